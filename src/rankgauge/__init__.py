@@ -1,0 +1,77 @@
+"""Exact, fast evaluation of hash codes, re-identification and image-text retrieval."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rankgauge.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from rankgauge.collector import Collector as Collector
+    from rankgauge.convention import Convention as Convention
+    from rankgauge.errors import InputError as InputError
+    from rankgauge.errors import InputWarning as InputWarning
+    from rankgauge.evaluation.confusion import confusion as confusion
+    from rankgauge.evaluation.evaluate import evaluate as evaluate
+    from rankgauge.evaluation.top_k import top_k as top_k
+    from rankgauge.reports.compare import compare as compare
+    from rankgauge.reports.comparison import Comparison as Comparison
+    from rankgauge.reports.explain import Explanation as Explanation
+    from rankgauge.reports.explain import explain as explain
+    from rankgauge.reports.plots import plot as plot
+    from rankgauge.result import Result as Result
+    from rankgauge.result import load as load
+    from rankgauge.scores.embeddings import Cosine as Cosine
+    from rankgauge.scores.embeddings import Dot as Dot
+    from rankgauge.scores.embeddings import Euclidean as Euclidean
+    from rankgauge.scores.hamming import Hamming as Hamming
+    from rankgauge.scores.matrices import Distances as Distances
+    from rankgauge.scores.matrices import Similarities as Similarities
+    from rankgauge.scores.ranked_lists import RankedLists as RankedLists
+    from rankgauge.scores.reranking import KReciprocal as KReciprocal
+    from rankgauge.truth.captions import Captions as Captions
+    from rankgauge.truth.identities import Identities as Identities
+    from rankgauge.truth.labels import Labels as Labels
+    from rankgauge.truth.pairs import Pairs as Pairs
+
+# Names load on first use, so that importing the package costs neither Numba nor Matplotlib.
+_HOMES = {
+    "Captions": "truth.captions",
+    "Collector": "collector",
+    "Comparison": "reports.comparison",
+    "Convention": "convention",
+    "Cosine": "scores.embeddings",
+    "Distances": "scores.matrices",
+    "Dot": "scores.embeddings",
+    "Euclidean": "scores.embeddings",
+    "Explanation": "reports.explain",
+    "Hamming": "scores.hamming",
+    "Identities": "truth.identities",
+    "InputError": "errors",
+    "InputWarning": "errors",
+    "KReciprocal": "scores.reranking",
+    "Labels": "truth.labels",
+    "Pairs": "truth.pairs",
+    "RankedLists": "scores.ranked_lists",
+    "Result": "result",
+    "Similarities": "scores.matrices",
+    "compare": "reports.compare",
+    "confusion": "evaluation.confusion",
+    "evaluate": "evaluation.evaluate",
+    "explain": "reports.explain",
+    "load": "result",
+    "plot": "reports.plots",
+    "top_k": "evaluation.top_k",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "compat":
+        return import_module("rankgauge.compat")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rankgauge' has no attribute {name!r}")
+    return getattr(import_module(f"rankgauge.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "compat"]

@@ -1,0 +1,3 @@
+from rankgauge.cli import main
+
+main()

@@ -1,0 +1,115 @@
+"""The rules on which evaluation scripts disagree, and presets that bundle them."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from rankgauge.errors import InputError, unknown
+
+# For each field, what each value does. The first value is the default.
+RULES: dict[str, dict[str, str]] = {
+    "ties": {
+        "expected": "tied items are averaged exactly over all their orders",
+        "index": "tied items keep their gallery order",
+    },
+    "ap_denominator": {
+        "retrieved": "AP@K is divided by the number of relevant items in the top K",
+        "relevant": "AP@K is divided by the number of relevant items in the gallery",
+        "min": "AP@K is divided by the lesser of K and the number of relevant items",
+        "first_relevant": "AP@K is taken over the first K relevant items wherever they rank",
+    },
+    "ap_integration": {
+        "step": "AP sums the precision at each hit",
+        "trapezoid": "AP averages the precision just before and at each hit",
+    },
+    "no_relevant": {
+        "zero": "a query with no relevant item counts as zero",
+        "skip": "a query with no relevant item is left out",
+    },
+    "no_hit": {
+        "zero": "a query with no hit in its top K has an AP@K of zero",
+        "skip": "a query with no hit in its top K is left out of mAP@K",
+    },
+    "empty_ball": {
+        "zero": "an empty Hamming ball has a precision of zero",
+        "skip": "an empty Hamming ball is left out of precision",
+        "skip_no_hit": "a Hamming ball with no relevant item is left out of precision and recall",
+    },
+    "cmc": {
+        "first_match": "Rank-K counts gallery items up to the first match",
+        "identity": "Rank-K counts distinct identities up to the first match",
+        "single_gallery_shot": "Rank-K is the exact mean over all draws of one gallery item per identity",
+    },
+}
+
+# These are defined on a single order of the gallery.
+IMPLY_INDEX_TIES = {
+    "ap_denominator": "first_relevant",
+    "ap_integration": "trapezoid",
+    "no_hit": "skip",
+    "cmc": "identity",
+}
+
+PRESETS: dict[str, dict[str, str]] = {
+    "deephash": {"ties": "index", "no_relevant": "zero"},
+    "hashnet": {"ties": "index", "no_hit": "skip"},
+    "dcmh": {
+        "ties": "index",
+        "no_relevant": "zero",
+        "ap_denominator": "first_relevant",
+        "empty_ball": "skip_no_hit",
+    },
+    "torchreid": {"ties": "index", "no_relevant": "skip"},
+    "market1501": {"ties": "index", "no_relevant": "zero", "ap_integration": "trapezoid"},
+    "cuhk03": {"cmc": "single_gallery_shot"},
+    "sysu": {"ties": "index", "cmc": "identity"},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Convention:
+    """The rules behind a number.
+
+    `ties` left unset is "expected", or "index" where another rule implies it. `no_relevant` left unset
+    is "zero" with `Labels` and "skip" otherwise.
+    """
+
+    ties: Literal["expected", "index"] | None = None
+    ap_denominator: Literal["retrieved", "relevant", "min", "first_relevant"] = "retrieved"
+    ap_integration: Literal["step", "trapezoid"] = "step"
+    no_relevant: Literal["zero", "skip"] | None = None
+    no_hit: Literal["zero", "skip"] = "zero"
+    empty_ball: Literal["zero", "skip", "skip_no_hit"] = "zero"
+    cmc: Literal["first_match", "identity", "single_gallery_shot"] = "first_match"
+
+    def __post_init__(self) -> None:
+        for field, value in asdict(self).items():
+            unset = value is None and field in ("ties", "no_relevant")
+            if not unset and (not isinstance(value, str) or value not in RULES[field]):
+                raise unknown(f"{field} rule", value, RULES[field])
+        implied = [f"{field}={v!r}" for field, v in IMPLY_INDEX_TIES.items() if getattr(self, field) == v]
+        if implied and self.ties == "expected":
+            raise InputError(f"{implied[0]} is defined only for ties='index'; leave out ties='expected'.")
+        if self.ties is None:
+            object.__setattr__(self, "ties", "index" if implied else "expected")
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "Convention":
+        """The rules of a well-known script, with any `changes`."""
+        if str(name).lower() not in PRESETS:
+            raise unknown("preset", name, PRESETS)
+        rules: dict[str, Any] = PRESETS[name.lower()] | changes
+        return cls(**rules)
+
+    def __str__(self) -> str:
+        return " ".join(f"{field}={value}" for field, value in asdict(self).items() if value is not None)
+
+
+def resolve(convention: Convention | str | None, no_relevant: Literal["zero", "skip"]) -> Convention:
+    """The rules with nothing left unset. `no_relevant` is the truth's own default."""
+    if convention is None:
+        convention = Convention()
+    elif isinstance(convention, str):
+        convention = Convention.preset(convention)
+    elif not isinstance(convention, Convention):
+        raise InputError(f"convention must be a preset's name or an rg.Convention, not {convention!r}.")
+    return replace(convention, no_relevant=convention.no_relevant or no_relevant)

@@ -1,0 +1,1 @@
+"""The verbs: they join scores to truth, run the blocks, and assemble what comes back."""

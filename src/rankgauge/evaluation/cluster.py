@@ -1,0 +1,141 @@
+"""Work on a Dask cluster.
+
+Inputs enter as tasks rather than as scattered data, so that the scheduler can make them again when a
+worker dies.
+"""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_table
+from rankgauge.errors import InputError
+from rankgauge.placement.cuts import Request
+from rankgauge.placement.tiles import CpuCounter
+from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import Embeddings
+from rankgauge.scores.rows import Rows
+from rankgauge.scores.shards import is_lazy
+from rankgauge.threads import Tick, no_tick
+
+Value = TypeVar("Value")
+
+
+def worker_threads(client: Any) -> int:
+    threads = sum(client.nthreads().values())
+    if not threads:
+        raise InputError("The Dask cluster has no workers. Start some with `dask worker`, then try again.")
+    return int(threads)
+
+
+def _first(parcel: Callable[[], Value]) -> Value:
+    return parcel()
+
+
+def _share(client: Any, value: object) -> Any:
+    """A future of `value`, which goes to each worker that needs it once."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # In a closure Dask does not search the value for tasks, or rebuild its dataclasses.
+        return client.submit(_first, lambda: value, pure=False)
+
+
+def _run_block(job: Callable[[Array, Tick], Value], rows: Array) -> Value:
+    return job(rows, no_tick)
+
+
+def map_on_cluster(
+    client: Any, job: Callable[[Array, Tick], Value], blocks: list[Array], rows_done: Callable[[int], None]
+) -> Iterator[Value]:
+    shared = _share(client, job)
+    # Left to itself the scheduler keeps every block near the large input, on one worker.
+    seats = [worker for worker, threads in client.nthreads().items() for _ in range(threads)]
+    pending = deque(
+        client.submit(
+            _run_block, shared, rows, pure=False, workers=[seats[i % len(seats)]], allow_other_workers=True
+        )
+        for i, rows in enumerate(blocks)
+    )
+    try:
+        for rows in blocks:
+            yield pending.popleft().result()
+            rows_done(len(rows))
+    finally:
+        client.cancel([*pending, shared])
+
+
+def _shard(values: Any, dtype: Any, first_row: int) -> Rows:
+    rows = Rows(as_table(values, "gallery"), "gallery", dtype, first_row)
+    rows.squares  # noqa: B018  # Check the values once, where they live.
+    return rows
+
+
+def _shard_keys(parcel: Callable[[], Embeddings], shard: Rows, rows: Array, columns: Array) -> Array:
+    block = parcel()
+    return block.between(block.query, shard).keys(rows, columns - shard.first_row)
+
+
+def _shard_counts(parcel: Callable[[], tuple[Embeddings, Request]], shard: Rows) -> Array:
+    block, request = parcel()
+    return CpuCounter().count(block.between(block.query, shard), request, no_tick, shard.first_row)
+
+
+class ShardCounter:
+    """Counts each shard of a gallery on the worker that holds it, and adds the counts."""
+
+    def __init__(self, client: Any, scores: Embeddings) -> None:
+        self.client, gallery = client, scores.gallery
+        self.starts = gallery.values.starts
+        self.shards = [
+            client.submit(
+                _shard,
+                client.compute(part) if is_lazy(part) else _share(client, part),
+                gallery.dtype,
+                int(start),
+                pure=False,
+            )
+            for part, start in zip(gallery.values.parts, self.starts, strict=False)
+        ]
+
+    def _gather(self, futures: list[Any], tick: Tick) -> Iterator[Array]:
+        for future in futures:
+            while not future.done():
+                tick(0)
+                try:
+                    future.exception(timeout=0.2)
+                except TimeoutError:
+                    continue
+            yield future.result()
+
+    def keys(self, scores: Scores, rows: Array, columns: Array) -> Array:
+        block, homes = _queries_only(scores), np.searchsorted(self.starts, columns, side="right") - 1
+        masks = {int(home): homes == home for home in np.unique(homes)}
+        futures = [
+            self.client.submit(
+                _shard_keys, lambda: block, self.shards[home], rows[mask], columns[mask], pure=False
+            )
+            for home, mask in masks.items()
+        ]
+        keys = np.empty(len(rows))
+        for mask, found in zip(masks.values(), self._gather(futures, no_tick), strict=True):
+            keys[mask] = found
+        return keys
+
+    def count(self, scores: Scores, request: Request, tick: Tick) -> Array:
+        work = _queries_only(scores), request
+        futures = [
+            self.client.submit(_shard_counts, lambda: work, shard, pure=False) for shard in self.shards
+        ]
+        counts = request.no_counts()
+        for size, share in zip(np.diff(self.starts), self._gather(futures, tick), strict=True):
+            counts += share
+            tick(int(size) * scores.shape[0])
+        return counts
+
+
+def _queries_only(scores: Scores) -> Embeddings:
+    assert isinstance(scores, Embeddings)
+    return scores.between(scores.query, scores.query)

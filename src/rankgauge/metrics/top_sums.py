@@ -1,0 +1,69 @@
+"""Metrics that add up what lies in the top K. They are linear, so each tie group counts as its mean."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.compiled import kernel
+from rankgauge.errors import InputError
+from rankgauge.metrics.ask import NOTHING, Ask, ratio
+from rankgauge.placement.model import TOP_GAIN_GRADE, Groups
+
+
+@kernel
+def _sums(
+    starts: Array, ahead: Array, size: Array, relevant: Array, k: Array, worth: Array, discounts: Array
+) -> Array:
+    sums = np.empty(len(k))
+    for q in range(len(k)):
+        total = 0.0
+        for g in range(starts[q], starts[q + 1]):
+            if ahead[g] >= k[q]:
+                break
+            end = min(ahead[g] + size[g], k[q])
+            places = discounts[end] - discounts[ahead[g]] if len(discounts) else end - ahead[g]
+            total += places * relevant[g] / size[g] * (worth[g] if len(worth) else 1.0)
+        sums[q] = total
+    return sums
+
+
+def found_in_top(order: Groups, k: Array, worth: Array | None = None) -> Array:
+    return _sums(*order.arrays, k, NOTHING if worth is None else worth, NOTHING)
+
+
+@lru_cache(maxsize=2)
+def _discounts(depth: int) -> Array:
+    """Running sums of 1 / log2(rank + 1), from rank 0."""
+    return np.concatenate([[0], np.cumsum(1 / np.log2(np.arange(2, depth + 2)))])
+
+
+def precision(order: Groups, ask: Ask) -> Array:
+    return ratio(found_in_top(order, ask.k), ask.k)
+
+
+def recall(order: Groups, ask: Ask) -> Array:
+    return ratio(found_in_top(order, ask.k), ask.total)
+
+
+def r_precision(order: Groups, ask: Ask) -> Array:
+    return ratio(found_in_top(order, ask.total), ask.total)
+
+
+def acg(order: Groups, ask: Ask) -> Array:
+    return ratio(found_in_top(order, ask.k, order.grade), ask.k)
+
+
+def ndcg(order: Groups, ask: Ask) -> Array:
+    ideal = ask.placement.ideal
+    assert ideal is not None
+    if ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
+        raise InputError(f"ndcg's gain is 2^grade - 1, which overflows for grades above {TOP_GAIN_GRADE}.")
+    deepest = max(int((groups.ahead + groups.size).max(initial=0)) for groups in (order, ideal))
+    # A power of two lets blocks share the table.
+    discounts = _discounts(1 << min(deepest, int(ask.k.max())).bit_length())
+    actual, best = (
+        _sums(*groups.arrays, ask.k, NOTHING if groups.gain is None else groups.gain, discounts)
+        for groups in (order, ideal)
+    )
+    return ratio(actual, best)

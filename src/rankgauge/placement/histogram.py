@@ -1,0 +1,159 @@
+"""Hash codes against labels. With so few distances, a histogram of (distance, grade) is the placement."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array, evenly_spaced
+from rankgauge.placement.histogram_kernels import NO_KEY, count_keys, rank_relevant
+from rankgauge.placement.model import Balls, Groups, Needs, Placement, ideal_order
+from rankgauge.ragged import offsets
+from rankgauge.scores.hamming import Hamming
+from rankgauge.threads import Tick
+from rankgauge.truth.labels import Labels
+
+# Pairs in one call of a kernel, which cannot be interrupted.
+_PAIRS_PER_BLOCK = 1 << 26
+_ENTRIES_PER_BLOCK = 1 << 21
+
+
+class Side(NamedTuple):
+    """Queries or gallery items. Either `labels` or `classes` is empty."""
+
+    codes: Array
+    labels: Array
+    classes: Array
+
+    def take(self, items: Array) -> "Side":
+        classes = self.classes[items] if len(self.classes) else self.classes
+        return Side(self.codes.take(items, axis=1), self.labels.take(items, axis=1), classes)
+
+
+def _signatures(side: Side) -> Array:
+    """A number per item that is the same for equal items and rarely so for others."""
+    signatures = side.classes.astype(np.uint32) if len(side.classes) else np.zeros(side.codes.shape[1], "u4")
+    for plane in (*side.codes, *side.labels):
+        signatures *= np.uint32(0x9E3779B1)
+        signatures += plane
+    return signatures * np.uint32(0x85EBCA6B)
+
+
+def _without_repeats(gallery: Side) -> tuple[Side, Array]:
+    """The distinct (code, labels) items and how often each occurs, where that saves work."""
+    size = gallery.codes.shape[1]
+    sample = _signatures(gallery.take(evenly_spaced(size, 2048)))
+    if len(np.unique(sample)) > 0.95 * len(sample):
+        return gallery, np.zeros(0, np.int32)
+    table_bits = min(size.bit_length(), 22)
+    slots = (_signatures(gallery) >> np.uint32(32 - table_bits)).astype(np.intp)
+    stands_for, copies = np.zeros(1 << table_bits, np.intp), np.zeros(size, np.int32)
+    items, part = np.arange(size), gallery
+    # Each round merges the items that equal their slot's last one. What is left stands for itself.
+    for _ in range(2):
+        stands_for[slots] = items
+        chosen = stands_for[slots]
+        theirs = gallery.take(chosen)
+        equal = np.all(part.codes == theirs.codes, axis=0) & np.all(part.labels == theirs.labels, axis=0)
+        equal &= part.classes == theirs.classes if len(part.classes) else True
+        copies += np.bincount(chosen[equal], minlength=size).astype(np.int32)
+        items, slots = items[~equal], slots[~equal]
+        part = gallery.take(items)
+    copies[items] += 1
+    kept = np.flatnonzero(copies)
+    return gallery.take(kept), copies[kept]
+
+
+def _shift(truth: Labels, needs: Needs) -> int:
+    return truth.top_grade.bit_length() if needs.grades else 1
+
+
+class HistogramPlacer:
+    multiplies = False
+
+    @staticmethod
+    def fits(scores: Hamming, truth: Labels, needs: Needs) -> bool:
+        shift = _shift(truth, needs)
+        return shift <= 8 and (scores.bits + 1) << shift < NO_KEY
+
+    def __init__(self, scores: Hamming, truth: Labels, needs: Needs, one_set: bool) -> None:
+        self.bits, self.needs, self.one_set = scores.bits, needs, one_set
+        self.shift = _shift(truth, needs)
+        self.query, self.gallery = (
+            Side(codes, np.zeros((0, codes.shape[1]), np.uint8), truth.classes[side])
+            if truth.classes is not None
+            else Side(codes, (truth.planes or ())[side], np.zeros(0, np.int32))
+            for side, codes in enumerate((scores.query, scores.gallery))
+        )
+        self.size = scores.shape[1]
+        self.distinct, self.copies = _without_repeats(self.gallery)
+
+    def costs(self, rows: Array) -> Array:
+        """The share of a block that each query takes up."""
+        scanned = self.size if self.needs.index_order else self.distinct.codes.shape[1]
+        entries = min(self.needs.most_placed, self.size) * self.needs.index_order
+        entries += 4 * (self.bits + 1) << self.shift
+        return np.full(len(rows), max(scanned / _PAIRS_PER_BLOCK, entries / _ENTRIES_PER_BLOCK))
+
+    def histograms(self, query: Side) -> Array:
+        """Queries × keys."""
+        counts = np.zeros((query.codes.shape[1], 4, (self.bits + 1) << self.shift), np.int32)
+        count_keys(tuple(query), tuple(self.distinct), self.copies, self.shift, counts)
+        return np.asarray(counts.sum(axis=1, dtype=np.int32))
+
+    def ranks(
+        self, query: Side, own: Array, sizes: Array, placed: Array, starts: Array
+    ) -> tuple[Array, Array]:
+        """The items ahead of each kept relevant item in index order, and its grade."""
+        next_rank = (np.cumsum(sizes, axis=1) - sizes).astype(np.int32)
+        next_entry = (np.cumsum(placed, axis=1) - placed + starts[:-1, None]).astype(np.int64)
+        radius = np.where(placed > 0, np.arange(self.bits + 1), -1).max(axis=1)
+        ahead = np.empty(starts[-1] + 1, np.int32)
+        grades = np.empty(len(ahead) if self.shift > 1 else 0, np.uint8)
+        sides = tuple(query), tuple(self.gallery)
+        rank_relevant(*sides, own, self.shift, radius, next_rank, next_entry, starts, ahead, grades)
+        return ahead[:-1], grades[:-1]
+
+    def _own_keys(self, query: Side, rows: Array) -> Array:
+        own = self.gallery.take(rows)
+        distance = np.bitwise_count(query.codes ^ own.codes).sum(axis=0, dtype=np.int64)
+        shared = np.bitwise_count(query.labels & own.labels).sum(axis=0, dtype=np.int64)
+        grade = query.classes == own.classes if len(own.classes) else shared
+        return np.asarray(distance << self.shift | np.minimum(grade, (1 << self.shift) - 1))
+
+    def place(self, rows: Array, tick: Tick) -> Placement:
+        needs, query = self.needs, self.query.take(rows)
+        counts = self.histograms(query)
+        if self.one_set:
+            counts[np.arange(len(rows)), self._own_keys(query, rows)] -= 1
+        counts = counts.reshape(len(rows), self.bits + 1, -1)
+        by_grade = counts[:, :, :0:-1]
+        relevant = by_grade.sum(axis=2)
+        sizes = relevant + counts[:, :, 0]
+        through, found = np.cumsum(sizes, axis=1), np.cumsum(relevant, axis=1)
+        needed = (through - sizes < needs.depth) | (found - relevant < needs.found)
+
+        top = by_grade.shape[2]
+        owner, distance, level = np.nonzero(by_grade * needed[:, :, None])
+        runs = Groups.of(
+            offsets(np.bincount(owner, minlength=len(rows))),
+            (through - sizes)[owner, distance],
+            sizes[owner, distance],
+            by_grade[owner, distance, level],
+            top - level if top > 1 else None,
+        )
+        indexed = ideal = balls = None
+        if needs.index_order:
+            placed = relevant * needed
+            starts = offsets(np.minimum(placed.sum(axis=1), needs.most_placed))
+            own = rows if self.one_set else np.full(len(rows), -1)
+            ahead, grades = self.ranks(query, own, sizes, placed, starts)
+            indexed = Groups.strict(starts, ahead, grades if top > 1 else None)
+        if needs.grades:
+            totals = by_grade.sum(axis=1)
+            owner, level = np.nonzero(totals)
+            ideal = ideal_order(owner, top - level, totals[owner, level], len(rows))
+        if needs.thresholds:
+            radii = np.array(needs.thresholds, int)
+            balls = Balls(through[:, radii] * (radii >= 0), found[:, radii] * (radii >= 0))
+        tick(len(rows) * self.size)
+        return Placement(found[:, -1].copy(), through[:, -1].copy(), runs, indexed, ideal, balls)

@@ -1,0 +1,237 @@
+"""Scores between embeddings.
+
+A tile is one BLAS product in the embeddings' own precision. An exact key is summed in float64, so rounding
+neither splits equal rows nor merges scores that float32 cannot tell apart.
+"""
+
+import copy
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks, evenly_spaced
+from rankgauge.compiled import kernel, summing_kernel
+from rankgauge.errors import InputError
+from rankgauge.scores.base import Scores, Tile, distinct_rows
+from rankgauge.scores.rows import Rows, float_type
+from rankgauge.scores.shards import as_table_or_shards
+
+# Beyond these squared lengths a float32 product overflows or loses digits to underflow.
+_FLOAT32_SQUARES = (1e-28, 1e34)
+
+
+@summing_kernel
+def _pair_sums(
+    query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
+) -> None:
+    for pair in range(len(rows)):
+        i, j = rows[pair], columns[pair]
+        total = 0.0
+        if differences:
+            for k in range(query.shape[1]):
+                step = np.float64(query[i, k]) - np.float64(gallery[j, k])
+                total += step * step
+        else:
+            for k in range(query.shape[1]):
+                total += np.float64(query[i, k]) * np.float64(gallery[j, k])
+        out[pair] = total
+
+
+@kernel
+def _rescale(tile: Array, row_terms: Array, column_terms: Array, additive: bool) -> None:
+    for i in range(len(tile)):
+        row, term = tile[i], row_terms[i]
+        if additive:
+            for j in range(len(row)):
+                row[j] = term + column_terms[j] - (row[j] + row[j])
+        else:
+            for j in range(len(row)):
+                row[j] = row[j] * term * column_terms[j]
+
+
+class Embeddings(Scores):
+    multiplies = True
+    # Whether keys grow from sums of squared differences rather than of products.
+    differences = False
+
+    def __init__(self, query: Any, gallery: Any = None) -> None:
+        self.one_set = gallery is None
+        left = as_table_or_shards(query, "query")
+        right = left if gallery is None else as_table_or_shards(gallery, "gallery")
+        if left.shape[1] != right.shape[1]:
+            turned = left.shape[0] in right.shape or right.shape[0] in left.shape
+            hint = " If items are in columns, transpose the array (.T)." if turned else ""
+            raise InputError(
+                f"query has shape {tuple(left.shape)} and gallery {tuple(right.shape)}: "
+                f"their rows must be equally wide.{hint}"
+            )
+        dtype = np.float64 if np.float64 in (float_type(left), float_type(right)) else np.float32
+        self.query = Rows(left, "query", dtype)
+        self.gallery = self.query if gallery is None else Rows(right, "gallery", dtype)
+        sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
+        self.doubts = tuple(doubt for side in sides for doubt in self._doubts_of(side.name, side.squares))
+        self.centre = self._centre()
+
+    def _doubts_of(self, name: str, squares: Array) -> list[str]:
+        return []
+
+    def _centre(self) -> Array | None:
+        """A point to subtract from both sides before the product, where that sharpens the tiles."""
+        return None
+
+    @property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return len(self.query), len(self.gallery)
+
+    def between(self, query: Rows, gallery: Rows) -> Self:
+        other = copy.copy(self)
+        other.query, other.gallery = query, gallery
+        return other
+
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
+        return self.between(self.query.take(rows), self.gallery.take(columns))
+
+    def transposed(self) -> Self:
+        return self.between(self.gallery, self.query)
+
+    @abstractmethod
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
+        """Row and column terms that turn products into keys, and the size of each row's greatest key.
+
+        With `differences` a key is row + column - 2 · product, and otherwise row · column · product.
+        """
+
+    @abstractmethod
+    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+        """Exact keys from the pairs' float64 sums."""
+
+    def precision(self, *squares: Array) -> type[np.floating[Any]]:
+        least, most = _FLOAT32_SQUARES
+        fits = all(np.all((side < most) & ((side > least) | (side == 0))) for side in squares)
+        return self.query.dtype if fits else np.float64
+
+    def slack(self, greatest: Array, dtype: type[np.floating[Any]]) -> Array:
+        """Rounding errors in a sum of n terms grow as √n; this allows several standard deviations."""
+        return np.asarray(greatest * (np.sqrt(self.query.width) + 4) * float(np.finfo(dtype).eps))
+
+    def tile(self, columns: slice) -> Tile:
+        query, gallery = self.query.read(EVERYTHING), self.gallery.read(columns)
+        if self.centre is None:
+            squares = self.query.squares, self.gallery.squares[columns]
+        else:
+            query, gallery = query - self.centre, gallery - self.centre
+            squares = (
+                np.einsum("ij,ij->i", query, query, dtype=np.float64),
+                np.einsum("ij,ij->i", gallery, gallery, dtype=np.float64),
+            )
+        dtype = self.precision(*squares)
+        product = query.astype(dtype, copy=False) @ gallery.astype(dtype, copy=False).T
+        row_terms, column_terms, greatest = self.terms(*squares)
+        _rescale(product, row_terms.astype(dtype), column_terms.astype(dtype), self.differences)
+        return Tile(product, self.slack(greatest, dtype))
+
+    def keys(self, rows: Array, columns: Array) -> Array:
+        sums = np.empty(len(rows))
+        rows, columns = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
+        if self.query.direct and self.gallery.direct:
+            _pair_sums(self.query.values, self.gallery.values, rows, columns, self.differences, sums)
+        else:
+            for chunk in cached_chunks(len(rows), self.query.width, 1 << 22):
+                query, gallery = self.query.read(rows[chunk]), self.gallery.read(columns[chunk])
+                each = np.arange(len(query), dtype=np.int32)
+                _pair_sums(query, gallery, each, each, self.differences, sums[chunk])
+        return self.finish(sums, self.query.squares[rows], self.gallery.squares[columns])
+
+    def twins(self, rows: Array) -> Array:
+        found = np.full(len(rows), -1)
+        if self.gallery.lazy:
+            return found
+        # Copies have equal lengths, which rules out nearly every other row without reading it.
+        alike = np.flatnonzero(np.isin(self.gallery.squares, self.query.squares[rows]))[:4096]
+        if len(alike):
+            candidates = self.gallery.read(alike)
+            for sample, row in enumerate(self.query.read(rows)):
+                begin_alike = np.flatnonzero(np.all(candidates[:, :8] == row[:8], axis=1))
+                copies = begin_alike[np.all(candidates[begin_alike] == row, axis=1)]
+                found[sample] = alike[copies[0]] if len(copies) == 1 else -1
+        return found
+
+    def distinct(self, side: int, items: Array) -> int | None:
+        rows = (self.query, self.gallery)[side]
+        if rows.lazy:
+            return None
+        lengths = len(np.unique(rows.squares[items]))
+        return lengths if lengths == len(items) else distinct_rows(rows.read(items))
+
+
+class Dot(Embeddings):
+    """The inner product of embeddings, a row per item. Without `gallery`, each item queries the others."""
+
+    measure = "dot"
+
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
+        greatest = np.sqrt(query_squares * gallery_squares.max())
+        return -np.ones_like(query_squares), np.ones_like(gallery_squares), greatest
+
+    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+        return -sums
+
+    def to_values(self, keys: Array) -> Array:
+        return 0.0 - keys
+
+    def to_keys(self, thresholds: Array) -> Array:
+        return -thresholds
+
+
+class Cosine(Dot):
+    """The cosine of embeddings, a row per item. Without `gallery`, each item queries the others."""
+
+    measure = "cosine"
+
+    def _doubts_of(self, name: str, squares: Array) -> list[str]:
+        zeros = np.flatnonzero(squares == 0)
+        if not len(zeros):
+            return []
+        return [
+            f"{name} has {len(zeros)} zero vector(s), the first in row {zeros[0]}; "
+            "their cosine similarity to everything counts as 0."
+        ]
+
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
+        row, column = (1 / np.sqrt(np.where(side > 0, side, 1)) for side in (query_squares, gallery_squares))
+        return -row, column, np.ones_like(row)
+
+    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+        # For whole numbers the squared cosine is one correctly rounded division, so equal cosines tie.
+        lengths = np.maximum(query_squares * gallery_squares, np.finfo(np.float64).tiny)
+        return np.asarray(np.copysign(np.sqrt(sums * sums / lengths), -sums))
+
+
+class Euclidean(Embeddings):
+    """The distance between embeddings, a row per item. Without `gallery`, each item queries the others."""
+
+    measure = "euclidean"
+    differences = True
+
+    def _centre(self) -> Array | None:
+        sample = self.query.read(evenly_spaced(len(self.query), 64)).astype(np.float64)
+        middle = sample.mean(axis=0)
+        offset_dominates = middle @ middle > 16 * sample.var(axis=0).sum()
+        return middle.astype(self.query.dtype) if offset_dominates else None
+
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
+        return query_squares, gallery_squares, query_squares + gallery_squares.max()
+
+    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+        return sums
+
+    def to_values(self, keys: Array) -> Array:
+        return np.asarray(np.sqrt(keys))
+
+    def to_keys(self, thresholds: Array) -> Array:
+        keys = np.copysign(thresholds**2, thresholds + 0.0)
+        for _ in range(3):  # A few neighbouring floats share one square root.
+            above = np.nextafter(keys, np.inf)
+            keys = np.where(np.sqrt(np.abs(above)) <= thresholds, above, keys)
+        return np.asarray(keys)

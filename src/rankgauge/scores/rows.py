@@ -1,0 +1,119 @@
+"""One side's embeddings, read in the precision of the product whatever form they are stored in."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array, Selection, as_array, cached_chunks, is_tensor, read_only
+from rankgauge.compiled import summing_kernel
+from rankgauge.errors import InputError
+from rankgauge.scores.shards import Shards, is_lazy
+
+# A cosine's key squares a dot product, so lengths must keep their fourth power within float64.
+_LENGTH_LIMIT = 1e70
+# A smaller table that is strided or not float is converted once; a larger one, tile by tile.
+_CONVERTED_AT_ONCE = 1 << 26
+
+
+@summing_kernel
+def _squared_lengths(rows: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        total = 0.0
+        for k in range(rows.shape[1]):
+            total += np.float64(rows[i, k]) * np.float64(rows[i, k])
+        out[i] = total
+
+
+def float_type(values: Any) -> type[np.floating[Any]]:
+    """float32 where it holds every value exactly, else float64."""
+    if is_tensor(values):
+        size, floating = values.itemsize, values.is_floating_point()
+    else:
+        size, floating = values.dtype.itemsize, values.dtype.kind == "f"
+    return np.float32 if size <= (4 if floating else 2) else np.float64
+
+
+def pairwise_sum(terms: Any) -> Any:
+    """Row sums of a tensor in a fixed order; PyTorch's own order changes with the number of rows."""
+    while terms.shape[1] > 1:
+        half = terms.shape[1] // 2
+        folded = terms[:, :half] + terms[:, half : 2 * half]
+        folded[:, : terms.shape[1] - 2 * half] += terms[:, 2 * half :]
+        terms = folded
+    return terms[:, 0]
+
+
+class Rows:
+    def __init__(self, values: Any, name: str, dtype: type[np.floating[Any]], first_row: int = 0) -> None:
+        if isinstance(values, np.ndarray) and values.size <= _CONVERTED_AT_ONCE:
+            values = read_only(np.require(values, dtype, ["C", "A"]))
+        self.values, self.name, self.dtype, self.first_row = values, name, dtype, first_row
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def in_shards(self) -> bool:
+        return isinstance(self.values, Shards)
+
+    @property
+    def lazy(self) -> bool:
+        """Whether reading a row sets Dask to work."""
+        return self.in_shards and is_lazy(self.values.parts[0])
+
+    @property
+    def direct(self) -> bool:
+        """Whether a kernel can read the values where they lie."""
+        values = self.values
+        if not isinstance(values, np.ndarray):
+            return False
+        return values.dtype == self.dtype and values.flags.c_contiguous and values.flags.aligned
+
+    def read(self, rows: Selection) -> Array:
+        return read_only(np.require(as_array(self.values[rows], self.name), self.dtype, ["C", "A"]))
+
+    def take(self, rows: Selection) -> "Rows":
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
+        taken = Rows(self.values[rows], self.name, self.dtype)
+        if not self.lazy:
+            taken.squares = self.squares[rows]
+        return taken
+
+    def on_host(self) -> "Rows":
+        return self.in_memory() if is_tensor(self.values) else self
+
+    def in_memory(self) -> "Rows":
+        return (
+            Rows(self.read(slice(None)), self.name, self.dtype)
+            if self.lazy or is_tensor(self.values)
+            else self
+        )
+
+    @cached_property
+    def squares(self) -> Array:
+        """Each row's squared length. Finding them also finds every NaN and infinity."""
+        squares = np.empty(len(self))
+        for chunk in cached_chunks(len(self), self.width, 1 << 23):
+            if is_tensor(self.values):
+                squares[chunk] = pairwise_sum(self.values[chunk].double().square()).cpu().numpy()
+            else:
+                _squared_lengths(self.read(chunk), squares[chunk])
+        usable = (squares < _LENGTH_LIMIT**2) & ((squares > _LENGTH_LIMIT**-2) | (squares == 0))
+        if not usable.all():
+            raise self._refusal(int(np.argmin(usable)))
+        return squares
+
+    def _refusal(self, row: int) -> InputError:
+        values = self.read(slice(row, row + 1))
+        where = f"{self.name} row {self.first_row + row}"
+        if np.isnan(values).any():
+            return InputError(f"{where} holds NaN. Check the model's output, or remove the row.")
+        if np.isinf(values).any():
+            return InputError(f"{where} holds an infinite value. Check for half-precision overflow.")
+        return InputError(f"{where} has a length outside 1e-70 to 1e70. Rescale the embeddings.")

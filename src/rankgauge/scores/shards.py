@@ -1,0 +1,47 @@
+"""Galleries that come in parts: a list of arrays, or a Dask array."""
+
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array, Selection, as_array, as_table, check_table, is_instance
+from rankgauge.errors import InputError
+from rankgauge.ragged import offsets
+
+
+class Shards:
+    """Tables that read as one, without being joined. A Dask part is computed only when it is read."""
+
+    def __init__(self, parts: list[Any], name: str) -> None:
+        widths = sorted({part.shape[1] for part in parts})
+        if len(widths) > 1:
+            raise InputError(f"The parts of {name} differ in width: {widths[0]} and {widths[-1]}.")
+        self.parts = parts
+        self.starts = offsets(np.array([len(part) for part in parts]))
+        self.shape = (int(self.starts[-1]), widths[0])
+        self.dtype = np.result_type(*(part.dtype for part in parts))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Selection) -> Array:
+        wanted = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        homes = np.searchsorted(self.starts, wanted, side="right") - 1
+        found = np.empty((len(wanted), self.shape[1]), self.dtype)
+        for home in np.unique(homes):
+            found[homes == home] = self.parts[home][wanted[homes == home] - self.starts[home]]
+        return found
+
+
+def is_lazy(value: object) -> bool:
+    return is_instance(value, "dask.array", "Array")
+
+
+def as_table_or_shards(value: Any, name: str) -> Any:
+    if is_lazy(value):
+        value = value.compute_chunk_sizes() if np.isnan(value.size) else value
+        check_table(value.shape, name)
+        return Shards([part for part in value.rechunk({1: -1}).blocks if len(part)], name)
+    if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", None) == 2:
+        return Shards([as_table(as_array(part, name), name) for part in value], name)
+    return as_table(value, name)

@@ -1,0 +1,1 @@
+"""Which gallery items are relevant to a query, how much, and which to ignore."""

@@ -1,0 +1,68 @@
+"""Class names of any spelling, as small whole numbers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_vector, as_whole, kind_of
+from rankgauge.errors import InputError
+
+
+class Classes(NamedTuple):
+    """Codes number the classes in order of first appearance, so they do not depend on the spelling."""
+
+    query: Array
+    gallery: Array
+    names: Array
+
+    @property
+    def query_names(self) -> Array:
+        return np.asarray(self.names[self.query])
+
+
+def as_names(value: Any, name: str) -> Array:
+    """One name per item: int64 or strings."""
+    vector = as_vector(value, name)
+    if vector.dtype.kind == "S":
+        return np.char.decode(vector, "utf-8", "surrogateescape")
+    if vector.dtype.kind == "U":
+        return vector
+    if vector.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold whole numbers or strings, but holds {kind_of(vector)}.")
+    return as_whole(vector, name)
+
+
+def encode(query: Array, gallery: Array, what: str) -> Classes:
+    if (query.dtype.kind == "U") != (gallery.dtype.kind == "U"):
+        raise InputError(
+            f"The {what} set strings against numbers ({query[0].item()!r} for a query, "
+            f"{gallery[0].item()!r} in the gallery), so none can match. Give both sides the same type."
+        )
+    pooled = np.concatenate([query, gallery])
+    if pooled.dtype.kind == "i" and int(pooled.max()) - int(pooled.min()) <= len(pooled):
+        # Small whole numbers index a table directly, which saves sorting millions of them.
+        names = np.arange(pooled.min(), pooled.max() + 1)
+        places = np.subtract(pooled, names[0], out=pooled)
+    else:
+        names, places = np.unique(pooled, return_inverse=True)
+    first = np.full(len(names), len(places), np.int32)
+    np.minimum.at(first, places, np.arange(len(places), dtype=np.int32))
+    order = np.argsort(first)[: np.count_nonzero(first < len(places))]
+    code_of = np.zeros(len(names), np.int32)
+    code_of[order] = np.arange(len(order))
+    codes = code_of[places]
+    return Classes(codes[: len(query)], codes[len(query) :], names[order])
+
+
+def as_number(name: object) -> float | None:
+    try:
+        return float(name)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+
+
+def nothing_shared(classes: Classes, what: str) -> str | None:
+    if np.intersect1d(classes.query, classes.gallery).size:
+        return None
+    query, gallery = (classes.names[np.unique(side)[:3]].tolist() for side in classes[:2])
+    return f"the query {what} (such as {query}) and the gallery {what} (such as {gallery}) are disjoint"

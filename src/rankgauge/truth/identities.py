@@ -1,0 +1,139 @@
+"""Relevance by identity, with re-identification's rules for what to ignore."""
+
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError, unknown
+from rankgauge.ragged import Ragged
+from rankgauge.truth.base import Relevance, Verdicts, digest
+from rankgauge.truth.classes import Classes, as_names, as_number, encode, nothing_shared
+
+IGNORED_BY_RULE = {
+    "market": "the query's identity seen by the query's camera",
+    "separate_cameras": "everything from the query's camera",
+    "sysu": "everything from camera 2, for a query from camera 3",
+    "clothes_changing": "as market, and the query's identity in the same clothes",
+    "same_clothes": "as market, and the query's identity in other clothes",
+}
+
+
+def is_junk(names: Array, junk_id: object) -> Array:
+    """Which ids are the junk id, however either is spelt."""
+    number = as_number(junk_id)
+    if junk_id is None or (number is None and names.dtype.kind != "U"):
+        return np.zeros(len(names), bool)
+    if number is None:
+        return np.asarray(names == str(junk_id))
+    if names.dtype.kind != "U":
+        return np.asarray(names == number)
+    spellings = [name for name in np.unique(names) if as_number(name) == number]
+    return np.isin(names, np.array(spellings, dtype=str))
+
+
+class Identities(Relevance):
+    """An identity per item. Items of the query's identity are relevant, unless `rule` ignores them.
+
+    Gallery items whose id is `junk_id` are always ignored.
+    """
+
+    default_metrics = ("map", "hit@1", "hit@5", "hit@10", "hit@20", "minp")
+    gallery: int
+
+    def __init__(
+        self,
+        query: Any,
+        gallery: Any,
+        *,
+        query_cameras: Any = None,
+        gallery_cameras: Any = None,
+        rule: str = "market",
+        junk_id: int | float | str | None = -1,
+        query_clothes: Any = None,
+        gallery_clothes: Any = None,
+    ) -> None:
+        if not isinstance(rule, str) or rule not in IGNORED_BY_RULE:
+            raise unknown("rule", rule, IGNORED_BY_RULE)
+        self.rule = rule
+        self.ids = encode(as_names(query, "query ids"), as_names(gallery, "gallery ids"), "ids")
+        self.queries, self.gallery = len(self.ids.query), len(self.ids.gallery)
+        self.cameras = self._attribute("cameras", query_cameras, gallery_cameras, rule != "market")
+        self.clothes = self._attribute("clothes", query_clothes, gallery_clothes, "clothes" in rule)
+        self.junk = is_junk(self.ids.names, junk_id)[self.ids.gallery]
+        self._junk_items = Ragged.members(np.where(self.junk, 0, -1), 1)
+        self._members = Ragged.members(np.where(self.junk, -1, self.ids.gallery), len(self.ids.names))
+        if self.cameras is not None and rule in ("separate_cameras", "sysu"):
+            # One spare code stands for "no camera", and has no members.
+            spare = len(self.cameras.names)
+            self._by_camera = Ragged.members(np.where(self.junk, -1, self.cameras.gallery), spare + 1)
+            self._barred = self.cameras.query if rule != "sysu" else _sysu_barred(self.cameras, spare)
+
+    def _attribute(self, what: str, query: Any, gallery: Any, required: bool) -> Classes | None:
+        if query is None and gallery is None and not required:
+            return None
+        if query is None or gallery is None:
+            reason = f"rule {self.rule!r} needs" if required else "Give both or neither of"
+            raise InputError(f"{reason} query_{what} and gallery_{what}.")
+        sides = as_names(query, f"query_{what}"), as_names(gallery, f"gallery_{what}")
+        for side, names, count in zip(("query", "gallery"), sides, (self.queries, self.gallery), strict=True):
+            if len(names) != count:
+                raise InputError(f"{side}_{what} has {len(names)} entries, but there are {count} {side} ids.")
+        return encode(*sides, what)
+
+    def judge(self, rows: Array) -> Verdicts:
+        owner, items = self._members.take(self.ids.query[rows]).pairs()
+        ignored = [self._junk_items.take(np.zeros(len(rows), int))]
+        dropped = np.zeros(len(items), bool)
+        if self.cameras is not None and self.rule in ("separate_cameras", "sysu"):
+            dropped = self.cameras.gallery[items] == self._barred[rows][owner]
+            ignored.append(self._by_camera.take(self._barred[rows]))
+        elif self.cameras is not None:
+            dropped = self.cameras.gallery[items] == self.cameras.query[rows][owner]
+            if self.clothes is not None and "clothes" in self.rule:
+                same = self.clothes.gallery[items] == self.clothes.query[rows][owner]
+                dropped |= same if self.rule == "clothes_changing" else ~same
+            ignored.append(Ragged.of_pairs(owner[dropped], items[dropped], len(rows)))
+        return Verdicts(Ragged.of_pairs(owner[~dropped], items[~dropped], len(rows)), None, tuple(ignored))
+
+    def most_relevant(self) -> Array:
+        return np.asarray(self._members.counts[self.ids.query])
+
+    def fingerprint(self) -> str:
+        used = [self.ids, self.cameras, self.clothes if "clothes" in self.rule else None]
+        parts = [side for classes in used if classes for side in classes[:2]]
+        barred = [self._barred] if self.rule == "sysu" else []
+        return digest("identities", self.rule, self.junk, *parts, *barred)
+
+    def groups(self) -> dict[str, Array]:
+        cameras = {"camera": self.cameras.query_names} if self.cameras else {}
+        return {"identity": self.ids.query_names, **cameras}
+
+    def identities(self) -> Array:
+        return np.unique(self.ids.gallery, return_inverse=True)[1].astype(np.int32)
+
+    def classes_among(self, side: int, items: Array) -> int:
+        return len(np.unique(self.ids[side][items]))
+
+    def why_nothing_is_relevant(self) -> str:
+        if disjoint := nothing_shared(self.ids, "ids"):
+            return disjoint
+        if not self.most_relevant().any():
+            return "the only id they share is junk_id; pass junk_id=None if it is a real identity"
+        if self.cameras is not None and len(self.cameras.names) == 1:
+            return (
+                "there is only one camera, and matches from the query's camera are ignored; give no cameras"
+            )
+        return f"rule {self.rule!r} ignores every match ({IGNORED_BY_RULE[self.rule]})"
+
+
+def _sysu_barred(cameras: Classes, none: int) -> Array:
+    numbers = [as_number(name) for name in cameras.names]
+    for name, number in zip(cameras.names, numbers, strict=True):
+        if number not in range(1, 7):
+            raise InputError(
+                f"rule 'sysu' needs cameras numbered 1 to 6, but found {name.item()!r}. "
+                "If yours count from 0, add 1."
+            )
+    second = numbers.index(2) if 2 in numbers else none
+    return np.where(np.array(numbers)[cameras.query] == 3, second, none)

@@ -1,0 +1,147 @@
+"""Float embeddings and distance matrices."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import rankgauge as rg
+from benchmarks import harness
+from benchmarks.harness import best_times, faster, within
+
+
+def clustered(rng, centres, ids, noise):
+    rows = rng.standard_normal((len(ids), centres.shape[1]), np.float32)
+    rows *= noise
+    rows += centres[ids]
+    return rows
+
+
+def people(queries, gallery, width, identities, noise):
+    """Noisy enough that matches are scattered through the ranking, which is the counter's worst case."""
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((identities, width), np.float32)
+    ids = [rng.integers(0, identities, items) for items in (queries, gallery)]
+    cameras = [rng.integers(1, 7, items) for items in (queries, gallery)]
+    return [clustered(rng, centres, side, noise) for side in ids], ids, cameras
+
+
+def identities(ids, cameras):
+    return rg.Identities(*ids, query_cameras=cameras[0], gallery_cameras=cameras[1])
+
+
+def cosine_distances(rows, gallery):
+    chunks = (gallery[start : start + 50_000].astype(float) for start in range(0, len(gallery), 50_000))
+    return np.hstack([-(rows @ chunk.T) / np.linalg.norm(chunk, axis=1) for chunk in chunks])
+
+
+def check_reid(result, rows, distances, ids, cameras):
+    same = ids[0][rows, None] == ids[1]
+    ignored = same & (cameras[0][rows, None] == cameras[1])
+    expected = [harness.average_precision(*each[:2], None, each[2]) for each in zip(distances, same, ignored, strict=True)]
+    harness.check(result.per_query["map"][rows], expected)
+
+
+def reid():
+    (query, gallery), ids, cameras = people(3368, 15_913, 2048, 750, 4)
+    rows, matrix = harness.sample_of(len(query)), -(query @ gallery.T)
+
+    def from_matrix(**options):
+        return rg.evaluate(rg.Distances(matrix), identities(ids, cameras), **options)
+
+    def from_embeddings():
+        return rg.evaluate(rg.Cosine(query, gallery), identities(ids, cameras))
+
+    check_reid(from_matrix(convention="torchreid"), rows, matrix[rows], ids, cameras)
+    times = best_times(from_matrix, lambda: np.argsort(matrix, axis=1))
+    yield faster("A 3,368 × 15,913 distance matrix: re-ID defaults", *times, "argsort", 15)
+    check_reid(from_embeddings(), rows, cosine_distances(query[rows], gallery), ids, cameras)
+    times = best_times(from_embeddings, lambda: query @ gallery.T)
+    yield within("3,368 × 15,913 × 2,048 embeddings: re-ID defaults", *times, "the product", 1.25)
+
+
+def image_text():
+    rng, owner = np.random.default_rng(0), np.arange(25_000) // 5
+    images = rng.standard_normal((5000, 512), np.float32)
+    texts = clustered(rng, images, owner, 7)
+
+    def run():
+        return rg.evaluate(rg.Cosine(images, texts), rg.Captions(owner))
+
+    result, rows = run(), harness.sample_of(len(images))
+    for way, query, gallery, relevant in [
+        ("i2t", images, texts, rows[:, None] == owner),
+        ("t2i", texts, images, owner[rows, None] == np.arange(len(images))),
+    ]:
+        order = np.argsort(cosine_distances(query[rows], gallery), axis=1, kind="stable")
+        ranks = np.take_along_axis(relevant, order, axis=1).argmax(axis=1) + 1
+        harness.check(result.per_query[f"{way}/mean_rank"][rows], ranks)
+    times = best_times(run, lambda: images @ texts.T)
+    yield within("5,000 × 25,000 × 512: image–text both ways", *times, "one product", 1.35)
+
+
+def many_relevant():
+    (query, gallery), classes, _ = people(1000, 59_000, 128, 10, 4)
+    query, gallery = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in (query, gallery))
+
+    def run():
+        return rg.evaluate(rg.Cosine(query, gallery), rg.Labels(*classes), ["map"])
+
+    rows = harness.sample_of(len(query))
+    pairs = zip(cosine_distances(query[rows], gallery), classes[0][rows, None] == classes[1], strict=True)
+    harness.check(run().per_query["map"][rows], [harness.average_precision(*pair) for pair in pairs])
+    loop = harness.the_loop(query, gallery, *(np.eye(10, dtype=np.float32)[side] for side in classes))
+    yield faster("1,000 × 59,000 × 128 floats, ten classes: map", best_times(run)[0], loop, "the loop", 5)
+
+
+def mapped_run(path, query, ids, cameras):
+    return rg.evaluate(rg.Cosine(query, np.load(path, mmap_mode="r")), identities(ids, cameras), ["map"])
+
+
+def mapped_memory(*given):
+    return harness.peak_megabytes(lambda: mapped_run(*given))
+
+
+def tiled_product(query, gallery, width=4096):
+    out = np.empty((len(query), width), np.float32)
+    for start in range(0, len(gallery), width):
+        part = gallery[start : start + width]
+        np.matmul(query, part.T, out=out[:, : len(part)])
+
+
+def memory_mapped():
+    (query, gallery), ids, cameras = people(3368, 519_732, 512, 17_300, 2.5)
+    with tempfile.TemporaryDirectory() as folder:
+        given = Path(folder) / "gallery.npy", query, ids, cameras
+        np.save(given[0], gallery)
+        gallery, rows = np.load(given[0], mmap_mode="r"), harness.sample_of(len(query))
+        check_reid(mapped_run(*given), rows, cosine_distances(query[rows], gallery), ids, cameras)
+        times = best_times(lambda: mapped_run(*given), lambda: tiled_product(query, gallery), repeats=1)
+        yield within("3,368 × 519,732 × 512, memory-mapped: full map", *times, "the tiled product", 1.4)
+        yield harness.under("The same: peak memory", harness.in_new_process(mapped_memory, *given), 500, "beyond the map")
+
+
+def rerank_run(queries, gallery, count):
+    sides, ids, cameras = people(queries, gallery, 512, count, 2)
+    return sides, lambda: rg.evaluate(rg.KReciprocal(rg.Euclidean(*sides)), identities(ids, cameras))
+
+
+def rerank_memory(*size):
+    return harness.peak_megabytes(rerank_run(*size)[1])
+
+
+def reranking():
+    from tests.reference import reranked, squared_distances
+
+    small, ids, cameras = people(40, 260, 32, 15, 1)
+    pooled = np.vstack(small)
+    result = rg.evaluate(rg.KReciprocal(rg.Euclidean(*small)), identities(ids, cameras))
+    check_reid(result, np.arange(40), reranked(squared_distances(pooled, pooled))[:40, 40:], ids, cameras)
+
+    market, msmt = (3368, 15_913, 750), (11_659, 82_161, 3060)
+    sides, run = rerank_run(*market)
+    pooled, copy = np.vstack(sides), np.vstack(sides)
+    times = best_times(run, lambda: pooled @ copy.T, repeats=2)
+    yield within("Re-ranking and evaluating 3,368 + 15,913 × 512", *times, "the pooled product", 3)
+    yield harness.under("The same: peak memory", harness.in_new_process(rerank_memory, *market), 1000)
+    yield harness.under("Re-ranking 11,659 + 82,161: peak memory", harness.in_new_process(rerank_memory, *msmt), 4000)

@@ -23,4 +23,6 @@ if __name__ == "__main__":
     print("| Work | Measured | Target |\n|---|---|---|")
     for name in sys.argv[1:] or by_name:
         for row in by_name[name]():
-            print(f"| {row.work} | {row.measured} | {row.target}{'' if row.met else ' (missed)'} |", flush=True)
+            print(
+                f"| {row.work} | {row.measured} | {row.target}{'' if row.met else ' (missed)'} |", flush=True
+            )

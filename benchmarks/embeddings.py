@@ -38,7 +38,10 @@ def cosine_distances(rows, gallery):
 def check_reid(result, rows, distances, ids, cameras):
     same = ids[0][rows, None] == ids[1]
     ignored = same & (cameras[0][rows, None] == cameras[1])
-    expected = [harness.average_precision(*each[:2], None, each[2]) for each in zip(distances, same, ignored, strict=True)]
+    expected = [
+        harness.average_precision(*each[:2], None, each[2])
+        for each in zip(distances, same, ignored, strict=True)
+    ]
     harness.check(result.per_query["map"][rows], expected)
 
 
@@ -118,7 +121,9 @@ def memory_mapped():
         check_reid(mapped_run(*given), rows, cosine_distances(query[rows], gallery), ids, cameras)
         times = best_times(lambda: mapped_run(*given), lambda: tiled_product(query, gallery), repeats=1)
         yield within("3,368 × 519,732 × 512, memory-mapped: full map", *times, "the tiled product", 1.4)
-        yield harness.under("The same: peak memory", harness.in_new_process(mapped_memory, *given), 500, "beyond the map")
+        yield harness.under(
+            "The same: peak memory", harness.in_new_process(mapped_memory, *given), 500, "beyond the map"
+        )
 
 
 def rerank_run(queries, gallery, count):
@@ -144,4 +149,6 @@ def reranking():
     times = best_times(run, lambda: pooled @ copy.T, repeats=2)
     yield within("Re-ranking and evaluating 3,368 + 15,913 × 512", *times, "the pooled product", 3)
     yield harness.under("The same: peak memory", harness.in_new_process(rerank_memory, *market), 1000)
-    yield harness.under("Re-ranking 11,659 + 82,161: peak memory", harness.in_new_process(rerank_memory, *msmt), 4000)
+    yield harness.under(
+        "Re-ranking 11,659 + 82,161: peak memory", harness.in_new_process(rerank_memory, *msmt), 4000
+    )

@@ -22,7 +22,9 @@ def random_labels(rng, items, labels):
 
 def random_inputs(bits, labels):
     rng = np.random.default_rng(0)
-    codes = [rng.integers(0, 2, (items, bits), np.int8).astype(np.float32) * 2 - 1 for items in (QUERIES, GALLERY)]
+    codes = [
+        rng.integers(0, 2, (items, bits), np.int8).astype(np.float32) * 2 - 1 for items in (QUERIES, GALLERY)
+    ]
     return *codes, random_labels(rng, QUERIES, labels), random_labels(rng, GALLERY, labels)
 
 
@@ -33,7 +35,9 @@ def checked(inputs, k, ties="expected", curves=()):
 
     def run(ties=ties, queries=None):
         given = rg.Hamming(query, gallery), rg.Labels(query_labels, gallery_labels)
-        return rg.evaluate(*given, [name], curves=curves, convention=rg.Convention(ties=ties), queries=queries)
+        return rg.evaluate(
+            *given, [name], curves=curves, convention=rg.Convention(ties=ties), queries=queries
+        )
 
     rows, rng = harness.sample_of(len(query), 6), np.random.default_rng(0)
     pairs = [(-(gallery @ query[i]), gallery_labels @ query_labels[i] > 0) for i in rows]
@@ -63,7 +67,9 @@ def random_codes():
     yield faster(f"{size}: map@5000", top, top_loop, "the loop", 50)
     yield faster("The same, against a top-5,000 search alone", top, faiss, "faiss", 3)
     curves, index_top, index_full = best_times(
-        checked(inputs, None, curves=["pr_radius", "pr_rank"]), checked(inputs, 5000, "index"), checked(inputs, None, "index")
+        checked(inputs, None, curves=["pr_radius", "pr_rank"]),
+        checked(inputs, 5000, "index"),
+        checked(inputs, None, "index"),
     )
     yield faster("The same: both PR curves and full map", curves, full_loop, "the loop", 50)
     yield faster("The same: map@5000, index ties", index_top, top_loop, "the loop", 30)
@@ -99,7 +105,9 @@ def packed_run(size):
     classes = rng.integers(0, 100, 1000), rng.integers(0, 100, size)
 
     def run(**options):
-        return rg.evaluate(rg.Hamming(query, gallery, packed_bits=64), rg.Labels(*classes), ["map"], **options)
+        return rg.evaluate(
+            rg.Hamming(query, gallery, packed_bits=64), rg.Labels(*classes), ["map"], **options
+        )
 
     distances = np.bitwise_count(gallery.view(np.uint64) ^ query[0].view(np.uint64)).ravel()
     expected = harness.average_precision(distances, classes[1] == classes[0][0])

@@ -1,7 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,17 @@ def check_writable(path: FilePath) -> None:
         raise InputError(f"Cannot write {target}: it is a folder. Give a file name.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.resolve() in taken:
+            raise InputError(
+                f"Cannot write {path}: it is also an input or another output. Choose another name."
+            )
+        taken.add(path.resolve())
 
 
 @contextmanager

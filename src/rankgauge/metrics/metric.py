@@ -54,6 +54,17 @@ class Metric:
         )
 
     @property
+    def undirected(self) -> str:
+        return split_direction(str(self))[1]
+
+    @property
+    def title(self) -> str:
+        """As a paper heads its column."""
+        name = re.sub(r"^(ndcg|acg|wap|mrr)", lambda acronym: acronym[0].upper(), self.undirected)
+        name = name.replace("map", "mAP").replace("minp", "mINP").replace("@r", "@R").replace("_", " ")
+        return f"{self.direction} {name}".strip()
+
+    @property
     def definition(self) -> Definition:
         return METRICS[self.form]
 

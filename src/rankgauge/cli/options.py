@@ -1,0 +1,94 @@
+"""The flags that several commands share. This module imports nothing heavy, so that --help is quick."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from rankgauge.convention import PRESETS, RULES
+
+
+def flag(text: str, *names: str, **more: Any) -> Parameter:
+    return Parameter(name=names or None, help=text, **more)
+
+
+def _rule(name: str) -> Parameter:
+    return flag(f"{', '.join(RULES[name])}.")
+
+
+@Parameter(name="*", group="Scores already computed")
+@dataclass(frozen=True, kw_only=True)
+class Computed:
+    distances: Annotated[str | None, flag("A queries × gallery matrix, in place of the features.")] = None
+    similarities: Annotated[str | None, flag("The same, where more is closer.")] = None
+    ranked_lists: Annotated[str | None, flag("Each query's top gallery indices, best first.")] = None
+
+
+@Parameter(name="*", group="Reading files")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    allow_pickle: Annotated[bool, flag("Load pickled objects, which can run code.")] = False
+    encoding: Annotated[str, flag("The encoding of text files.")] = "utf-8"
+    header: Annotated[
+        bool | None,
+        flag("Whether a table's first row is a header, where that is unclear.", negative="--no-header"),
+    ] = None
+    index_column: Annotated[
+        bool | None,
+        flag("Whether a first column that counts the rows is an index.", negative="--no-index-column"),
+    ] = None
+
+
+@Parameter(name="*", group="Convention")
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    preset: Annotated[str | None, flag(f"A well-known script's rules: {', '.join(PRESETS)}.")] = None
+    ties: Annotated[str | None, _rule("ties")] = None
+    ap_denominator: Annotated[str | None, _rule("ap_denominator")] = None
+    ap_integration: Annotated[str | None, _rule("ap_integration")] = None
+    no_relevant: Annotated[str | None, _rule("no_relevant")] = None
+    no_hit: Annotated[str | None, _rule("no_hit")] = None
+    empty_ball: Annotated[str | None, _rule("empty_ball")] = None
+    cmc: Annotated[str | None, _rule("cmc")] = None
+
+
+@Parameter(name="*", group="Evaluation")
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    metric: Annotated[list[str] | None, flag("A metric such as map@1000. Repeatable.", "--metric", "-m")] = (
+        None
+    )
+    curve: Annotated[list[str] | None, flag("pr_radius, pr_rank, cmc or cmc@K. Repeatable.")] = None
+    confusion: Annotated[
+        list[float] | None, flag("Count TP, FP, FN and TN at this threshold. Repeatable.")
+    ] = None
+    explain: Annotated[bool, flag("Show the figures under every convention.")] = False
+    claimed: Annotated[str | None, flag("Say which conventions give this published figure.")] = None
+    name: Annotated[str | None, flag("The method's name. By default, the input file's.")] = None
+    json: Annotated[bool, flag("Print one JSON object.")] = False
+    output: Annotated[
+        Path | None, flag("Save the result, with the task's usual curves.", "--output", "-o")
+    ] = None
+    report: Annotated[Path | None, flag("Write an HTML report.")] = None
+    image_root: Annotated[Path | None, flag("The folder that image names start from, for the report.")] = None
+    transpose: Annotated[bool, flag("A square matrix is gallery × queries, or features are in columns.")] = (
+        False
+    )
+    index_base: Annotated[int, flag("What index files count from: 0 or 1.")] = 0
+    threads: Annotated[int | None, flag("By default, one for each core.")] = None
+    device: Annotated[str | None, flag("A PyTorch device to count on, such as cuda.")] = None
+    scheduler: Annotated[str | None, flag("The address of a Dask scheduler to count on.")] = None
+    progress: Annotated[bool | None, flag("Force the progress bar on or off.", negative="--no-progress")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class Shared:
+    """All that an evaluating command was given besides its own inputs."""
+
+    computed: Computed
+    evaluation: Evaluation
+    rules: Rules
+    reading: Reading

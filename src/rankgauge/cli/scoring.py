@@ -1,0 +1,124 @@
+"""Scores from loaded arrays, turned the way that the label counts allow."""
+
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array, check_table
+from rankgauge.cli.inputs import Inputs
+from rankgauge.errors import InputError, import_extra
+from rankgauge.files.sources import Loaded, Sources
+from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import Cosine, Dot, Embeddings, Euclidean
+from rankgauge.scores.matrices import Distances, Similarities
+from rankgauge.scores.ranked_lists import RankedLists
+
+MEASURES: dict[str, type[Embeddings]] = {"cosine": Cosine, "dot": Dot, "euclidean": Euclidean}
+
+
+def measure_of(inputs: Inputs, measure: str | None) -> type[Embeddings]:
+    return MEASURES[
+        measure or ("euclidean" if str(inputs.shared.rules.preset).lower() == "torchreid" else "cosine")
+    ]
+
+
+class RawScores:
+    """The files of the scores, before it is known how many queries and gallery items there are."""
+
+    def __init__(self, inputs: Inputs, features: tuple[str, ...]) -> None:
+        self.inputs, self.kind = inputs, inputs.computed(*features)
+        self.sides = [inputs.load_all(name) for name in ([self.kind] if self.kind else features)]
+        for part in (part for side in self.sides for part in side):
+            if part.values.ndim > 2:
+                raise InputError(
+                    f"{part.origin} has shape {part.values.shape}. Choose one table, as in {part.origin}:0."
+                )
+            check_table(part.values.shape, part.origin)
+
+    @property
+    def counts(self) -> set[int]:
+        """Every number of items that some orientation would give."""
+        if self.kind == "ranked_lists":
+            return set(self.sides[0][0].values.shape[:1])
+        return {sum(part.values.shape[axis] for part in side) for side in self.sides for axis in (0, 1)}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Queries and gallery items, as the files lie or as --transpose turns them."""
+        turned = self.inputs.shared.evaluation.transpose
+        if self.kind:
+            return tuple(self.sides[0][0].values.shape[:: -1 if turned else 1])
+        return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
+
+    def _turn(self, first: Loaded, as_is: bool, turned: bool, layout: str) -> bool:
+        if self.inputs.shared.evaluation.transpose:
+            return True
+        if turned and not as_is:
+            self.inputs.notes.append(
+                f"{first.origin} fits the labels only as {layout}, so it was transposed."
+            )
+        elif turned and first.from_matlab:
+            self.inputs.doubts.append(
+                f"{first.origin} is square and was read with a query in each row. If it is {layout}, as is usual "
+                "in MATLAB, pass --transpose."
+            )
+        return turned and not as_is
+
+    def computed(self, counts: tuple[int, ...]) -> Scores | RankedLists:
+        first = self.sides[0][0]
+        shape = first.values.shape
+        if self.kind == "ranked_lists":
+            lists = self.inputs.from_zero(first)
+            turn = self._turn(first, shape[0] == counts[0], shape[1] == counts[0], "a query in each column")
+            return RankedLists(lists.T if turn else lists)
+        turn = self._turn(first, shape == counts, shape[::-1] == counts, "gallery × query")
+        return (Distances if self.kind == "distances" else Similarities)(
+            first.values.T if turn else first.values
+        )
+
+    def features(self, counts: tuple[int, ...], counted_by: str = "in the labels or ids") -> list[Any]:
+        """Each side's rows: one array, or the parts of a gallery in several files."""
+        fits = [
+            [
+                sum(part.values.shape[axis] for part in side) == count
+                for side, count in zip(self.sides, counts, strict=False)
+            ]
+            for axis in (0, 1)
+        ]
+        widths = [{part.values.shape[1 - axis] for side in self.sides for part in side} for axis in (0, 1)]
+        as_is, turned = (all(fit) and len(width) == 1 for fit, width in zip(fits, widths, strict=True))
+        layout = "features × items"
+        if as_is or turned or self.inputs.shared.evaluation.transpose:
+            turns = [self._turn(self.sides[0][0], as_is, turned, layout)] * len(self.sides)
+        else:
+            turns = [
+                self._turn(s[0], own, not own and other, layout)
+                for s, own, other in zip(self.sides, *fits, strict=True)
+            ]
+        for side, turn, count in zip(self.sides, turns, counts, strict=False):
+            if (rows := sum(part.values.shape[turn] for part in side)) != count:
+                raise InputError(
+                    f"{side[0].origin} has {rows} rows, but there are {count} items {counted_by}."
+                )
+        return [self._joined(side, turn) for side, turn in zip(self.sides, turns, strict=True)]
+
+    def _joined(self, side: list[Loaded], turn: bool) -> Any:
+        parts = [part.values.T if turn else part.values for part in side]
+        if len(parts) == 1 or self.inputs.shared.evaluation.scheduler is None:
+            return parts[0] if len(parts) == 1 else parts
+        # Workers read the files themselves, so the gallery never passes through this process.
+        array, dask = (import_extra(module, "dask", "--scheduler") for module in ("dask.array", "dask"))
+        sources = [f"{part.path.resolve()}{part.origin.partition(part.path.name)[2]}" for part in side]
+        tasks = [
+            dask.delayed(_read_part)(Sources(self.inputs.sources.options), source, turn) for source in sources
+        ]
+        if len({part.shape[1] for part in parts}) > 1:
+            return parts
+        return array.concatenate(
+            [array.from_delayed(t, p.shape, p.dtype) for t, p in zip(tasks, parts, strict=True)]
+        )
+
+
+def _read_part(sources: Sources, source: str, turn: bool) -> Array:
+    values = np.asarray(sources.load(source, "numbers").values)
+    return values.T if turn else values

@@ -1,0 +1,137 @@
+"""The scores and truth of `hashing`, `retrieval` and `reid`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import as_vector
+from rankgauge.cli.inputs import Inputs, Task
+from rankgauge.cli.scoring import RawScores, measure_of
+from rankgauge.errors import InputError
+from rankgauge.evaluation.views import AnyScores, CrossModal
+from rankgauge.files.bundles import CROSS_MODAL
+from rankgauge.files.image_names import ids_and_cameras
+from rankgauge.reports.strips import Items
+from rankgauge.scores.base import Scores
+from rankgauge.scores.hamming import Hamming
+from rankgauge.scores.reranking import KReciprocal
+from rankgauge.scores.shards import as_table_or_shards
+from rankgauge.truth.identities import Identities
+from rankgauge.truth.labels import Labels
+
+SIDES = ("query", "gallery")
+
+
+def _diagonal(raw: RawScores, inputs: Inputs, lacking: str) -> list[Any]:
+    """Without ids, a square matrix says that item i matches query i."""
+    if raw.kind not in ("distances", "similarities") or len(raw.counts) > 1:
+        raise inputs.missing(lacking)
+    inputs.notes.append("The matrix is square and has no ids, so item i is taken to match query i.")
+    return [np.arange(raw.shape[0])] * 2
+
+
+def _labelled(
+    inputs: Inputs, measure: Callable[..., Scores], curves: list[str], cross_modal: bool = False
+) -> Task:
+    one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
+    sides = SIDES[:1] if one_set else SIDES
+    raws = {
+        way: RawScores(inputs, names) for way, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
+    }
+    raw = next(iter(raws.values()))
+    if inputs.has("query_labels") or not one_set:
+        truth = Labels(*inputs.per_item("labels", "labels", raw.counts, sides))
+    else:
+        truth = Labels(*_diagonal(raw, inputs, "query_labels"))
+    counts = truth.queries, truth.gallery
+    if truth.one_set:
+        inputs.notes.append("There is no gallery, so each item queries all the others.")
+    scores: AnyScores
+    if raw.kind:
+        scores, curves = raw.computed(counts), ["pr_rank"]
+    else:
+        directions = {way: measure(*own.features(counts)) for way, own in raws.items()}
+        scores = CrossModal(directions) if cross_modal else directions[""]
+    return Task(scores, truth, curves, inputs.pictures(counts, truth.one_set))
+
+
+def hashing(inputs: Inputs, packed_bits: int | None, threshold: float) -> Task:
+    def codes(*sides: Any) -> Hamming:
+        return Hamming(*sides, packed_bits=packed_bits, threshold=threshold)
+
+    cross_modal = not inputs.has("query") and not inputs.computed("query") and inputs.has("q_img")
+    return _labelled(inputs, codes, ["pr_radius", "pr_rank"], cross_modal)
+
+
+def retrieval(inputs: Inputs, measure: str | None) -> Task:
+    return _labelled(inputs, measure_of(inputs, measure), ["pr_rank"])
+
+
+def _identity_arrays(inputs: Inputs, raw: RawScores) -> dict[str, Any]:
+    """Ids, cameras and clothes by their argument names. File names supply what is not given."""
+    arrays = {}
+    for what in ("ids", "cameras", "clothes"):
+        sides = tuple(side for side in SIDES if inputs.has(f"{side}_{what}"))
+        if sides:
+            loaded = inputs.per_item(what, what, raw.counts, sides)
+            arrays |= {
+                f"{side}_{what}": as_vector(own, f"{side}_{what}")
+                for side, own in zip(sides, loaded, strict=True)
+            }
+    for side in SIDES:
+        names = None if {f"{side}_ids", f"{side}_cameras"} <= set(arrays) else inputs.names(side)
+        if names is None:
+            continue
+        try:
+            ids, cameras = ids_and_cameras(names)
+        except InputError:
+            if f"{side}_ids" in arrays:  # The names are then only for the report.
+                continue
+            raise
+        if f"{side}_ids" in arrays:
+            inputs.notes.append(f"The {side} cameras were read from the names in {names.origin}.")
+        arrays = {f"{side}_ids": ids, f"{side}_cameras": cameras} | arrays
+    if not arrays:
+        return dict(zip(("query_ids", "gallery_ids"), _diagonal(raw, inputs, "query_ids"), strict=True))
+    for name in {"query_ids", "gallery_ids"} - set(arrays):
+        raise inputs.missing(name)
+    return arrays
+
+
+def reid(
+    inputs: Inputs,
+    measure: str | None,
+    rule: str | None,
+    junk_id: str,
+    rerank: bool,
+    reranking: dict[str, Any],
+) -> Task:
+    raw = RawScores(inputs, SIDES)
+    if reranking and not rerank:
+        raise InputError(f"--{next(iter(reranking))} tunes the re-ranking, so it needs --rerank.")
+    if rerank and raw.kind:
+        raise InputError("--rerank needs the features themselves, as --query and --gallery.")
+    rule = rule or ("sysu" if str(inputs.shared.rules.preset).lower() == "sysu" else "market")
+
+    def identities(query_ids: Any, gallery_ids: Any, **more: Any) -> Identities:
+        junk = None if junk_id.lower() == "none" else junk_id
+        return Identities(query_ids, gallery_ids, rule=rule, junk_id=junk, **more)
+
+    arrays = _identity_arrays(inputs, raw)
+    truth = identities(**arrays)
+    counts = truth.queries, truth.gallery
+    pictures = inputs.pictures(counts)
+    if raw.kind:
+        return Task(raw.computed(counts), truth, ["cmc"], pictures)
+    query, gallery = raw.features(counts)
+    if rerank and truth.junk.any():
+        inputs.notes.append(f"{truth.junk.sum()} junk item(s) were dropped before re-ranking.")
+        kept = np.flatnonzero(~truth.junk)
+        truth = identities(
+            **{name: own[kept] if name.startswith("gallery") else own for name, own in arrays.items()}
+        )
+        gallery = as_table_or_shards(gallery, "gallery")[kept]
+        pictures = pictures and (pictures[0], Items(pictures[1].names[kept], pictures[1].root))
+    scores: Any = measure_of(inputs, measure)(query, gallery)
+    return Task(KReciprocal(scores, **reranking) if rerank else scores, truth, ["cmc"], pictures)

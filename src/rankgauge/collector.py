@@ -1,0 +1,84 @@
+"""Batches from a validation loop, gathered for evaluation."""
+
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_array, as_whole
+from rankgauge.errors import InputError, InputWarning
+
+Batch = tuple[Array | None, dict[str, Array]]
+
+
+def _from_all_ranks(batches: list[Batch]) -> list[list[Batch]]:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed is None or not distributed.is_available() or not distributed.is_initialized():
+        return [batches]
+    ranks: list[Any] = [None] * distributed.get_world_size()
+    distributed.all_gather_object(ranks, batches)
+    return ranks
+
+
+def _joined(name: str, parts: list[Array]) -> Array:
+    filled = [part for part in parts if len(part)] or parts[:1]
+    kinds = {(part.shape[1:], part.dtype.kind in "US") for part in filled}
+    if len(kinds) > 1:
+        raise InputError(f"The batches of {name} differ in their rows' shape, or mix strings with numbers.")
+    return np.concatenate(filled)
+
+
+class Collector:
+    """Collects named arrays batch by batch. Use a new one for each pass over the data."""
+
+    def __init__(self) -> None:
+        self._batches: list[Batch] = []
+
+    def add(self, *, index: Any = None, **arrays: Any) -> None:
+        """Copy one batch. `index` gives each sample's position in the data set."""
+        batch = {name: as_array(value, name).copy() for name, value in arrays.items()}
+        positions = None if index is None else as_whole(as_array(index, "index"), "index").reshape(-1).copy()
+        counted = batch if positions is None else batch | {"index": positions}
+        lengths = {name: array.shape[:1] for name, array in counted.items()}
+        if not batch or len(set(lengths.values())) > 1 or () in lengths.values():
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in counted.items()) or "nothing"
+            raise InputError(f"A batch needs named arrays with a row for each sample, but this has {shapes}.")
+        self._batches.append((positions, batch))
+
+    def gather(self) -> dict[str, Array]:
+        """All batches, joined; with `index`, in its order and with each sample once.
+
+        Under `torch.distributed` every rank must call this, and every rank gets the same arrays.
+        """
+        # All checks come after the exchange, so that no rank is left waiting for one that failed.
+        ranks = _from_all_ranks(self._batches)
+        batches = [batch for rank in ranks for batch in rank]
+        if not batches:
+            raise InputError("Nothing was collected: call add for each batch first.")
+        names = {(*sorted(arrays), *["index"] * (index is not None)) for index, arrays in batches}
+        if len(names) > 1:
+            raise InputError(
+                f"Every batch must have the same names, but they have {' and '.join(map(str, sorted(names)))}."
+            )
+        joined = {name: _joined(name, [arrays[name] for _, arrays in batches]) for name in batches[0][1]}
+        if batches[0][0] is None:
+            if len(ranks) > 1:
+                warnings.warn(
+                    "Without index, batches are joined rank by rank, and samples that the sampler repeated count twice.",
+                    InputWarning,
+                    stacklevel=2,
+                )
+            return joined
+        indices = [
+            np.concatenate([index for index, _ in rank if index is not None]) for rank in ranks if rank
+        ]
+        if any(len(np.unique(own)) < len(own) for own in indices):
+            warnings.warn(
+                "One process added an index more than once; the first is kept. index must be the position in the "
+                "data set, and each pass needs a new Collector.",
+                InputWarning,
+                stacklevel=2,
+            )
+        first = np.unique(np.concatenate(indices), return_index=True)[1]
+        return {name: array[first] for name, array in joined.items()}

@@ -1,0 +1,64 @@
+"""The three tasks on the UCI optical digits (see NOTICE). Every model is fitted and evaluated on the spot."""
+
+from importlib.resources import files
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.demo.models import cca, itq, lsh, principal_axes
+from rankgauge.evaluation.evaluate import evaluate_quietly
+from rankgauge.evaluation.views import AnyScores, AnyTruth
+from rankgauge.result import Result
+from rankgauge.scores.embeddings import Cosine, Euclidean
+from rankgauge.scores.hamming import Hamming
+from rankgauge.truth.captions import Captions
+from rankgauge.truth.identities import Identities
+from rankgauge.truth.labels import Labels
+
+CREDIT = "Data: Optical Recognition of Handwritten Digits, E. Alpaydin and C. Kaynak, UCI (CC BY 4.0)."
+_HELD_OUT = 300
+
+
+def _digits() -> tuple[Array, Array, Array, Array]:
+    """Held-out pixels and digits, then the rest, centred on the rest."""
+    with (files(__name__) / "digits.npz").open("rb") as stream, np.load(stream) as saved:
+        order = np.random.default_rng(0).permutation(len(saved["digit"]))
+        pixels, digit = saved["pixels"][order].astype(np.float32), saved["digit"][order]
+    pixels -= pixels[_HELD_OUT:].mean(axis=0)
+    return pixels[:_HELD_OUT], digit[:_HELD_OUT], pixels[_HELD_OUT:], digit[_HELD_OUT:]
+
+
+def _named(name: str, scores: AnyScores, truth: AnyTruth, curves: list[str]) -> Result:
+    result = evaluate_quietly(scores, truth, None, curves)
+    result.name = name
+    return result
+
+
+def hashing() -> list[Result]:
+    query, query_digit, gallery, gallery_digit = _digits()
+    results, truth = [], Labels(query_digit, gallery_digit)
+    for name, fit in (("LSH", lsh), ("ITQ", itq)):
+        for bits in (16, 32, 64):
+            projection = fit(gallery, bits, np.random.default_rng(bits))
+            codes = Hamming(query @ projection, gallery @ projection)
+            results.append(_named(name, codes, truth, ["pr_radius", "pr_rank"]))
+    return results
+
+
+def reid() -> list[Result]:
+    """Each digit is an identity, of which the gallery holds three examples."""
+    query, query_digit, rest, rest_digit = _digits()
+    kept = np.concatenate([np.flatnonzero(rest_digit == digit)[:3] for digit in range(10)])
+    truth, axes = Identities(query_digit, rest_digit[kept]), principal_axes(rest)
+    features = {"Pixels": np.eye(64), "PCA, 8 axes": axes[:, :8], "PCA, 3 axes": axes[:, :3]}
+    return [
+        _named(name, Euclidean(query @ onto, rest[kept] @ onto), truth, ["cmc"])
+        for name, onto in features.items()
+    ]
+
+
+def image_text() -> list[Result]:
+    """A digit's top half stands for the image, and its bottom half for the caption."""
+    held_out, _, rest, _ = _digits()
+    top, bottom = cca(rest[:, :32], rest[:, 32:], 16)
+    return [_named("CCA", Cosine(held_out[:, :32] @ top, held_out[:, 32:] @ bottom), Captions(), ["cmc"])]

@@ -1,0 +1,208 @@
+"""Binary containers, each read by its own library into named arrays. Dots in a name reach inside."""
+
+import pickle
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_array
+from rankgauge.errors import InputError, import_extra
+from rankgauge.files import matlab
+from rankgauge.files.reading import ReadOptions, check_claim, reading
+
+
+class Entry(NamedTuple):
+    """An array that is loaded only if it is asked for."""
+
+    shape: tuple[int, ...]
+    load: Callable[[], Array]
+
+
+Entries = Iterator[tuple[str, Entry]]
+
+
+def _needs_pickle(where: object) -> InputError:
+    return InputError(
+        f"{where} holds pickled objects, which can run code. If you trust it, pass --allow-pickle."
+    )
+
+
+def _widened(array: Array) -> Array:
+    """NumPy and HDF5 have no bfloat16, so it is saved as two opaque bytes: the top half of a float32."""
+    if array.dtype.kind == "V" and array.dtype.itemsize == 2 and array.dtype.names is None:
+        return np.asarray((array.view("<u2").astype(np.uint32) << 16).view(np.float32))
+    return array
+
+
+def _flattened(value: Any, key: str, path: Path) -> Entries:
+    """The arrays within an object that is already in memory."""
+    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {name: value[name] for name in value.dtype.names}
+    if isinstance(value, list | tuple) and len({getattr(part, "shape", None) for part in value}) > 1:
+        value = dict(enumerate(value))
+    if isinstance(value, Mapping):
+        for name, part in value.items():
+            yield from _flattened(part, f"{key}.{name}" if key else str(name), path)
+        return
+    where, shape = f"{path}:{key}".rstrip(":"), tuple(getattr(value, "shape", ()))
+
+    def load() -> Array:
+        if not isinstance(value, np.ndarray):  # A sparse or expanded tensor is far smaller than its shape.
+            check_claim(where, shape, getattr(value, "itemsize", 8))
+        return _widened(as_array(value, where))
+
+    yield key, Entry((len(value),) if isinstance(value, list | tuple) else shape, load)
+
+
+def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    first_version = np.lib.format.read_magic(stream) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    return shape, dtype
+
+
+def read_npy(path: Path, options: ReadOptions) -> Entries:
+    with path.open("rb") as stream:
+        shape, dtype = _npy_header(stream)
+        held = path.stat().st_size - stream.tell()
+    if dtype.hasobject and not options.allow_pickle:
+        raise _needs_pickle(path)
+    if held < np.prod(shape, dtype=float) * dtype.itemsize and not dtype.hasobject:
+        check_claim(str(path), shape, dtype.itemsize)
+        raise InputError(
+            f"{path} is cut off: it claims shape {shape} of {dtype}, but holds only {held} bytes of data."
+        )
+    mapped = not dtype.hasobject and 0 not in shape
+    return _flattened(np.load(path, "r" if mapped else None, options.allow_pickle), "", path)
+
+
+def read_npz(path: Path, options: ReadOptions) -> Entries:
+    def load(member: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        if dtype.hasobject and not options.allow_pickle:
+            raise _needs_pickle(f"{path}:{member.removesuffix('.npy')}")
+        check_claim(str(path), shape, dtype.itemsize)
+        with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
+            return _widened(np.lib.format.read_array(stream, options.allow_pickle))
+
+    with zipfile.ZipFile(path) as archive:
+        for member in (name for name in archive.namelist() if name.endswith(".npy")):
+            with archive.open(member) as stream:
+                shape, dtype = _npy_header(stream)
+            key, loader = member.removesuffix(".npy"), partial(load, member, shape, dtype)
+            if dtype.hasobject and options.allow_pickle:
+                yield from _flattened(loader(), key, path)
+            else:
+                yield key, Entry(shape, loader)
+
+
+def read_pickle(path: Path, options: ReadOptions) -> Entries:
+    if not options.allow_pickle:
+        raise _needs_pickle(path)
+    with path.open("rb") as stream:
+        return _flattened(pickle.load(stream), "", path)
+
+
+def read_torch(path: Path, options: ReadOptions) -> Entries:
+    torch = import_extra("torch", "torch", f"Reading {path}")
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_claim(str(path), (sum(member.file_size for member in archive.infolist()),), 1)
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=not options.allow_pickle)
+    except pickle.UnpicklingError as error:
+        if "GLOBAL" in str(error):
+            raise _needs_pickle(path) from error
+        raise ValueError("PyTorch found no tensors in it") from error
+    return _flattened(saved, "", path)
+
+
+def read_hdf5(path: Path, options: ReadOptions, from_matlab: bool = False) -> Entries:
+    import h5py
+
+    def load(name: str, shape: tuple[int, ...]) -> Array:
+        with h5py.File(path, "r") as file:
+            node = file[name]
+            check_claim(str(path), shape, node.dtype.itemsize if isinstance(node, h5py.Dataset) else 8)
+            if from_matlab:
+                return matlab.hdf5_value(node)
+            return _widened(
+                as_array(node.asstr()[()] if h5py.check_string_dtype(node.dtype) else node[()], name)
+            )
+
+    def walk(group: Any) -> Entries:
+        for name, node in group.items():
+            if from_matlab and name.startswith("#"):
+                continue
+            if isinstance(node, h5py.Dataset) or (node is not None and "MATLAB_sparse" in node.attrs):
+                shape = matlab.hdf5_shape(node) if from_matlab else node.shape or ()
+                yield node.name[1:].replace("/", "."), Entry(shape, partial(load, node.name, shape))
+            elif isinstance(node, h5py.Group):
+                yield from walk(node)
+
+    with h5py.File(path, "r") as file:
+        yield from walk(file)
+
+
+def read_mat(path: Path, options: ReadOptions) -> Entries:
+    if matlab.is_hdf5(path):
+        return read_hdf5(path, options, from_matlab=True)
+    return _flattened(matlab.variables(path), "", path)
+
+
+def read_safetensors(path: Path, options: ReadOptions) -> Entries:
+    import safetensors
+
+    def load(key: str, shape: tuple[int, ...], dtype: str) -> Array:
+        check_claim(str(path), shape, 4)
+        if dtype == "BF16":  # The library's NumPy reader has no such type, but will hand over the bytes.
+            raw = dict(safetensors.deserialize(path.read_bytes()))[key]["data"]
+            return _widened(np.frombuffer(raw, "V2").reshape(shape))
+        with safetensors.safe_open(path, "np") as file:
+            return np.asarray(file.get_tensor(key))
+
+    with safetensors.safe_open(path, "np") as file:
+        for key in file.keys():  # noqa: SIM118
+            shape, dtype = tuple(file.get_slice(key).get_shape()), file.get_slice(key).get_dtype()
+            yield key, Entry(shape, partial(load, key, shape, dtype))
+
+
+READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {
+    ".npy": read_npy,
+    ".npz": read_npz,
+    ".mat": read_mat,
+    ".h5": read_hdf5,
+    ".hdf5": read_hdf5,
+    ".safetensors": read_safetensors,
+    ".pt": read_torch,
+    ".pth": read_torch,
+    ".pkl": read_pickle,
+    ".pickle": read_pickle,
+}
+
+
+def is_container(path: Path) -> bool:
+    return path.suffix.lower() in READERS
+
+
+def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
+    def guarded(load: Callable[[], Array]) -> Array:
+        with reading(path):
+            return load()
+
+    with reading(path):
+        found = READERS[path.suffix.lower()](path, options)
+        entries = {key: Entry(entry.shape, partial(guarded, entry.load)) for key, entry in found}
+    if not entries:
+        raise InputError(f"{path} holds no arrays.")
+    return entries
+
+
+def listing(entries: dict[str, Entry], most: int = 30) -> str:
+    shown = [f"{key or '(unnamed)'} {entry.shape}" for key, entry in entries.items()]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

@@ -1,0 +1,48 @@
+"""Lists and folders of images, and the identities and cameras in re-ID data sets' file names."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_vector
+from rankgauge.errors import InputError
+from rankgauge.files.columns import IMAGE_NAME
+from rankgauge.files.sources import Loaded, Sources
+from rankgauge.truth.classes import as_names
+
+_PATTERNS = (
+    re.compile(r"(?:^|/)(?P<id>-?\d+)_c(?P<camera>\d+)(?:s\d+)?[_.][^/]*$", re.I),  # Market-1501, Duke, VeRi
+    re.compile(r"(?:^|/)(?P<id>-?\d+)_\d+_(?P<camera>\d+)_\d{4}[a-z]+_[^/]*$", re.I),  # MSMT17
+    re.compile(r"(?:^|/)cam(?P<camera>\d+)/(?P<id>\d+)/[^/]+$", re.I),  # SYSU-MM01
+)
+
+
+def _in_folder(folder: Path) -> list[str]:
+    found = (path.relative_to(folder) for path in folder.rglob("*") if IMAGE_NAME.fullmatch(path.name))
+    names = sorted(path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts))
+    if not names:
+        raise InputError(f"The folder {folder} holds no images.")
+    return names
+
+
+def load_names(sources: Sources, source: str) -> Loaded:
+    path, _ = sources.locate(source)
+    given = _in_folder(path) if path.is_dir() else as_vector(sources.load(source, "names").values, source)
+    return Loaded(np.char.replace(as_names(given, source).astype(str), "\\", "/"), path, source)
+
+
+def ids_and_cameras(names: Loaded) -> tuple[Array, Array]:
+    # A SYSU camera may be the very folder that was given.
+    prefix = f"{names.path.resolve().name}/" if names.path.is_dir() else ""
+    fields = []
+    for name in names.values.tolist():
+        match = next(filter(None, (pattern.search(prefix + name) for pattern in _PATTERNS)), None)
+        if match is None:
+            raise InputError(
+                f"{names.origin} lists {name!r}, which is not named as in Market-1501, DukeMTMC, VeRi, MSMT17 or "
+                "SYSU-MM01. Give the ids and cameras with --query-ids, --gallery-ids and the camera flags."
+            )
+        fields.append((int(match["id"]), int(match["camera"])))
+    ids, cameras = np.array(fields).T
+    return ids, cameras

@@ -1,0 +1,161 @@
+"""Text tables: .csv, .tsv, .txt and label lists."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError, unknown
+from rankgauge.files.layout import WHOLE_LINE, Layout, find_layout, is_number
+from rankgauge.files.reading import ReadOptions, read_text, reading
+
+_BLANK = ' \t,;"\xa0\x1a'
+_EXACT = 2.0**53
+_COLUMN_NAME = re.compile(
+    r"((query|gallery|image|img|file|class|person|true)[ _]?)?"
+    r"(labels?|class(es)?|category|targets?|p?ids?|identity|cam(era)?s?(_?id)?|names?|paths?|files?|images?)"
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str] | None
+    columns: list[Array]  # each is float64, or strings as objects
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def names(self) -> list[str]:
+        return self.header or [str(place) for place in range(len(self.columns))]
+
+    def take(self, places: list[int]) -> "Table":
+        header = None if self.header is None else [self.header[place] for place in places]
+        return Table(self.path, header, [self.columns[place] for place in places])
+
+    def with_header(self) -> "Table":
+        """The first row was the header after all."""
+        header = [str(canonical_names(column[:1])[0]).removesuffix(".0") for column in self.columns]
+        return Table(self.path, header, [column[1:] for column in self.columns])
+
+    def column_named(self, name: str) -> "Table":
+        table = self if self.header or self.columns[0].dtype != object else self.with_header()
+        exact = [place for place, own in enumerate(table.names) if own == name]
+        places = exact or [
+            place for place, own in enumerate(table.names) if own.lower() == name.strip().lower()
+        ]
+        if not places:
+            raise unknown(f"column of {self.path}", name, (self if self.header is None else table).names[:30])
+        if len(places) > 1:
+            raise InputError(
+                f"{self.path} has {len(places)} columns named {name!r}. Choose by number: {self.path}:{places[0]}."
+            )
+        return table.take(places)
+
+
+def canonical_names(column: Array) -> Array:
+    """Strings in which 7, 7.0 and 007 are one name."""
+    if column.dtype != object:
+        return column
+    names, places = np.unique(column.astype(str), return_inverse=True)
+    whole = re.compile(r"[-+]?[0-9]+(\.0*)?|[-+]?[0-9]\.[0-9]+e\+[0-9]{2}")
+    numbers = [Decimal(name) if whole.fullmatch(name) else None for name in names.tolist()]
+    spelt = [
+        name if n is None or n != int(n) else str(int(n)) for name, n in zip(names, numbers, strict=True)
+    ]
+    return np.asarray(np.array(spelt)[places])
+
+
+def _quickly(lines: list[str], layout: Layout) -> list[Array] | None:
+    """One pass of NumPy's parser, where the table is as regular as its first lines suggest."""
+    runs = [(is_numeric, len(list(run))) for is_numeric, run in groupby(layout.numeric)]
+    dtype = [
+        (str(place), float if is_numeric else object, (count,))
+        for place, (is_numeric, count) in enumerate(runs)
+    ]
+    separator = "," if layout.separator == WHOLE_LINE and runs[0][0] else layout.separator
+    try:
+        rows = np.loadtxt(lines, dtype, comments=None, delimiter=separator, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    blocks = [rows[name] if kind is object else np.ascontiguousarray(rows[name]) for name, kind, _ in dtype]
+    if len(rows) != len(lines) or any(b.dtype != object and max(b.max(), -b.min()) >= _EXACT for b in blocks):
+        return None
+    columns = [column for block in blocks for column in block.T]
+    if separator is not None:
+        columns = [
+            np.array([c.strip() for c in col], object) if col.dtype == object else col for col in columns
+        ]
+    texts = [column for column in columns if column.dtype == object]
+    return None if separator and any(c.startswith('"') for column in texts for c in column) else columns
+
+
+def _typed(cells: tuple[str, ...]) -> Array:
+    # 1,234 may be a thousand or a fraction. Other uses of the comma settle it.
+    commas = [cell for cell in cells if "," in cell]
+    grouping = commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+    if grouping or not all(map(is_number, cells)):
+        return np.array(cells, object)
+    truths = {"true": "1", "false": "0"}
+    numbers = np.array([truths.get(cell.lower(), cell).replace(",", ".") for cell in cells], float)
+    too_long = np.abs(numbers).max() >= _EXACT and all(cell.lstrip("-").isdigit() for cell in cells)
+    return np.array(cells, object) if too_long else numbers
+
+
+def _carefully(lines: list[str], layout: Layout, path: Path, text: str) -> list[Array]:
+    rows, width = [layout.cells(line) for line in lines], len(layout.numeric)
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) != width or line.count('"') % 2 > ('"' in "".join(row)):
+            found = (
+                "an unclosed quote"
+                if len(row) == width
+                else f"{len(row)} value(s) where the others have {width}"
+            )
+            number = text.split("\n").index(line) + 1
+            raise InputError(f"{path} line {number} has {found}: {line.strip()[:60]!r}.")
+    return [_typed(cells) for cells in zip(*rows, strict=True)]
+
+
+def _settle_header(table: Table, options: ReadOptions) -> Table:
+    """Decide about a first row that is of the same kind as the rest."""
+    first = [column[0] for column in table.columns]
+    if table.header is not None or len(table) < 2 or options.header is False:
+        return table
+    if all(isinstance(cell, str) for cell in first):
+        named = any(_COLUMN_NAME.fullmatch(c[0].lower()) and c[0] not in c[1:] for c in table.columns)
+        return table.with_header() if named or options.header else table
+    if first != list(range(len(first))):
+        return table
+    # pandas writes 0, 1, 2, … above unnamed columns.
+    rest = np.array([column[1:50] for column in table.columns[:50]])
+    unlike_the_rest = np.any(rest != np.round(rest)) or (len(first) > 2 and np.abs(rest).max() <= 1)
+    if options.header or (len(first) > 1 and unlike_the_rest):
+        return table.with_header()
+    if len(first) > 2:
+        raise InputError(
+            f"{table.path} begins with the row 0, 1, 2, …, which may be data or the column numbers that pandas "
+            "writes. Pass --header or --no-header."
+        )
+    return table
+
+
+def read_table(path: Path, options: ReadOptions) -> Table:
+    text = read_text(path, options.encoding)
+    lines = [line for line in text.split("\n") if line.strip(_BLANK)]
+    while lines and lines[-1].startswith("# "):
+        lines.pop()
+    if not lines:
+        raise InputError(f"{path} holds no rows.")
+    with reading(path):
+        layout = find_layout(lines)
+        body = lines[layout.above :]
+        columns = _quickly(body, layout) or _carefully(body, layout, path, text)
+    table = Table(path, layout.header, columns)
+    filled = [place for place, column in enumerate(columns) if column.dtype != object or column.any()]
+    table = _settle_header(table.take(filled), options)
+    return replace(table, header=table.header and [name.strip() for name in table.header])

@@ -1,0 +1,22 @@
+"""Image files, as a viewer shows them."""
+
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from rankgauge.errors import InputError
+
+
+def open_picture(path: Path) -> Image.Image:
+    """Upright and in RGB."""
+    try:
+        with Image.open(path) as image:
+            upright = ImageOps.exif_transpose(image)
+            assert upright is not None
+            if upright.mode.startswith("I;16"):  # A plain conversion would clip nearly all of it to white.
+                upright = upright.convert("I").point(lambda value: value / 257)
+            return upright.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"Cannot read the image {path}: {getattr(error, 'strerror', None) or error}."
+        ) from error

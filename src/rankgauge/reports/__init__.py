@@ -1,0 +1,1 @@
+"""From results to a paper: comparisons, explanations, plots and the HTML report."""

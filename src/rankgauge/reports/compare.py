@@ -1,0 +1,201 @@
+"""Methods side by side, with what their differences can bear."""
+
+import math
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError, unknown, whole_number
+from rankgauge.evaluation.agenda import listed
+from rankgauge.metrics.metric import Metric, directed
+from rankgauge.metrics.registry import RSUM_PARTS
+from rankgauge.reports import resampling
+from rankgauge.reports.comparison import Cell, Column, Comparison
+from rankgauge.reports.methods import (
+    Methods,
+    Results,
+    by_bits,
+    by_method,
+    common_metrics,
+    directions,
+    everything,
+    lengths,
+    spans_lengths,
+)
+from rankgauge.reports.resampling import Figure, Sample
+from rankgauge.result import Result
+
+
+def _check_conventions(methods: Methods) -> None:
+    first_name, (first, *_) = next(iter(methods.items()))
+    for name, results in methods.items():
+        for result in results:
+            ours, theirs = asdict(first.convention), asdict(result.convention)
+            if changes := [
+                f"{rule} is {ours[rule]} against {theirs[rule]}"
+                for rule in ours
+                if ours[rule] != theirs[rule]
+            ]:
+                raise InputError(
+                    f"Cannot pair {first_name!r} with {name!r}: the convention differs ({'; '.join(changes)}). "
+                    "Evaluate both under the same one."
+                )
+
+
+def _check_truths(trials: Methods) -> None:
+    truths = {name: [(r._fingerprint, r._sizes[0]) for r in results] for name, results in trials.items()}
+    first_name, first = next(iter(truths.items()))
+    for name, own in truths.items():
+        if own == first or len({*own, *first}) == 1:
+            continue
+        if len(own) != len(first):
+            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
+        else:
+            trial = next(number for number in range(len(own)) if own[number] != first[number])
+            where = f" in trial {trial + 1}" if len(own) > 1 else ""
+            reason = f"their truth differs{where} ({first[trial][0]} against {own[trial][0]})"
+        raise InputError(
+            f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
+        )
+
+
+def _unit_names(result: Result, direction: str) -> tuple[str, Array]:
+    """What is resampled, and each query's unit, by a name that is the same in every trial."""
+    for group in ("identity", "image"):
+        if directed(direction, group) in list(result.query_groups):
+            return group, result.query_groups[directed(direction, group)].astype(str)
+    count = len(next(iter(result.per_query.values())))
+    classes = result.query_groups.get(directed(direction, "class"), np.zeros(0))
+    # Trials that share their queries' classes are taken to share their queries.
+    return "query", np.char.add(f"{_checksum(classes)}/{count}/", np.arange(count).astype(str))
+
+
+def _checksum(classes: Array) -> int:
+    if classes.ndim == 1:
+        _, first, codes = np.unique(classes, return_index=True, return_inverse=True)
+        classes = first[codes]
+    return zlib.crc32(classes.astype(np.int64).tobytes())
+
+
+class _Units:
+    """Numbers the units that hold a counted query in any of the results."""
+
+    def __init__(self, results: list[Result]) -> None:
+        self.kind = "query"
+        names, counted = {}, [np.zeros(0, str)]
+        for result in (result for result in results if result.per_query):
+            for way in directions(result):
+                own = [v for name, v in result.per_query.items() if Metric.parse(name).direction == way]
+                if own and (result._fingerprint, way) not in names:
+                    self.kind, names[result._fingerprint, way] = _unit_names(result, way)
+                counted += (
+                    [np.unique(names[result._fingerprint, way][~np.isnan(own).all(axis=0)])] if own else []
+                )
+        known = np.unique(np.concatenate(counted))
+        self.count = len(known)
+        self._numbers = {key: np.searchsorted(known, own) for key, own in names.items()}
+
+    def figure(self, trials: list[Result], name: str) -> Figure:
+        parts = RSUM_PARTS if name == "rsum" else (name,)
+        samples = []
+        for result in trials:
+            for part in parts:
+                way, values = Metric.parse(part).direction, result.per_query[part]
+                units, weights = (
+                    self._numbers[result._fingerprint, way],
+                    result._weights.get(way, np.ones(len(values))),
+                )
+                folds = result._folds.get(way, np.zeros(len(values)))
+                for fold in np.unique(folds):
+                    counted = ~np.isnan(values) & (folds == fold)
+                    samples.append(Sample(units[counted], values[counted], weights[counted]))
+        return Figure(samples, Metric.parse(name).definition.median, len(parts))
+
+
+def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
+    """A cell without its statistics, and the width of its tie range."""
+    values = [result[name] for result in trials]
+    width = np.mean([np.ptp(result.tie_range.get(name, (0, 0))) for result in trials])
+    return Cell(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None), float(
+        width
+    )
+
+
+def _repeated(figure: Figure, samples: int) -> Figure:
+    return replace(figure, samples=figure.samples * (samples // len(figure.samples)))
+
+
+def _fill(
+    trials: Methods, columns: list[Column], baseline: str, resamples: int, seed: int
+) -> tuple[dict[tuple[str, Column], Cell], str]:
+    """The cells of one code length, and what was resampled."""
+    _check_truths(trials)
+    summaries = {
+        (name, column): _summary(own, column.metric) for name, own in trials.items() for column in columns
+    }
+    cells = {key: cell for key, (cell, _) in summaries.items()}
+    for (name, column), (cell, width) in summaries.items():
+        if name != baseline and baseline in trials:
+            base, base_width = summaries[baseline, column]
+            cells[name, column] = replace(
+                cell, within_ties=abs(cell.value - base.value) < max(width, base_width)
+            )
+
+    units = _Units(everything(trials))
+    resampled = [key for key in cells if not key[1].metric.endswith("_auc") and units.count > 1]
+    figures = {(name, column): units.figure(trials[name], column.metric) for name, column in resampled}
+    if figures:
+        for key, interval in zip(
+            figures, resampling.intervals([*figures.values()], units.count, resamples, seed), strict=True
+        ):
+            cells[key] = replace(cells[key], interval=interval)
+    pairs = {}
+    for name, column in (key for key in figures if key[0] != baseline and baseline in trials):
+        ours, theirs = figures[name, column], figures[baseline, column]
+        samples = math.lcm(len(ours.samples), len(theirs.samples))
+        pairs[name, column] = _repeated(ours, samples), _repeated(theirs, samples)
+    raw = dict(zip(pairs, resampling.p_values([*pairs.values()], units.count, resamples, seed), strict=True))
+    for column in columns:
+        family = [key for key in raw if key[1] == column]
+        for key, p in zip(family, resampling.holm([raw[key] for key in family]), strict=True):
+            cells[key] = replace(cells[key], p=p)
+    return cells, units.kind
+
+
+def compare(
+    results: Results,
+    metrics: Iterable[str] | str | None = None,
+    *,
+    baseline: str | None = None,
+    resamples: int = 10_000,
+    seed: int = 0,
+) -> Comparison:
+    """Methods in rows and metrics in columns, with 95% intervals and p-values against the baseline.
+
+    `results` maps each method's name to its result or results: those of different `bits` are columns, and
+    those of equal `bits` are trials. The baseline defaults to the first method. Queries are resampled, or
+    whole identities or images where queries share them. p-values have Holm's correction in each column.
+    """
+    methods = by_method(results)
+    resamples, seed = whole_number(resamples, "resamples"), whole_number(seed, "seed", 0)
+    baseline = next(iter(methods)) if baseline is None else str(baseline)
+    if baseline not in methods:
+        raise unknown("baseline", baseline, methods)
+    _check_conventions(methods)
+    names = common_metrics(methods, None if metrics is None else listed(metrics))
+    groups: dict[int | None, Methods] = {None: methods}
+    if spans_lengths(methods):
+        names = common_metrics(methods, [Metric.parse(names[0]).undirected]) if metrics is None else names
+        split = {name: by_bits(own) for name, own in methods.items()}
+        groups = {
+            b: {n: own[b] for n, own in split.items() if b in own} for b in lengths(everything(methods))
+        }
+    cells, unit = {}, "query"
+    for bits, trials in groups.items():
+        filled, unit = _fill(trials, [Column(name, bits) for name in names], baseline, resamples, seed)
+        cells |= filled
+    columns = [Column(name, bits) for name in names for bits in groups]
+    return Comparison(list(methods), columns, cells, baseline, unit, resamples)

@@ -1,0 +1,112 @@
+"""Results, grouped by the method they belong to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError, unknown
+from rankgauge.metrics.metric import Metric, directed, split_direction
+from rankgauge.metrics.pooling import pool
+from rankgauge.result import Result
+
+Results = Result | Sequence[Result] | Mapping[str, Result | Sequence[Result]]
+Methods = dict[str, list[Result]]
+
+
+def _checked(results: object) -> list[Result]:
+    listed = list(results) if isinstance(results, Iterable) and not isinstance(results, str) else [results]
+    if not listed or not all(isinstance(result, Result) for result in listed):
+        raise InputError(
+            "Expected one or more results from rg.evaluate or rg.load, alone, in a list or in a dict."
+        )
+    return listed
+
+
+def by_method(results: Results) -> Methods:
+    """In a list, results of one name and different code lengths are one method. Other namesakes are numbered."""
+    if isinstance(results, Mapping) and results:
+        return {str(name): _checked(own) for name, own in results.items()}
+    methods: Methods = {}
+    for number, result in enumerate(_checked(results), 1):
+        name = stem = result.name or f"method {number}"
+        copy = 1
+        while any(other.bits == result.bits for other in methods.get(name, [])):
+            copy += 1
+            name = f"{stem} ({copy})"
+        methods.setdefault(name, []).append(result)
+    return methods
+
+
+def by_bits(results: list[Result]) -> dict[int | None, list[Result]]:
+    """A method's trials at each code length."""
+    return {bits: [r for r in results if r.bits == bits] for bits in lengths(results)}
+
+
+def lengths(results: Iterable[Result]) -> list[int | None]:
+    return sorted({result.bits for result in results}, key=lambda bits: bits or 0)
+
+
+def everything(methods: Methods) -> list[Result]:
+    return [result for results in methods.values() for result in results]
+
+
+def spans_lengths(methods: Methods) -> bool:
+    return any(len(lengths(results)) > 1 for results in methods.values())
+
+
+def directions(result: Result) -> list[str]:
+    named = (split_direction(name)[0] for name in [*result.metrics, *result.curves] if name != "rsum")
+    return list(dict.fromkeys(named))
+
+
+def common_metrics(methods: Methods, wanted: Iterable[str] | None = None) -> list[str]:
+    """The canonical names asked for, in each direction; by default all that every result has."""
+    results = everything(methods)
+    common = [name for name in results[0].metrics if all(name in list(other.metrics) for other in results)]
+    if wanted is None:
+        if not common:
+            raise InputError("These results have no metric in common. Evaluate them with the same -m.")
+        return [name for name in common if "empty@" not in name] or common
+    names = []
+    for name in (str(Metric.parse(text)) for text in wanted):
+        found = [own for own in common if name in (own, split_direction(own)[1])]
+        if not found:
+            raise InputError(f"Not every result has {name}. {unknown('metric', name, common)}")
+        names += found
+    if not names:
+        raise InputError("No metric was asked for. Leave out metrics to get all that the results share.")
+    return list(dict.fromkeys(names))
+
+
+def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[float, int]]:
+    """For each class, identity or camera, the metric over its queries and their number."""
+    metric = Metric.parse(name)
+    values, labels = result.per_query[name], result.query_groups[directed(metric.direction, group)]
+    counted, weights = ~np.isnan(values), result._weights.get(metric.direction)
+    members: dict[int | str, Array]
+    if labels.ndim == 2:
+        members = {label: np.flatnonzero(counted & (column > 0)) for label, column in enumerate(labels.T)}
+    else:
+        order = np.flatnonzero(counted)[np.argsort(labels[counted], kind="stable")]
+        names, starts = np.unique(labels[order], return_index=True)
+        members = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
+    return {
+        label: (
+            pool(values[own], None if weights is None else weights[own], None, metric.definition.median),
+            len(own),
+        )
+        for label, own in members.items()
+        if len(own)
+    }
+
+
+def hardest_first(result: Result, direction: str) -> tuple[str, Array]:
+    """The metric that tells queries apart best, and the counted queries from its worst value to its best."""
+    names = [name for name in result.per_query if split_direction(name)[0] == direction]
+    if not names:
+        return "", np.zeros(0, int)
+    name = next((name for name in names if "hit@" not in name), names[0]).replace("median", "mean")
+    name = name if name in result.per_query else name.replace("mean", "median")
+    values = result.per_query[name] * (-1 if Metric.parse(name).definition.less_is_better else 1)
+    return name, np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]

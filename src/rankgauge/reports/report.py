@@ -1,0 +1,181 @@
+"""One self-contained HTML page about some results."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rankgauge.atomic import FilePath, write_text
+from rankgauge.convention import PRESETS, RULES, Convention, resolve
+from rankgauge.errors import InputError
+from rankgauge.metrics.metric import Metric, directed, split_direction
+from rankgauge.reports.compare import compare
+from rankgauge.reports.methods import (
+    Methods,
+    Results,
+    breakdown,
+    by_method,
+    common_metrics,
+    directions,
+    everything,
+    hardest_first,
+    spans_lengths,
+)
+from rankgauge.reports.plots import class_group, panels
+from rankgauge.reports.strips import Strip
+from rankgauge.result import Result
+
+_FIGURES = {
+    "pr_radius": "Precision and recall as the Hamming radius grows",
+    "pr_rank": "Precision and recall as the ranking deepens",
+    "cmc": "Cumulative match characteristic",
+}
+_HARDEST, _MOST_GROUPS = 10, 100
+
+
+class Table(NamedTuple):
+    caption: str
+    head: list[str]
+    rows: list[list[str]]
+
+
+def method_sentence(result: Result) -> str:
+    """The rules that bear on this result's figures, in words."""
+    names = " ".join([*result.metrics, *result.curves])
+    forms = {Metric.parse(name).form for name in result.metrics}
+    bears = {
+        "ap_denominator": "map@K" in forms,
+        "ap_integration": "map" in names,
+        "no_hit": "map@K" in forms,
+        "empty_ball": "@h" in names or "pr_radius" in names,
+        "cmc": "hit@" in names or "cmc" in names,
+    }
+    rules = [RULES[rule][value] for rule, value in asdict(result.convention).items() if bears.get(rule, True)]
+    fallback = result.convention.no_relevant or "skip"
+    presets = [name for name in PRESETS if resolve(Convention.preset(name), fallback) == result.convention]
+    under = f"the {presets[0]} convention" if len(presets) == 1 else "this convention"
+    return (
+        f"We evaluate with rankgauge {result._version} ({result._measure}) under {under}: {'; '.join(rules)}."
+    )
+
+
+def _labelled(methods: Methods) -> dict[str, Result]:
+    several = spans_lengths(methods)
+    return {
+        name + (f", {result.bits} bits" if several and result.bits else ""): result
+        for name, results in methods.items()
+        for result in results
+    }
+
+
+def _tables(methods: Methods) -> tuple[list[str], str]:
+    """The comparison's HTML, or where the results cannot be paired, each one's own and the reason."""
+    try:
+        names = dict.fromkeys(split_direction(name)[1] for name in common_metrics(methods))
+        groups = [[name] for name in names] if spans_lengths(methods) else [list(names)]
+        return [compare(methods, group)._repr_html_() for group in groups], ""
+    except InputError as error:
+        return [compare({name: result})._repr_html_() for name, result in _labelled(methods).items()], str(
+            error
+        )
+
+
+def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
+    drawings: list[tuple[str, str, Methods]] = []
+    for kind, caption in _FIGURES.items():
+        having = {
+            n: [r for r in own if directed(directions(r)[0], kind) in r.curves] for n, own in methods.items()
+        }
+        drawings.append((kind, caption, {name: own for name, own in having.items() if own}))
+    drawings += [("bits", "By code length", methods)] * spans_lengths(methods)
+    drawings += [("per_class", "By class", methods)] * all(map(class_group, everything(methods)))
+    for kind, caption, shown in drawings:
+        try:
+            yield caption, base64.b64encode(panels(shown, kind).as_bytes("svg")).decode()
+        except InputError:  # No result has this curve, or they are of different tasks.
+            continue
+
+
+def _breakdowns(results: dict[str, Result]) -> Iterator[Table]:
+    for key in dict.fromkeys(key for result in results.values() for key in result.query_groups):
+        way, group = split_direction(key)
+        having = {
+            label: r
+            for label, r in results.items()
+            if key in list(r.query_groups) and hardest_first(r, way)[0]
+        }
+        if group == "image" or not having:
+            continue
+        metric = Metric.parse(hardest_first(next(iter(having.values())), way)[0])
+        columns = {
+            label: breakdown(r, str(metric), group)
+            for label, r in having.items()
+            if str(metric) in r.per_query
+        }
+        first = next(iter(columns.values()))
+        labels, caption = list(first), f"{metric.title} per {group}"
+        if len(labels) > _MOST_GROUPS:
+            labels = sorted(first, key=first.__getitem__, reverse=metric.definition.less_is_better)[
+                :_MOST_GROUPS
+            ]
+            caption += f": the {_MOST_GROUPS} hardest of {len(first)}"
+        rows = [
+            [
+                str(label),
+                str(first[label][1]),
+                *(metric.show(own[label][0]) if label in own else "–" for own in columns.values()),
+            ]
+            for label in labels
+        ]
+        yield Table(caption, [group.capitalize(), "Queries", *columns], rows)
+
+
+def _hardest(results: dict[str, Result]) -> Iterator[Table]:
+    for label, result in results.items():
+        for way in directions(result):
+            name, ranked = hardest_first(result, way)
+            if not name:
+                continue
+            metric = Metric.parse(name)
+            groups = {
+                split_direction(k)[1]: v
+                for k, v in result.query_groups.items()
+                if split_direction(k)[0] == way
+            }
+            rows = [
+                [
+                    str(query),
+                    *(
+                        " ".join(map(str, np.flatnonzero(own[query]))) if own.ndim > 1 else str(own[query])
+                        for own in groups.values()
+                    ),
+                    metric.show(result.per_query[name][query]),
+                ]
+                for query in ranked[:_HARDEST]
+            ]
+            yield Table(label, ["Query", *map(str.capitalize, groups), metric.title], rows)
+
+
+def write_report(results: Results, path: FilePath, strips: Sequence[Strip] = ()) -> None:
+    methods = by_method(results)
+    labelled = _labelled(methods)
+    tables, unpaired = _tables(methods)
+    environment = Environment(
+        loader=PackageLoader("rankgauge.reports", "."), autoescape=True, undefined=StrictUndefined
+    )
+    page = environment.get_template("report.html").render(
+        names=list(methods),
+        tables=tables,
+        unpaired=unpaired,
+        sentences=dict.fromkeys(map(method_sentence, labelled.values())),
+        signatures={label: result.signature for label, result in labelled.items()},
+        warnings=[(label, warning) for label, result in labelled.items() for warning in result.warnings],
+        figures=list(_figures(methods)),
+        breakdowns=list(_breakdowns(labelled)),
+        hardest=list(_hardest(labelled)),
+        strips=strips,
+    )
+    write_text(path, page)

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import embeddings, hashing
+from benchmarks import embeddings, hashing, reading, startup, statistics
 
 BENCHMARKS = [
     hashing.random_codes,
@@ -14,6 +14,10 @@ BENCHMARKS = [
     embeddings.many_relevant,
     embeddings.memory_mapped,
     embeddings.reranking,
+    startup.startup,
+    reading.label_list,
+    statistics.calibration,
+    statistics.comparison_memory,
 ]
 
 if __name__ == "__main__":

@@ -7,8 +7,12 @@ import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
+
+# Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
+int64 = cast(Callable[[Any], int], np.int64)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

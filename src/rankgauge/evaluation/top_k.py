@@ -59,7 +59,7 @@ def top_k(scores: AnyScores, k: int, *, truth: AnyTruth | None = None) -> tuple[
     indices = np.full((layout.queries[views[0].direction], k), -1)
     values = np.full(indices.shape, np.nan)
     for view in views:
-        costs = np.maximum((view.truth.most_relevant() + 4 * k) / ENTRIES_PER_BLOCK, 1 / (4 * OTHER_ROWS))
+        costs = np.maximum((view.truth.most_relevant() + 4 * k) / ENTRIES_PER_BLOCK, 1 / OTHER_ROWS)
         blocks = plan_blocks(view.rows, costs, threads)
         outcomes = map_blocks(partial(nearest_in, view, k), blocks, threads)
         for (found, closeness), rows in zip(outcomes, blocks, strict=True):

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.compiled import int64, kernel, summing_kernel
 from rankgauge.metrics.ask import NOTHING, Ask, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
 from rankgauge.placement.model import Groups
@@ -49,7 +49,7 @@ def _averages(
     for q in range(len(k)):
         total, earned, hits, g = 0.0, 0.0, 0, starts[q]
         while g < starts[q + 1] and ahead[g] + size[g] <= k[q]:
-            a, n, m = np.int64(ahead[g]), np.int64(size[g]), np.int64(relevant[g])
+            a, n, m = int64(ahead[g]), int64(size[g]), int64(relevant[g])
             grade = grades[g] if len(grades) else 1.0
             total += (
                 (earned + grade) / (a + 1) if n == 1 else _group_sum(a, n, m, earned, grade, _harmonic(a, n))
@@ -58,7 +58,7 @@ def _averages(
         if g == starts[q + 1] or ahead[g] >= k[q]:
             out[q] = total / max(divisors[q] if len(divisors) else hits, 1)
             continue
-        a, n, m = np.int64(ahead[g]), np.int64(size[g]), np.int64(relevant[g])
+        a, n, m = int64(ahead[g]), int64(size[g]), int64(relevant[g])
         t, grade = k[q] - a, grades[g] if len(grades) else 1.0
         harmonic, mode, mass = _harmonic(a, t), (t + 1) * (m + 1) // (n + 2), 0.0
         for step in (1, -1):  # Outwards from the likeliest count, by the ratio of neighbouring chances.
@@ -92,14 +92,14 @@ def _retrieved_extremes(starts: Array, ahead: Array, size: Array, relevant: Arra
     """
     out = np.empty((2, len(k)))
     for q in range(len(k)):
-        worst, best, b, g = 0.0, 0.0, np.int64(0), starts[q]
+        worst, best, b, g = 0.0, 0.0, int64(0), starts[q]
         while g < starts[q + 1] and ahead[g] + size[g] <= k[q]:
-            a, n, m = np.int64(ahead[g]), np.int64(size[g]), np.int64(relevant[g])
+            a, n, m = int64(ahead[g]), int64(size[g]), int64(relevant[g])
             worst, best = worst + _run_sum(a + n - m, b, m), best + _run_sum(a, b, m)
             b, g = b + m, g + 1
-        a, low, high = k[q], np.int64(0), np.int64(0)
+        a, low, high = k[q], int64(0), int64(0)
         if g < starts[q + 1] and ahead[g] < k[q]:
-            a = np.int64(ahead[g])
+            a = int64(ahead[g])
             low, high = max(0, k[q] - a - size[g] + relevant[g]), min(k[q] - a, relevant[g])
         fewest = (best + _run_sum(a, b, low)) / max(b + low, 1)
         out[1, q] = max(fewest, (best + _run_sum(a, b, high)) / max(b + high, 1))
@@ -112,24 +112,25 @@ def _retrieved_extremes(starts: Array, ahead: Array, size: Array, relevant: Arra
     return out
 
 
-@kernel
+@summing_kernel
 def _strict_sums(starts: Array, ahead: Array, k: Array, most: Array, trapezoid: bool) -> Array:
     """Over a strict order: the sum of precisions at the first `most` hits in the top k, and their number."""
     out = np.empty((2, len(k)))
     for q in range(len(k)):
-        before, total, hits = ahead[starts[q] : min(starts[q + 1], starts[q] + most[q])], 0.0, 0
-        for i in range(len(before)):
-            if before[i] >= k[q]:
-                break
-            hits = i + 1
-            term = hits / (before[i] + 1)
-            total += (term + (i / before[i] if before[i] else 1.0)) / 2 if trapezoid else term
-        out[0, q], out[1, q] = total, hits
+        before = ahead[starts[q] : min(starts[q + 1], starts[q] + most[q])]
+        hits, total = len(before), 0.0
+        while hits and before[hits - 1] >= k[q]:
+            hits -= 1
+        for i in range(hits):
+            total += np.float64(np.int32(i + 1)) / (before[i] + 1.0)
+        for i in range(hits if trapezoid else 0):
+            total += i / before[i] if before[i] else 1.0
+        out[0, q], out[1, q] = total / 2 if trapezoid else total, hits
     return out
 
 
 def _mean_precision(order: Groups, ask: Ask, k: Array, divisors: Array | None, most: Array) -> Array:
-    if order.size is not order.relevant or order.size.max(initial=1) > 1:
+    if not order.is_strict:
         return _averages(*order.arrays, k, NOTHING, np.zeros(0, np.int64) if divisors is None else divisors)
     sums, hits = _strict_sums(
         order.starts, order.ahead, k, most, ask.convention.ap_integration == "trapezoid"

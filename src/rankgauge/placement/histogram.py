@@ -14,7 +14,7 @@ from rankgauge.truth.labels import Labels
 
 # Pairs in one call of a kernel, which cannot be interrupted.
 _PAIRS_PER_BLOCK = 1 << 26
-_ENTRIES_PER_BLOCK = 1 << 21
+_ENTRIES_PER_BLOCK = 1 << 23
 
 
 class Side(NamedTuple):
@@ -69,11 +69,13 @@ def _shift(truth: Labels, needs: Needs) -> int:
 
 class HistogramPlacer:
     multiplies = False
+    query: Side
+    gallery: Side
 
     @staticmethod
     def fits(scores: Hamming, truth: Labels, needs: Needs) -> bool:
         shift = _shift(truth, needs)
-        return shift <= 8 and (scores.bits + 1) << shift < NO_KEY
+        return shift <= 8 and (scores.bits + 2) << shift < NO_KEY
 
     def __init__(self, scores: Hamming, truth: Labels, needs: Needs, one_set: bool) -> None:
         self.bits, self.needs, self.one_set = scores.bits, needs, one_set
@@ -91,27 +93,31 @@ class HistogramPlacer:
         """The share of a block that each query takes up."""
         scanned = self.size if self.needs.index_order else self.distinct.codes.shape[1]
         entries = min(self.needs.most_placed, self.size) * self.needs.index_order
-        entries += 4 * (self.bits + 1) << self.shift
+        entries += 16 * (self.bits + 1) << self.shift
         return np.full(len(rows), max(scanned / _PAIRS_PER_BLOCK, entries / _ENTRIES_PER_BLOCK))
 
     def histograms(self, query: Side) -> Array:
         """Queries × keys."""
-        counts = np.zeros((query.codes.shape[1], 4, (self.bits + 1) << self.shift), np.int32)
+        counts = np.zeros((query.codes.shape[1], (self.bits + 1) << self.shift), np.int32)
         count_keys(tuple(query), tuple(self.distinct), self.copies, self.shift, counts)
-        return np.asarray(counts.sum(axis=1, dtype=np.int32))
+        return counts
 
     def ranks(
         self, query: Side, own: Array, sizes: Array, placed: Array, starts: Array
     ) -> tuple[Array, Array]:
         """The items ahead of each kept relevant item in index order, and its grade."""
-        next_rank = (np.cumsum(sizes, axis=1) - sizes).astype(np.int32)
-        next_entry = (np.cumsum(placed, axis=1) - placed + starts[:-1, None]).astype(np.int64)
+        cursors = np.full((len(own), 2, self.bits + 2), starts[-1], np.uint32)
+        cursors[:, 0, :-1] = np.cumsum(sizes, axis=1) - sizes
+        cursors[:, 1, :-1] = np.cumsum(placed, axis=1) - placed + starts[:-1, None]
         radius = np.where(placed > 0, np.arange(self.bits + 1), -1).max(axis=1)
-        ahead = np.empty(starts[-1] + 1, np.int32)
+        # Picking out the items within the radius pays only where they are a small part.
+        within = np.sum(sizes * (np.arange(self.bits + 1) <= radius[:, None]), axis=1)
+        radius[3 * within > self.size] = self.bits
+        ahead = np.empty(starts[-1], np.int32)
         grades = np.empty(len(ahead) if self.shift > 1 else 0, np.uint8)
         sides = tuple(query), tuple(self.gallery)
-        rank_relevant(*sides, own, self.shift, radius, next_rank, next_entry, starts, ahead, grades)
-        return ahead[:-1], grades[:-1]
+        rank_relevant(*sides, own, self.shift, radius, cursors, starts, ahead, grades)
+        return ahead, grades
 
     def _own_keys(self, query: Side, rows: Array) -> Array:
         own = self.gallery.take(rows)

@@ -8,10 +8,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.compiled import int64, kernel
 
 NO_KEY = 0xFFFF
-_RUN = 4096
+_RUN, _PAIRED_SPAN = 8192, 1 << 18
 _PLANES_PER_BYTE = 30  # so that a sum of their popcounts cannot overflow a byte
 
 
@@ -42,58 +42,79 @@ _popcount, _lowest_bit, _below_mask = map(intrinsic, (_popcount_ir, _lowest_bit_
 
 
 @kernel
-def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, sums: Array, keys: Array) -> None:
+def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch: Array, keys: Array) -> None:
     """The keys of query q against `len(keys)` items from `start`. Every loop runs in vector registers.
 
     Each side is (code planes, label planes, class codes), where one of the last two is empty.
     """
     (own_code, own_labels, own_class), (codes, labels, classes) = query, gallery
-    n = len(keys)
+    n, by = len(keys), np.uint16(shift & 15)
+    grades, sums = scratch[0, :n], scratch[1, :n]
+    for j in range(n):
+        grades[j] = 0
     for j in range(n):
         sums[j] = 0
-    if len(classes):
-        theirs, wanted = classes[start : start + n], own_class[q]
-        for j in range(n):
-            sums[j] = theirs[j] == wanted
+    theirs, wanted = classes[start : start + n], own_class[q] if len(classes) else np.int32(0)
+    for j in range(len(theirs)):
+        grades[j] = theirs[j] == wanted
     for plane in range(len(labels)):
-        theirs, wanted = labels[plane, start : start + n], own_labels[plane, q]
-        for j in range(n if wanted else 0):
-            shared = np.uint8(theirs[j] & wanted)
-            sums[j] = np.uint8(sums[j] + _popcount(shared)) if shift > 1 else sums[j] | (shared != 0)
-    for j in range(n):
-        keys[j], sums[j] = sums[j], 0
-    step = np.uint16(1 << shift)
+        held, own = labels[plane, start : start + n], own_labels[plane, q]
+        for j in range(n if own and shift == 1 else 0):
+            grades[j] |= (held[j] & own) != 0
+        for j in range(n if own and shift > 1 else 0):
+            grades[j] = np.uint8(grades[j] + _popcount(np.uint8(held[j] & own)))
     for plane in range(0, len(codes), 2):
         left, right = codes[plane, start : start + n], codes[plane + 1, start : start + n]
         a, b = own_code[plane, q], own_code[plane + 1, q]
         for j in range(n):
             sums[j] = np.uint8(sums[j] + _popcount(np.uint8(left[j] ^ a)) + _popcount(np.uint8(right[j] ^ b)))
-        if plane + 2 == len(codes) or (plane + 2) % _PLANES_PER_BYTE == 0:
+        if plane + 2 < len(codes) and (plane + 2) % _PLANES_PER_BYTE:
+            continue
+        if plane < _PLANES_PER_BYTE:
             for j in range(n):
-                keys[j], sums[j] = np.uint16(keys[j] + sums[j] * step), 0
+                keys[j] = np.uint16(np.uint16(sums[j]) << by) | grades[j]
+        else:
+            for j in range(n):
+                keys[j] = np.uint16(keys[j] + np.uint16(np.uint16(sums[j]) << by))
+        for j in range(n if plane + 2 < len(codes) else 0):
+            sums[j] = 0
 
 
 @kernel
 def count_keys(query: Any, gallery: Any, copies: Array, shift: int, histograms: Array) -> None:
-    """Four histograms for each query, so that equal keys in a row need not wait for one another."""
-    sums, buffer, size = np.empty(_RUN, np.uint8), np.empty(_RUN, np.uint16), gallery[0].shape[1]
-    for start in range(0, size, _RUN):
-        keys = buffer[: min(_RUN, size - start)]
+    """Adding to a count is the slow step. So where keys are few, two items share one addition, in a table
+    of key pairs; and where equal items were merged, `copies` weighs each."""
+    scratch, keys, size = np.empty((2, _RUN), np.uint8), np.empty(_RUN, np.uint16), gallery[0].shape[1]
+    kinds = histograms.shape[1]
+    paired = kinds < 256 and size > kinds * kinds and not len(copies)
+    pairs, joint = np.empty(_RUN // 2, np.uint16), np.zeros(kinds * kinds * paired, np.int32)
+    span = _PAIRED_SPAN if paired else _RUN
+    for first in range(0, size, span):
         for q in range(len(histograms)):
-            _fill_keys(query, gallery, q, start, shift, sums, keys)
-            a, b, c, d = histograms[q, 0], histograms[q, 1], histograms[q, 2], histograms[q, 3]
-            if len(copies):
-                weights = copies[start : start + len(keys)]
-                for j in range(len(keys)):
-                    a[keys[j]] += weights[j]
-                continue
-            for j in range(len(keys) // 4):
-                a[keys[4 * j]] += 1
-                b[keys[4 * j + 1]] += 1
-                c[keys[4 * j + 2]] += 1
-                d[keys[4 * j + 3]] += 1
-            for j in range(len(keys) // 4 * 4, len(keys)):
-                a[keys[j]] += 1
+            counts = histograms[q]
+            for start in range(first, min(first + span, size), _RUN):
+                n = min(_RUN, size - start)
+                _fill_keys(query, gallery, q, start, shift, scratch, keys[:n])
+                half = n // 8 * 4 * paired
+                later, rest, weights = keys[half:n], keys[2 * half : n], copies[start : start + n]
+                for j in range(half):
+                    pairs[j] = np.uint16(keys[j] * kinds + later[j])
+                for j in range(half // 4):
+                    a, b, c, d = pairs[4 * j], pairs[4 * j + 1], pairs[4 * j + 2], pairs[4 * j + 3]
+                    joint[a] += 1
+                    joint[b] += 1
+                    joint[c] += 1
+                    joint[d] += 1
+                for j in range(len(rest)):
+                    counts[rest[j]] += weights[j] if len(weights) else 1
+            for key in range(kinds * paired):
+                row, total = joint[key * kinds : (key + 1) * kinds], 0
+                for other in range(kinds):
+                    total += row[other]
+                for other in range(kinds if total else 0):
+                    counts[other] += row[other]
+                    row[other] = 0
+                counts[key] += total
 
 
 @kernel
@@ -103,39 +124,60 @@ def rank_relevant(
     own: Array,
     shift: int,
     radius: Array,
-    next_rank: Array,
-    next_entry: Array,
+    cursors: Array,
     starts: Array,
     ahead: Array,
     grades: Array,
 ) -> None:
-    """A counting sort of the items within each query's `radius` that keeps only the relevant ones' ranks.
+    """A counting sort of the items within each query's `radius`, which keeps only the relevant ones' ranks.
 
-    Whatever is not kept is written to the spare last entry, which saves an unpredictable branch.
+    `cursors` holds each query's next rank, and its next entry, at each distance.
     """
-    sums, buffer, size = np.empty(_RUN, np.uint8), np.empty(_RUN + 64, np.uint16), gallery[0].shape[1]
-    spare, one = np.uint64(len(ahead) - 1), np.uint64(1)
-    by, grade_mask = np.uint64(shift), np.uint64((1 << shift) - 1)
+    scratch, keys, size = np.empty((2, _RUN), np.uint8), np.empty(_RUN + 64, np.uint16), gallery[0].shape[1]
+    marks, distances = np.empty(_RUN + 64, np.uint16), np.empty(_RUN, np.uint16)
+    ranks, one = np.empty(_RUN, np.uint32), np.uint64(1)
+    by, grade_mask = np.uint16(shift & 15), np.uint16((1 << shift) - 1)
+    spare = np.uint16((cursors.shape[2] - 1) << shift)  # the key of a cursor that nothing reads
     for start in range(0, size, _RUN):
-        n = min(_RUN, size - start)
         for q in range(len(radius)):
-            _fill_keys(query, gallery, q, start, shift, sums, buffer[:n])
-            for j in range(n, n + 64):
-                buffer[j] = NO_KEY
+            n = min(_RUN, size - start)
+            _fill_keys(query, gallery, q, start, shift, scratch, keys[:n])
             if start <= own[q] < start + n:
-                buffer[own[q] - start] = NO_KEY
-            ranks, entries, stop = next_rank[q], next_entry[q], np.uint64(starts[q + 1])
-            limit = np.uint16((radius[q] + 1) << shift)
+                keys[own[q] - start] = spare
+            if radius[q] < cursors.shape[2] - 2:
+                for j in range(n, n + 64):
+                    keys[j] = NO_KEY
+                limit, kept = np.uint16((radius[q] + 1) << shift), np.uint64(0)
+                for offset in range(0, n, 64):
+                    inside = _below_mask(keys, offset, limit)
+                    at, kept = kept, kept + _popcount(inside)
+                    while True:  # Six at a time, wanted or not, make the loop's length predictable.
+                        for step in range(6):
+                            marks[at + np.uint64(step)] = keys[np.uint64(offset) + _lowest_bit(inside)]
+                            inside &= inside - one
+                        at += np.uint64(6)
+                        if not inside:
+                            break
+                n = int64(kept)
+                for j in range(n):
+                    keys[j] = marks[j]
+            next_rank, next_entry, stop = cursors[q, 0], cursors[q, 1], starts[q + 1]
+            for j in range(n):
+                marks[j] = (keys[j] & grade_mask) == 0
+                distances[j] = keys[j] >> by
+            for j in range(n):
+                distance = distances[j]
+                rank = next_rank[distance]
+                ranks[j], next_rank[distance] = rank, rank + 1
+            for j in range(n, n + 64):
+                marks[j] = 1
             for offset in range(0, n, 64):
-                inside = _below_mask(buffer, offset, limit)
-                while inside:
-                    key = np.uint64(buffer[np.uint64(offset) + _lowest_bit(inside)])
-                    inside &= inside - one
-                    distance, grade = key >> by, key & grade_mask
-                    rank, entry = ranks[distance], np.uint64(entries[distance])
-                    kept = (grade != 0) & (entry < stop)
-                    ranks[distance], entries[distance] = rank + 1, entry + np.uint64(kept)
-                    place = entry if kept else spare
-                    ahead[place] = rank
-                    if len(grades):
-                        grades[place] = grade
+                relevant = _below_mask(marks, offset, np.uint16(1))
+                while relevant:
+                    item = np.uint64(offset) + _lowest_bit(relevant)
+                    entry, relevant = next_entry[distances[item]], relevant & (relevant - one)
+                    next_entry[distances[item]] = entry + 1
+                    if entry < stop:
+                        ahead[entry] = ranks[item]
+                        if len(grades):
+                            grades[entry] = keys[item] & grade_mask

@@ -1,7 +1,7 @@
 """The placement of a block of queries: all that a metric may know."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,11 @@ class Needs:
         return max(self.depth, self.found)
 
 
+@lru_cache(maxsize=2)
+def _ones(count: int) -> Array:
+    return np.ones(count, np.int32)
+
+
 @dataclass(frozen=True)
 class Groups:
     """Each query's tie groups that hold a relevant item, best first. A strict order has groups of one."""
@@ -49,22 +54,21 @@ class Groups:
     relevant: Array
     grade: Array | None = None  # the mean over the group's relevant items; None where all grades are 1
     gain: Array | None = None  # likewise the mean of 2^grade - 1
+    is_strict: bool = False
 
     @classmethod
     def of(cls, starts: Array, ahead: Array, size: Array, relevant: Array, grade: Array | None) -> "Groups":
         """Groups whose relevant items all have the one given grade."""
-        counts = [column.astype(np.int32, copy=False) for column in (ahead, size, relevant)]
+        ahead, size, relevant = (column.astype(np.int32, copy=False) for column in (ahead, size, relevant))
         if grade is None:
-            return cls(starts, *counts)
+            return cls(starts, ahead, size, relevant)
         grade = grade.astype(np.float64)
-        return cls(
-            starts, counts[0], counts[1], counts[2], grade, np.exp2(np.minimum(grade, TOP_GAIN_GRADE)) - 1
-        )
+        return cls(starts, ahead, size, relevant, grade, np.exp2(np.minimum(grade, TOP_GAIN_GRADE)) - 1)
 
     @classmethod
     def strict(cls, starts: Array, ahead: Array, grade: Array | None) -> "Groups":
-        ones = np.ones(len(ahead), np.int32)
-        return cls.of(starts, ahead, ones, ones, grade)
+        ones = _ones(1 << len(ahead).bit_length())[: len(ahead)]
+        return replace(cls.of(starts, ahead, ones, ones, grade), is_strict=True)
 
     @property
     def arrays(self) -> tuple[Array, Array, Array, Array]:

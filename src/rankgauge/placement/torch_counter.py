@@ -97,7 +97,7 @@ class TorchCounter:
             left, right = query[self.put(rows[chunk])], self._rows(scores.gallery, columns[chunk]).double()
             terms = (left - right).square() if scores.differences else left * right
             sums[chunk] = pairwise_sum(terms).cpu().numpy()
-        return scores.finish(sums, scores.query.squares[rows], scores.gallery.squares[columns])
+        return scores.finish(sums, rows, columns)
 
     def _tile(self, scores: Scores, columns: slice) -> tuple[Any, Any]:
         """float64 keys and each row's slack."""

@@ -5,13 +5,14 @@ neither splits equal rows nor merges scores that float32 cannot tell apart.
 """
 
 import copy
+import math
 from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
 
 from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks, evenly_spaced
-from rankgauge.compiled import kernel, summing_kernel
+from rankgauge.compiled import int64, kernel, summing_kernel
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.rows import Rows, float_type
@@ -19,13 +20,25 @@ from rankgauge.scores.shards import as_table_or_shards
 
 # Beyond these squared lengths a float32 product overflows or loses digits to underflow.
 _FLOAT32_SQUARES = (1e-28, 1e34)
+_RUN_BITS = 9
 
 
 @summing_kernel
 def _pair_sums(
     query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
 ) -> None:
-    for pair in range(len(rows)):
+    # Pairs are visited by run of the gallery, so that queries share each run while it is in the cache.
+    runs = np.zeros((len(gallery) >> _RUN_BITS) + 2, np.int32)
+    order = np.empty(len(rows) if len(rows) > len(gallery) else 0, np.uint32)
+    for pair in range(len(order)):
+        runs[(columns[pair] >> _RUN_BITS) + 1] += 1
+    for run in range(1, len(runs)):
+        runs[run] += runs[run - 1]
+    for pair in range(len(order)):
+        order[runs[columns[pair] >> _RUN_BITS]] = pair
+        runs[columns[pair] >> _RUN_BITS] += 1
+    for turn in range(len(rows)):
+        pair = int64(order[turn]) if len(order) else turn
         i, j = rows[pair], columns[pair]
         total = 0.0
         if differences:
@@ -36,6 +49,16 @@ def _pair_sums(
             for k in range(query.shape[1]):
                 total += np.float64(query[i, k]) * np.float64(gallery[j, k])
         out[pair] = total
+
+
+@kernel
+def _cosine_keys(
+    sums: Array, rows: Array, columns: Array, query_squares: Array, gallery_squares: Array
+) -> None:
+    """For whole numbers the squared cosine is one correctly rounded division, so equal cosines tie."""
+    for pair in range(len(sums)):
+        dot, lengths = sums[pair], query_squares[rows[pair]] * gallery_squares[columns[pair]]
+        sums[pair] = math.copysign(math.sqrt(dot * dot / max(lengths, 1e-300)), -dot)
 
 
 @kernel
@@ -103,7 +126,7 @@ class Embeddings(Scores):
         """
 
     @abstractmethod
-    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         """Exact keys from the pairs' float64 sums."""
 
     def precision(self, *squares: Array) -> type[np.floating[Any]]:
@@ -141,7 +164,7 @@ class Embeddings(Scores):
                 query, gallery = self.query.read(rows[chunk]), self.gallery.read(columns[chunk])
                 each = np.arange(len(query), dtype=np.int32)
                 _pair_sums(query, gallery, each, each, self.differences, sums[chunk])
-        return self.finish(sums, self.query.squares[rows], self.gallery.squares[columns])
+        return self.finish(sums, rows, columns)
 
     def twins(self, rows: Array) -> Array:
         found = np.full(len(rows), -1)
@@ -174,7 +197,7 @@ class Dot(Embeddings):
         greatest = np.sqrt(query_squares * gallery_squares.max())
         return -np.ones_like(query_squares), np.ones_like(gallery_squares), greatest
 
-    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         return -sums
 
     def to_values(self, keys: Array) -> Array:
@@ -202,10 +225,10 @@ class Cosine(Dot):
         row, column = (1 / np.sqrt(np.where(side > 0, side, 1)) for side in (query_squares, gallery_squares))
         return -row, column, np.ones_like(row)
 
-    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
-        # For whole numbers the squared cosine is one correctly rounded division, so equal cosines tie.
-        lengths = np.maximum(query_squares * gallery_squares, np.finfo(np.float64).tiny)
-        return np.asarray(np.copysign(np.sqrt(sums * sums / lengths), -sums))
+    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
+        pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
+        _cosine_keys(sums, *pairs, self.query.squares, self.gallery.squares)
+        return sums
 
 
 class Euclidean(Embeddings):
@@ -223,7 +246,7 @@ class Euclidean(Embeddings):
     def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
         return query_squares, gallery_squares, query_squares + gallery_squares.max()
 
-    def finish(self, sums: Array, query_squares: Array, gallery_squares: Array) -> Array:
+    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         return sums
 
     def to_values(self, keys: Array) -> Array:

@@ -82,7 +82,7 @@ class Rows:
             return self
         taken = Rows(self.values[rows], self.name, self.dtype)
         if not self.lazy:
-            taken.squares = self.squares[rows]
+            taken.squares = np.ascontiguousarray(self.squares[rows])
         return taken
 
     def on_host(self) -> "Rows":

@@ -1,0 +1,190 @@
+"""Kernels that count a tile's keys against cuts.
+
+`compare` and `look_up` count the items that are clear of every cut. They list the others in `near`, each
+as (row, column, the first cut that it may not be behind), and return how many those are.
+"""
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.compiled import int64, kernel
+
+_RUN, _STEPS_PER_CUT = 4096, 5
+_ONE, _UNSURE = np.uint64(1), np.uint64(1 << 31)
+
+
+@kernel
+def hide(tile: Array, first_column: int, begin: Array, end: Array, items: Array) -> None:
+    for q in range(len(tile)):
+        low, high = begin[q], end[q]
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if items[middle] < first_column else (low, middle)
+        while low < end[q] and items[low] - first_column < tile.shape[1]:
+            tile[q, items[low] - first_column] = np.nan
+            low += 1
+
+
+@kernel
+def compare(
+    tile: Array, slack: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
+) -> int:
+    """For few cuts."""
+    found, width = 0, tile.shape[1]
+    for q in range(len(tile)):
+        for start in range(0, width, _RUN):
+            run = tile[q, start : start + _RUN]
+            counted = 0
+            for cut in range(starts[q], starts[q + 1]):
+                low, high = tile.dtype.type(keys[cut] - slack[q]), tile.dtype.type(keys[cut] + slack[q])
+                before, through = np.int32(0), np.int32(0)
+                for j in range(len(run)):
+                    before = np.int32(before + (run[j] < low))
+                    through = np.int32(through + (run[j] <= high))
+                counts[base[cut] + q, 0] += before - counted
+                counted = int(before)
+                left, at = through - before, 0
+                while left > 0:
+                    piece = run[at : at + 64]
+                    inside = np.int32(0)
+                    for j in range(len(piece)):
+                        inside = np.int32(inside + ((piece[j] >= low) & (piece[j] <= high)))
+                    for j in range(len(piece) if inside else 0):
+                        if (piece[j] >= low) & (piece[j] <= high):
+                            near[found, 0], near[found, 1], near[found, 2] = q, start + at + j, cut
+                            piece[j] = np.nan
+                            found += 1
+                    left, at = left - inside, at + 64
+    return found
+
+
+@kernel
+def _steps_of(values: Array, origin: float, scale: float, top: float, out: Array) -> None:
+    """Cuts and items go through this very arithmetic, so their steps are in the order of their keys."""
+    zero = values.dtype.type(0)
+    for j in range(len(values)):
+        step = (values[j] - origin) * scale
+        step = step if step < top else top
+        out[j] = np.int32(step if step > zero else zero)
+
+
+@kernel
+def look_up(
+    tile: Array,
+    slack: Array,
+    starts: Array,
+    keys: Array,
+    base: Array,
+    counts: Array,
+    near: Array,
+    kinds: Array,
+) -> int:
+    """For many cuts, or counts by identity. A table over equal steps of the key starts each search."""
+    found, width, most = 0, tile.shape[1], 0
+    for q in range(len(tile)):
+        most = max(most, starts[q + 1] - starts[q])
+    lows, highs = np.empty(most + 1, tile.dtype), np.empty(most + 1, tile.dtype)
+    table, tally = np.empty(_STEPS_PER_CUT * most + 2, np.uint32), np.empty(most + 2, np.int32)
+    places, doubtful = np.empty(max(_RUN, most), np.uint32), np.empty(_RUN, np.uint32)
+    for q in range(len(tile)):
+        opening, n = starts[q], starts[q + 1] - starts[q]
+        least, greatest, steps = np.inf, -np.inf, _STEPS_PER_CUT * n
+        for c in range(n):
+            lows[c], highs[c] = keys[opening + c] - slack[q], keys[opening + c] + slack[q]
+            if np.isfinite(highs[c]):
+                least, greatest = min(least, highs[c]), highs[c]
+        lows[n], highs[n] = np.nan, np.inf
+        origin, top = tile.dtype.type(least if greatest > least else 0), tile.dtype.type(steps)
+        scale = tile.dtype.type(min(max(steps / (greatest - least), 1e-30), 1e30) if greatest > least else 1)
+        _steps_of(highs[:n], origin, scale, top, places)
+        for step in range(steps + 2):
+            table[step] = 0
+        for c in range(n):
+            table[places[c] + 1] = c + 1
+        passed = table[0]
+        for step in range(steps + 2):
+            passed = max(passed, table[step])
+            table[step] = passed
+        for c in range(n + 2):
+            tally[c] = 0
+        for start in range(0, width, _RUN):
+            run = tile[q, start : start + _RUN]
+            _steps_of(run, origin, scale, top, places)
+            # Searching and counting are separate loops, so that no search waits for a count's address.
+            for j in range(len(run)):
+                key, place = run[j], np.uint64(table[places[j]])
+                place += np.uint64(highs[place] < key) + np.uint64(
+                    highs[min(place + _ONE, np.uint64(n))] < key
+                )
+                if highs[place] < key:
+                    low, high = int64(place), int64(table[places[j] + 1])
+                    while low < high:
+                        middle = (low + high) >> 1
+                        low, high = (middle + 1, high) if highs[middle] < key else (low, middle)
+                    place = np.uint64(low)
+                places[j] = place + np.uint64(key >= lows[place]) * _UNSURE
+            for j in range(len(run)):
+                places[j] = places[j] if run[j] == run[j] else np.uint32(n + 1)
+            unsure = np.uint64(0)
+            for j in range(len(run)):
+                doubtful[unsure] = j
+                unsure += np.uint64(places[j] >= _UNSURE)
+            for i in range(unsure):
+                item = doubtful[i]
+                near[found, 0], near[found, 1] = q, start + item
+                near[found, 2], places[item] = opening + int64(places[item] - _UNSURE), n + 1
+                found += 1
+            for j in range(len(run)):
+                tally[places[j]] += 1
+            for j in range(len(run) if len(kinds) else 0):
+                if places[j] <= n:
+                    counts[base[opening + places[j]] + q, kinds[start + j]] += 1
+        for c in range(0 if len(kinds) else n + 1):
+            counts[base[opening + c] + q, 0] += tally[c]
+    return found
+
+
+@kernel
+def settle(
+    near: Array,
+    first_column: int,
+    exact: Array,
+    kinds: Array,
+    starts: Array,
+    keys: Array,
+    first: Array,
+    items: Array,
+    base: Array,
+    counts: Array,
+) -> None:
+    """Count the items that were set aside, by their exact keys."""
+    for pair in range(len(near)):
+        q, item, cut, key = near[pair, 0], near[pair, 1] + first_column, int64(near[pair, 2]), exact[pair]
+        end = starts[q + 1]
+        cut += keys[cut] < key
+        if cut < end and keys[cut] < key:
+            high = end
+            while cut < high:
+                middle = (cut + high) >> 1
+                cut, high = (middle + 1, high) if keys[middle] < key else (cut, middle)
+        slot = base[cut] + q
+        if cut < end and keys[cut] == key:
+            low, high = first[cut], first[cut + 1] if len(items) else 0
+            while low < high:
+                middle = (low + high) >> 1
+                low, high = (middle + 1, high) if items[middle] < item else (low, middle)
+            slot += 1 + low - first[cut]
+        counts[slot, kinds[item] if len(kinds) else 0] += 1
+
+
+@kernel
+def transposed(tile: Array) -> Array:
+    out = np.empty((tile.shape[1], len(tile)), tile.dtype)
+    for start in range(0, tile.shape[1], 16):
+        for first_row in range(0, len(tile), 16):
+            part = tile[first_row : first_row + 16]
+            for j in range(start, min(start + 16, tile.shape[1])):
+                column = out[j, first_row : first_row + 16]
+                for i in range(len(part)):
+                    column[i] = part[i, np.uint64(j)]
+    return out

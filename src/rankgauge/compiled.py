@@ -21,7 +21,9 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("rankgauge."):
+        # This hears of every function that Numba compiles, the user's too, and must never fail on one.
+        function = getattr(started.data.get("dispatcher"), "py_func", None)
+        if not self.said and str(getattr(function, "__module__", "")).startswith("rankgauge."):
             self.said = True
             logging.getLogger("rankgauge").warning(
                 "rankgauge is compiling its kernels for this machine. This takes a few seconds, once."

@@ -19,7 +19,7 @@ from rankgauge.truth.base import Relevance, Verdicts
 from rankgauge.truth.labels import Labels
 
 # What one block may hold. Each relevant entry costs about 100 bytes, and each identity count about 12.
-ENTRIES_PER_BLOCK, IDENTITY_COUNTS_PER_BLOCK = 1 << 19, 1 << 23
+ENTRIES_PER_BLOCK, IDENTITY_COUNTS_PER_BLOCK = 3 << 18, 1 << 23
 PRODUCT_ROWS, OTHER_ROWS = 1024, 256
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
 
-_RUN, _STEPS_PER_CUT = 4096, 5
+_RUN, _STEPS_PER_CUT = 4096, 4
 _ONE, _UNSURE = np.uint64(1), np.uint64(1 << 31)
 
 

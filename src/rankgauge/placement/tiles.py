@@ -14,7 +14,7 @@ from rankgauge.scores.base import Scores, Tile
 from rankgauge.threads import Tick
 
 # Up to here, comparing every item with every cut in vector registers beats looking each item up.
-FEW_CUTS = 40
+FEW_CUTS = 64
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
 PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 19, 1 << 23
 
@@ -39,7 +39,7 @@ class Tally:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.counts = request.no_counts()
-        self.most_cuts = int(np.diff(request.cuts.starts).max())
+        self.mean_cuts = len(request.cuts.keys) // (len(request.cuts.starts) - 1)
         self._kinds = np.zeros(0, np.int32) if request.identities is None else request.identities
         self._near = np.empty((0, 3), np.int32)
 
@@ -55,7 +55,7 @@ class Tally:
         # A slot's number holds its query's, so counts seen from the tile's first row need no renumbering.
         starts, counts = cuts.starts[first_row : own.stop + 1], self.counts[first_row:]
         shared = (tile.keys, tile.slack, starts, cuts.keys, cuts.base, counts, self._near)
-        if self.most_cuts <= FEW_CUTS and not len(self._kinds):
+        if self.mean_cuts <= FEW_CUTS and not len(self._kinds):
             found = tile_kernels.compare(*shared)
         else:
             found = tile_kernels.look_up(*shared, self._kinds[first_column : first_column + width])
@@ -73,7 +73,7 @@ class CpuCounter:
     def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
         """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
         tally = Tally(request)
-        for columns in scores.runs(tile_width(scores, tally.most_cuts)):
+        for columns in scores.runs(tile_width(scores, tally.mean_cuts)):
             tile = scores.tile(columns)
             tally.add(tile, 0, first_column + columns.start, scores, first_column)
             tick(tile.keys.size)

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks, evenly_spaced
-from rankgauge.compiled import int64, kernel, summing_kernel
+from rankgauge.compiled import kernel, summing_kernel
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.rows import Rows, float_type
@@ -20,34 +20,51 @@ from rankgauge.scores.shards import as_table_or_shards
 
 # Beyond these squared lengths a float32 product overflows or loses digits to underflow.
 _FLOAT32_SQUARES = (1e-28, 1e34)
-_RUN_BITS = 9
+_RUN_VALUES = 1 << 16
+
+
+@kernel
+def _by_run(columns: Array, bits: int, runs: int) -> Array:
+    """A counting sort of the pairs by run of 2^bits gallery rows."""
+    cursors, order = np.zeros(runs + 1, np.uint32), np.empty(len(columns), np.uint32)
+    for pair in range(len(columns)):
+        cursors[np.uint32(columns[pair] >> bits) + 1] += 1
+    for run in range(runs):
+        cursors[run + 1] += cursors[run]
+    for pair in range(len(columns)):
+        order[cursors[np.uint32(columns[pair] >> bits)]] = pair
+        cursors[np.uint32(columns[pair] >> bits)] += 1
+    return order
 
 
 @summing_kernel
 def _pair_sums(
     query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
 ) -> None:
-    # Pairs are visited by run of the gallery, so that queries share each run while it is in the cache.
-    runs = np.zeros((len(gallery) >> _RUN_BITS) + 2, np.int32)
-    order = np.empty(len(rows) if len(rows) > len(gallery) else 0, np.uint32)
-    for pair in range(len(order)):
-        runs[(columns[pair] >> _RUN_BITS) + 1] += 1
-    for run in range(1, len(runs)):
-        runs[run] += runs[run - 1]
-    for pair in range(len(order)):
-        order[runs[columns[pair] >> _RUN_BITS]] = pair
-        runs[columns[pair] >> _RUN_BITS] += 1
+    # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
+    bits, many = max(0, int(math.log2(_RUN_VALUES / query.shape[1]))), len(rows) > 2 * len(gallery)
+    order = _by_run(columns[: len(rows) * many], bits, ((len(gallery) >> bits) + 1) * many)
+    row, widened, run = np.empty(query.shape[1]), -1, -1
     for turn in range(len(rows)):
-        pair = int64(order[turn]) if len(order) else turn
-        i, j = rows[pair], columns[pair]
-        total = 0.0
+        pair = np.uint32(order[turn] if many else turn)
+        if many and columns[pair] >> bits != run:
+            # Reading the run in order fetches it far faster than the pairs' scattered reads would.
+            run, widened = columns[pair] >> bits, -1
+            values, touched = gallery[run << bits : (run + 1) << bits].reshape(-1), 0.0
+            for k in range(0, len(values), 16):
+                touched += values[k]
+            row[0] = touched
+        j, total = np.uint32(columns[pair]), 0.0
+        if rows[pair] != widened:
+            widened = rows[pair]
+            for k in range(len(row)):
+                row[k] = query[np.uint32(widened), k]
         if differences:
-            for k in range(query.shape[1]):
-                step = np.float64(query[i, k]) - np.float64(gallery[j, k])
-                total += step * step
+            for k in range(len(row)):
+                total += (row[k] - gallery[j, k]) * (row[k] - gallery[j, k])
         else:
-            for k in range(query.shape[1]):
-                total += np.float64(query[i, k]) * np.float64(gallery[j, k])
+            for k in range(len(row)):
+                total += row[k] * gallery[j, k]
         out[pair] = total
 
 
@@ -95,6 +112,7 @@ class Embeddings(Scores):
         sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
         self.doubts = tuple(doubt for side in sides for doubt in self._doubts_of(side.name, side.squares))
         self.centre = self._centre()
+        self.uniform = all(side.has_few_magnitudes() for side in sides)
 
     def _doubts_of(self, name: str, squares: Array) -> list[str]:
         return []
@@ -135,8 +153,11 @@ class Embeddings(Scores):
         return self.query.dtype if fits else np.float64
 
     def slack(self, greatest: Array, dtype: type[np.floating[Any]]) -> Array:
-        """Rounding errors in a sum of n terms grow as √n; this allows several standard deviations."""
-        return np.asarray(greatest * (np.sqrt(self.query.width) + 4) * float(np.finfo(dtype).eps))
+        """Rounding errors in a sum of n terms scatter, and grow as √n; this allows several standard
+        deviations. Terms of one size all round the same way, so they get the worst case, which grows as n."""
+        width = self.query.width
+        units = 4 + (width / 2 if self.uniform else 0.6 * math.sqrt(width))
+        return np.asarray(greatest * units * float(np.finfo(dtype).eps))
 
     def tile(self, columns: slice) -> Tile:
         query, gallery = self.query.read(EVERYTHING), self.gallery.read(columns)

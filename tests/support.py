@@ -1,6 +1,9 @@
 """What many tests share."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,3 +56,16 @@ class Run(NamedTuple):
         assert (self.code, self.out) == (2, ""), self
         assert self.err.count("\n") == 1, self.err
         return self.err
+
+
+def python(program, cwd=None, **environment):
+    run = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert run.returncode == 0, run.stderr
+    return run

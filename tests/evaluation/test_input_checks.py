@@ -1,0 +1,128 @@
+import warnings
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+
+SCORES, LABELS = rg.Distances(np.arange(6.0).reshape(2, 3)), rg.Labels([0, 1], [0, 1, 1])
+ROWS = np.ones((2, 3))
+
+
+def cameras(query, gallery, **more):
+    return rg.Identities([0, 1], [0, 1, 1], query_cameras=query, gallery_cameras=gallery, **more)
+
+
+REFUSALS = {
+    "gallery row 1 holds NaN": lambda: rg.Cosine(ROWS, [[1, 1, 1], [1, np.nan, 1]]),
+    "query row 0 holds an infinite": lambda: rg.Euclidean([[np.inf]]),
+    "row 1 holds NaN": lambda: rg.Distances([[1.0], [np.nan]]),
+    "equally wide.*transpose": lambda: rg.Dot(np.ones((4, 2)), np.ones((4, 9))),
+    "query is empty": lambda: rg.Cosine(np.ones((0, 3)), ROWS),
+    "two dimensions": lambda: rg.Cosine([1, 2, 3], ROWS),
+    "equal length": lambda: rg.Cosine([[1, 2], [3]]),
+    "holds strings": lambda: rg.Distances([["a"]]),
+    "repeats item 4": lambda: rg.RankedLists([[4, 1, 4]]),
+    "Transpose the matrix": lambda: rg.evaluate(rg.Distances(ROWS.T), LABELS),
+    "2 queries and 3 gallery items, but the truth has 2 and 2": lambda: rg.evaluate(
+        SCORES, rg.Labels([0, 1], [0, 1])
+    ),
+    "one set": lambda: rg.evaluate(SCORES, rg.Labels([0, 1])),
+    "--index-base 1": lambda: rg.evaluate(rg.RankedLists([[1, 3], [1, 2]]), LABELS),
+    "Pairs holds index 7": lambda: rg.evaluate(SCORES, rg.Pairs([[7], [0]])),
+    "multi-hot": lambda: rg.Labels([[0, 2], [1, 0]]),
+    "whole numbers.*0.5": lambda: rg.Labels([0.5, 1]),
+    "strings against numbers": lambda: rg.Labels(["1"], [1]),
+    "disjoint": lambda: rg.evaluate(SCORES, rg.Identities([5, 6], [0, 1, 1])),
+    "only one camera": lambda: rg.evaluate(SCORES, cameras([1, 1], [1, 1, 1])),
+    "needs query_cameras": lambda: cameras(None, None, rule="separate_cameras"),
+    "needs query_clothes": lambda: cameras([1, 1], [2, 2, 2], rule="same_clothes"),
+    "numbered 1 to 6": lambda: cameras([0, 1], [2, 2, 2], rule="sysu"),
+    "gallery_cameras has 2 entries": lambda: cameras([1, 1], [2, 2]),
+    "negative": lambda: rg.Pairs.from_grades([[-1, 1]]),
+    "does not divide": lambda: rg.evaluate(SCORES, rg.Captions([0, 1, 1], folds=3)),
+    "cannot pair row by row": lambda: rg.evaluate(SCORES, rg.Captions()),
+    "Did you mean 'precision@5'": lambda: rg.evaluate(SCORES, LABELS, "precison@5"),
+    "is 'hit@5'": lambda: rg.evaluate(SCORES, LABELS, "R@5"),
+    "needs a number": lambda: rg.evaluate(SCORES, LABELS, "recall"),
+    "cutoff of 0": lambda: rg.evaluate(SCORES, LABELS, "map@0"),
+    "Did you mean 'market1501'": lambda: rg.evaluate(SCORES, LABELS, convention="market"),
+    "needs Hamming": lambda: rg.evaluate(SCORES, LABELS, curves=["pr_radius"]),
+    "only for ties='index'": lambda: rg.Convention(ties="expected", ap_integration="trapezoid"),
+    "needs Identities or Captions": lambda: rg.evaluate(SCORES, LABELS, convention="cuhk03"),
+    "rule='sysu'": lambda: rg.evaluate(SCORES, cameras([1, 1], [2, 2, 2]), convention="sysu"),
+    "defines only hit@K": lambda: rg.evaluate(SCORES, rg.Captions([0, 1, 1]), "map", convention="cuhk03"),
+    "selects no query": lambda: rg.evaluate(SCORES, LABELS, queries=[False, False]),
+    "queries holds 2": lambda: rg.evaluate(SCORES, LABELS, queries=[2]),
+    "threads must be": lambda: rg.evaluate(SCORES, LABELS, threads=0),
+    "wrapping it": lambda: rg.evaluate(ROWS, LABELS),
+    "Euclidean or Cosine": lambda: rg.KReciprocal(rg.Dot(ROWS)),
+    "blend must": lambda: rg.KReciprocal(rg.Cosine(ROWS), blend=2),
+    "overflows": lambda: rg.evaluate(SCORES, rg.Pairs.from_grades(ROWS * 2000), "ndcg"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_name_their_cause(message):
+    with pytest.raises(rg.InputError, match=message):
+        REFUSALS[message]()
+
+
+@pytest.fixture
+def healthy(rng):
+    centres, classes = rng.normal(size=(10, 64)), (np.arange(80) % 10, np.arange(500) % 10)
+    return *(centres[side] + rng.normal(size=(len(side), 64)) for side in classes), classes
+
+
+DOUBTS = {
+    "8 of 80 queries have no relevant item": lambda q, g, c: (rg.Cosine(q, g), rg.Labels(c[0], c[1] % 9)),
+    "codes look collapsed": lambda q, g, c: (rg.Hamming(q, np.ones_like(g)), rg.Labels(*c)),
+    "embeddings look collapsed": lambda q, g, c: (rg.Cosine(q, g[c[1] % 2]), rg.Labels(*c)),
+    "tie range is wider": lambda q, g, c: (rg.Hamming(q[:, :6], g[:, :6]), rg.Labels(*c)),
+    "worse than chance": lambda q, g, c: (rg.Distances(q @ g.T), rg.Labels(*c)),
+    "also in the gallery": lambda q, g, c: (rg.Cosine(g[:80], g), rg.Identities(*c)),
+    "finds itself first": lambda q, g, c: (rg.Similarities(g @ g.T), rg.Labels(c[1], c[1])),
+    "every fifth row": lambda q, g, c: (rg.Cosine(np.repeat(q, 5, axis=0), g[:400]), rg.Captions()),
+    "R@K is hit@K": lambda q, g, c: (rg.Cosine(q, q), rg.Captions(), "recall@1"),
+}
+
+
+@pytest.mark.parametrize("message", DOUBTS)
+def test_doubtful_input_warns_once_and_is_recorded(message, healthy):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = rg.evaluate(*DOUBTS[message](*healthy))
+    assert [str(warning.message) for warning in caught] == result.warnings
+    assert {(warning.category, warning.filename) for warning in caught} == {(rg.InputWarning, __file__)}
+    assert sum(message in warning for warning in result.warnings) == 1
+
+
+def test_no_false_alarms(healthy, rng):
+    query, gallery, classes = healthy
+    centres, same_camera = (
+        rng.normal(size=(10, 16)),
+        {"query_cameras": np.arange(80) % 3, "gallery_cameras": np.arange(500) % 3},
+    )
+    for scores, truth in [
+        (rg.Cosine(query, gallery), rg.Labels(*classes)),
+        (rg.Cosine(gallery), rg.Labels(classes[1])),
+        (rg.Cosine(gallery[:80], gallery), rg.Identities(*classes, **same_camera)),
+        (rg.Hamming(*(centres[side] for side in classes)), rg.Labels(*classes)),
+        (rg.Distances(rng.random((80, 500))), rg.Labels(*classes)),
+    ]:
+        assert rg.evaluate(scores, truth).warnings == []
+
+
+def test_inputs_are_never_modified(healthy):
+    query, gallery, classes = healthy
+    given = [query, gallery, query @ gallery.T, *classes]
+    before = [array.copy() for array in given]
+    for scores in (
+        rg.Cosine(query, gallery),
+        rg.Hamming(query, gallery),
+        rg.Distances(given[2]),
+        rg.KReciprocal(rg.Euclidean(query, gallery)),
+    ):
+        rg.evaluate(scores, rg.Identities(*classes))
+        rg.top_k(scores, 3)
+    assert all(np.array_equal(*pair) and pair[0].flags.writeable for pair in zip(given, before, strict=True))

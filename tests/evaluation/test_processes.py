@@ -1,0 +1,107 @@
+"""Threads, forks, signals and start-up, in real processes where that matters."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import rankgauge as rg
+from tests.support import python
+
+SMALL = """
+import numpy as np, rankgauge as rg
+rows = np.random.default_rng(0).normal(size=(200, 8))
+def run(_=None):
+    return rg.evaluate(rg.Cosine(rows), rg.Labels(np.arange(200) % 9), threads=2)["map"]
+"""
+
+
+def test_several_threads_at_once_leave_blas_as_it_was(rng):
+    given = rg.Cosine(rng.normal(size=(400, 16))), rg.Labels(np.arange(400) % 9)
+    expected, before = rg.evaluate(*given), threadpool_info()
+    with ThreadPoolExecutor(6) as pool:
+        assert all(result == expected for result in pool.map(lambda _: rg.evaluate(*given), range(24)))
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_before_and_after_a_fork():
+    program = """
+import multiprocessing
+first = run()
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print({first, *pool.map(run, range(4)), run()} == {first})
+"""
+    assert python(SMALL + program).stdout == "True\n"
+
+
+@pytest.mark.extras
+def test_inside_and_around_a_data_loader():
+    pytest.importorskip("torch")
+    program = """
+import torch
+first = run()
+loader = torch.utils.data.DataLoader(range(4), collate_fn=run, num_workers=2, multiprocessing_context="fork")
+print({value for each in loader for value in (each, run())} == {first})
+"""
+    assert python(SMALL + program).stdout == "True\n"
+
+
+def test_importing_is_light():
+    heavy = {"numba", "scipy", "matplotlib", "h5py", "torch", "jax", "mindspore", "dask", "transformers"}
+    assert not heavy & set(python("import sys, rankgauge.cli; print(*sys.modules)").stdout.split())
+    used = python(SMALL + "run(); import sys, rankgauge.compat; print(*sys.modules)").stdout.split()
+    assert heavy & set(used) <= {"numba", "scipy"}
+
+
+def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
+    # Minutes of work, so that a prompt exit can only be the signal's doing.
+    np.savez(
+        tmp_path / "big.npz",
+        query=rng.standard_normal((400_000, 32), np.float32),
+        query_labels=np.arange(400_000) // 4,
+    )
+    command = [sys.executable, "-m", "rankgauge", "retrieval", "big.npz", "-o", "out.json", "--progress"]
+    environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as process:
+        seen = b""
+        while b"Evaluating" not in seen and process.poll() is None:
+            seen += process.stderr.read1()
+        process.send_signal(signal.SIGINT)
+        try:
+            rest = process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+    assert (process.returncode, b"Traceback" in rest) == (130, False)
+    assert [path.name for path in tmp_path.iterdir()] == ["big.npz"]
+
+
+def test_an_install_where_no_cache_can_be_written(tmp_path):
+    # Files stand where the cache folders would go, which stops even root from making them.
+    package = shutil.copytree(
+        Path(rg.__file__).parent, tmp_path / "rankgauge", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in [package, *(path for path in package.iterdir() if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    blocked = str(package / "py.typed")
+    program = "import rankgauge as rg; print(rg.__file__, rg.evaluate(rg.RankedLists([[1, 0]]), rg.Pairs([[0]]), 'mrr')['mrr'])"
+    run = python(
+        program, PYTHONPATH=str(tmp_path), HOME=blocked, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=blocked
+    )
+    assert run.stdout.split() == [str(package / "__init__.py"), "0.5"]
+    assert "compiling" in run.stderr
+
+
+def test_other_peoples_numba_code_is_left_alone():
+    import numba
+
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)
+    assert numba.njit(namespace["double"])(2) == 4

@@ -1,0 +1,32 @@
+import pytest
+
+import rankgauge as rg
+
+# + - {+ -} - +, and a query with nothing in its top 3.
+GIVEN = rg.Distances([[0, 1, 2, 2, 3, 4], [9, 1, 2, 3, 4, 5]]), rg.Pairs([[0, 2, 5], [0]]), "map@3"
+
+
+def test_each_convention_that_applies():
+    results = rg.explain(*GIVEN).results
+    assert not {"cuhk03", "sysu"} & set(results)
+    expected = {"default": 11 / 24, "deephash": 5 / 12, "hashnet": 5 / 6, "ap_denominator=relevant": 5 / 18}
+    assert {name: results[name]["map@3"] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("claimed", "verdict"),
+    [
+        (83.33, "under hashnet."),
+        (0.8333, "under hashnet."),
+        ("83.3 %", "under hashnet."),
+        ("83.30", "Nothing reproduces"),
+        (47.5, "within the tie range"),
+    ],
+)
+def test_verdicts(claimed, verdict):
+    assert verdict in rg.explain(*GIVEN, claimed=claimed).verdict
+
+
+def test_a_claim_must_be_a_figure():
+    with pytest.raises(rg.InputError, match="as it was printed"):
+        rg.explain(*GIVEN, claimed="about half")

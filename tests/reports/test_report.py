@@ -1,0 +1,92 @@
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import reference
+
+SCRIPT = "<script>x</script>"
+
+
+@pytest.fixture
+def report(cli, rng):
+    """A re-ID report with image strips, and the top ten of each query as hits and misses."""
+    features, ids = (
+        [rng.normal(size=(count, 5)) for count in (4, 30)],
+        [np.arange(count) % 4 for count in (4, 30)],
+    )
+    np.savez("f.npz", query=features[0], gallery=features[1])
+    Path("images").mkdir()
+    for camera, side in enumerate(("query", "gallery")):
+        names = [f"{own:04}_c{camera}s1_{n:06}_00.jpg" for n, own in enumerate(ids[camera])]
+        Path(f"{side}.txt").write_text("\n".join(names))
+        for name in names:
+            Image.new("RGB", (20, 40), "teal").save(Path("images") / name)
+    flags = ["--query-names", "query.txt", "--gallery-names", "gallery.txt", "--image-root", "images"]
+    assert (
+        cli("reid", "f.npz", *flags, "--name", SCRIPT, "--preset", "market1501", "--report", "r.html").code
+        == 0
+    )
+    return Path("r.html").resolve(), ids[1][np.argsort(-reference.cosines(*features))[:, :10]] == ids[0][
+        :, None
+    ]
+
+
+def test_contents(report):
+    path, hits = report
+    page = path.read_text(encoding="utf-8")
+    assert SCRIPT not in page
+    for part in (
+        "per camera",
+        "per identity",
+        "Hardest queries",
+        "the market1501 convention",
+        "Cumulative match",
+    ):
+        assert part in page
+    strips = {int(part.partition(":")[0]): re.findall("[✓✗]", part) for part in page.split("<h3>Query ")[1:]}
+    assert strips == {query: ["✓" if hit else "✗" for hit in row] for query, row in enumerate(hits)}
+    assert page.count("data:image/jpeg") == 44
+
+
+@pytest.mark.extras
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_in_a_browser(report):
+    playwright, events = pytest.importorskip("playwright.sync_api"), []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        page = browser.new_page()
+        page.on("request", lambda request: events.append(request.url))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", events.append)
+        page.goto(report[0].as_uri())
+        assert page.inner_text("tbody th") == SCRIPT
+        assert page.evaluate(
+            "[...document.images].every(image => image.naturalWidth > 0) && !document.scripts.length"
+        )
+    assert [event for event in events if not str(event).startswith("data:")] == [report[0].as_uri()]
+
+
+def test_results_that_cannot_be_paired_are_shown_apart(cli, hashed):
+    hashed("a").save("a.json")
+    hashed("b", convention="dcmh").save("b.json")
+    assert cli("report", "a.json", "b.json", "-o", "r.html").code == 0
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "convention differs" in page
+    assert "<th>&lt;c&gt;</th>" in page
+
+
+def test_the_demo(cli):
+    out = cli("demo").out
+    lsh, itq = (
+        [float(value) for value in re.findall(r"([\d.]+)\S* \[", line)]
+        for line in out.splitlines()
+        if line[:3] in ("LSH", "ITQ")
+    )
+    assert len(lsh) == 3
+    assert all(10 < worse < better for worse, better in zip(lsh, itq, strict=True))
+    assert all(word in out for word in ("Alpaydin", "hit@5", "t2i/hit@1"))
+    assert sorted(out.split()[-4:]) == sorted(str(path) for path in Path("rankgauge-demo").iterdir())

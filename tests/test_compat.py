@@ -1,0 +1,114 @@
+import json
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+from rankgauge import compat
+from tests import reference
+from tests.support import CONFORMANCE
+
+CASES = json.loads((CONFORMANCE / "cases.json").read_text())
+HASHING = [
+    np.load(CONFORMANCE / "hashing.npz")[key]
+    for key in ("query", "gallery", "query_labels", "gallery_labels")
+]
+REID = dict(np.load(CONFORMANCE / "reid.npz"))
+DISTANCES = np.sqrt(reference.squared_distances(REID["query"], REID["gallery"]))
+
+
+def published(source):
+    return next(case["expected"] for case in CASES if source in case["source"])
+
+
+def close(values):
+    return pytest.approx(values, abs=1e-6)
+
+
+@pytest.mark.parametrize("tensors", [False, pytest.param(True, marks=pytest.mark.extras)])
+def test_dcmh_functions(tensors):
+    given = [pytest.importorskip("torch").tensor(side).float() for side in HASHING] if tensors else HASHING
+    expected, (precision, recall) = published("AGAH"), compat.pr_curve(*given)
+    mean, top = compat.calc_map_k(*given, k=50), compat.p_topK(*given, [50, 10**6])
+    assert type(precision) is type(top) is type(given[0])
+    assert precision.tolist() == close(expected["pr_radius.precision"])
+    assert recall.tolist() == close(expected["pr_radius.recall"])
+    assert mean.item() == close(expected["map@50"])
+    assert top.tolist() == close([expected["precision@50"], 0.18425])
+    assert compat.calc_map_k(*given).item() == close(published("DeepHash")["map"])
+
+
+def test_calc_top_map():
+    query, gallery, query_labels, labels = HASHING
+    assert compat.CalcTopMap(gallery, query, labels, query_labels, 50) == close(
+        published("DeepHash")["map@50"]
+    )
+    all_but_last = reference.stable(
+        "map@299", reference.hamming(query, gallery), query_labels @ labels.T
+    ).mean()
+    assert compat.CalcTopMap(gallery, query, labels, query_labels, -1) == pytest.approx(all_but_last)
+
+
+def test_plot_pr_curve(monkeypatch):
+    from matplotlib import pyplot
+
+    shown = []
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gca().lines[0].get_ydata()))
+    precision, recall = compat.plot_pr_curve(*HASHING)
+    pyplot.close("all")
+    assert (precision[49], recall[-1]) == close((published("AGAH")["precision@50"], 0.85))
+    np.testing.assert_array_equal(shown, [precision])
+    with pytest.raises(rg.InputError, match="two symbols"):
+        compat.plot_pr_curve([[0, 1, 2]], [[0, 1, 1]], [0], [0])
+
+
+def test_cmc():
+    gallery, probes, distances = (
+        np.array([-1, -1, 4, 4, 9]),
+        [4, -1, 7],
+        np.random.default_rng(0).integers(0, 3, (5, 3)),
+    )
+    curves = [reference.single_shot_cmc(distances[:, probe], gallery, probes[probe], 3) for probe in (0, 1)]
+    assert compat.cmc(distances, gallery, probes) == pytest.approx(np.sum(curves, axis=0) / 3)
+    assert compat.cmc([[0, 1], [2, 3]]).tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize(("cuhk03", "source"), [(False, "torchreid;"), (True, "torchreid draws")])
+def test_evaluate_rank(cuhk03, source):
+    kept = REID["gallery_ids"] != -1
+    given = (
+        DISTANCES[:, kept],
+        REID["query_ids"],
+        REID["gallery_ids"][kept],
+        REID["query_cameras"],
+        REID["gallery_cameras"][kept],
+    )
+    curve, mean = compat.evaluate_rank(*given, use_metric_cuhk03=cuhk03)
+    assert (curve.shape, curve.dtype) == ((50,), np.float32)
+    assert curve[:10] == close(published(source)["cmc"])
+    assert mean == close(published("torchreid;")["map"])
+
+
+def test_no_id_is_junk():
+    curve, mean = compat.evaluate_rank([[0, 1]], [5], [-1, 5], [0], [1, 1])
+    assert (curve.tolist(), mean) == ([0, 1], 0.5)
+
+
+def test_itm_eval():
+    saved, expected = np.load(CONFORMANCE / "image_text.npz"), published("BLIP")
+    cosines, owners = reference.cosines(saved["images"], saved["texts"]), saved["image_of_text"]
+    found = compat.itm_eval(
+        cosines, cosines.T, dict(enumerate(owners)), {i: list(np.flatnonzero(owners == i)) for i in range(40)}
+    )
+    for prefix, way in (("txt", "i2t"), ("img", "t2i")):
+        recalls = [100 * expected[f"{way}/hit@{k}"] for k in (1, 5, 10)]
+        assert [found[f"{prefix}_r{k}"] for k in (1, 5, 10, "_mean")] == close([*recalls, np.mean(recalls)])
+    assert found["r_mean"] == close(100 * expected["rsum"] / 6)
+
+
+def test_re_ranking():
+    within = [np.sqrt(reference.squared_distances(REID[side], REID[side])) for side in ("query", "gallery")]
+    found = compat.re_ranking(DISTANCES, *within)
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, np.load(CONFORMANCE / "reid_reranked.npy"), atol=1e-5, rtol=0)

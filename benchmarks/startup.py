@@ -10,7 +10,8 @@ from benchmarks.harness import best_times, within
 SMALL = """
 import numpy as np, rankgauge as rg
 rng = np.random.default_rng(0)
-rg.evaluate(rg.{}(rng.normal(size=(20, 16)), rng.normal(size=(200, 16))), rg.Labels(np.arange(20) % 4, np.arange(200) % 4))
+scores = rg.{}(rng.normal(size=(20, 16)), rng.normal(size=(200, 16)))
+rg.evaluate(scores, rg.Labels(np.arange(20) % 4, np.arange(200) % 4))
 """
 
 

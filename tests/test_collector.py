@@ -49,12 +49,13 @@ def test_refusals(batches, message):
 
 RANK = """
 import sys, numpy as np, torch, rankgauge as rg
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 rank = int(sys.argv[1])
 torch.distributed.init_process_group("gloo", init_method=sys.argv[2], rank=rank, world_size=2)
 saved = np.load("all.npz")
-dataset = torch.utils.data.TensorDataset(torch.arange(37), torch.tensor(saved["rows"]), torch.tensor(saved["labels"]))
+dataset = TensorDataset(torch.arange(37), torch.tensor(saved["rows"]), torch.tensor(saved["labels"]))
 collector = rg.Collector()
-for index, rows, labels in torch.utils.data.DataLoader(dataset, 8, sampler=torch.utils.data.DistributedSampler(dataset)):
+for index, rows, labels in DataLoader(dataset, 8, sampler=DistributedSampler(dataset)):
     collector.add(index=index, rows=rows, labels=labels)
 gathered = collector.gather()
 rg.evaluate(rg.Cosine(gathered["rows"]), rg.Labels(gathered["labels"])).save(f"rank{rank}.json")

@@ -59,9 +59,14 @@ def as_array(value: Any, name: str) -> Array:
     try:
         array = np.asarray(_unwrapped(value))
         if array.dtype == object or array.dtype.kind == "T":
-            array = np.array(array.tolist())
+            value = array.tolist()
+            array = np.array(value)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} is not an array with rows of equal length: {error}") from error
+    if array.dtype.kind == "U" and isinstance(value, list):  # NumPy spells a NaN among strings as "nan".
+        for row in np.flatnonzero(array.ravel() == "nan")[:1]:
+            if not isinstance(np.array(value, object).flat[row], str):
+                raise InputError(f"{name} row {row} holds NaN. Give it a value, or remove the row.")
     if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16 and float8
         array = array.astype(np.float32)
     return read_only(array)
@@ -69,7 +74,11 @@ def as_array(value: Any, name: str) -> Array:
 
 def check_table(shape: tuple[int, ...], name: str) -> None:
     if len(shape) != 2:
-        mend = " For a single item, pass [row]." if len(shape) == 1 and shape[0] else ""
+        mend = (
+            " For one item pass [row]; for one value per item, array[:, None]."
+            if len(shape) == 1 and shape[0]
+            else ""
+        )
         raise InputError(f"{name} must have two dimensions, a row per item, but has shape {shape}.{mend}")
     if 0 in shape:
         raise InputError(f"{name} is empty: its shape is {shape}.")

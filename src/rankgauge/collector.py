@@ -59,13 +59,15 @@ class Collector:
         names = {(*sorted(arrays), *["index"] * (index is not None)) for index, arrays in batches}
         if len(names) > 1:
             raise InputError(
-                f"Every batch must have the same names, but they have {' and '.join(map(str, sorted(names)))}."
+                "Every batch must have the same names, but they have "
+                f"{' and '.join(map(str, sorted(names)))}."
             )
         joined = {name: _joined(name, [arrays[name] for _, arrays in batches]) for name in batches[0][1]}
         if batches[0][0] is None:
             if len(ranks) > 1:
                 warnings.warn(
-                    "Without index, batches are joined rank by rank, and samples that the sampler repeated count twice.",
+                    "Without index, batches are joined rank by rank, and samples that the sampler "
+                    "repeated count twice.",
                     InputWarning,
                     stacklevel=2,
                 )
@@ -75,8 +77,8 @@ class Collector:
         ]
         if any(len(np.unique(own)) < len(own) for own in indices):
             warnings.warn(
-                "One process added an index more than once; the first is kept. index must be the position in the "
-                "data set, and each pass needs a new Collector.",
+                "One process added an index more than once; the first is kept. index must be the "
+                "position in the data set, and each pass needs a new Collector.",
                 InputWarning,
                 stacklevel=2,
             )

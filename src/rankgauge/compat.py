@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_table, as_vector, is_tensor
+from rankgauge.arrays import Array, as_array, as_table, as_whole, is_tensor
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.evaluate import evaluate
@@ -40,6 +40,10 @@ def _like(given: Any, values: Any) -> Any:
     )
 
 
+def _cutoffs(given: Any, name: str) -> list[int]:
+    return [int(k) for k in as_whole(as_array(given, name).reshape(-1), name)]
+
+
 def pr_curve(qB: Any, rB: Any, query_label: Any, retrieval_label: Any) -> tuple[Any, Any]:
     """Precision and recall at each Hamming radius, under `dcmh`."""
     given = Hamming(qB, rB), Labels(query_label, retrieval_label)
@@ -49,7 +53,7 @@ def pr_curve(qB: Any, rB: Any, query_label: Any, retrieval_label: Any) -> tuple[
 
 def calc_map_k(qB: Any, rB: Any, query_label: Any, retrieval_label: Any, k: int | None = None) -> Any:
     """mAP under `dcmh`: over each query's first `k` relevant items, wherever they rank."""
-    name = "map" if k is None else f"map@{k}"
+    name = "map" if k is None else f"map@{_cutoffs(k, 'k')[0]}"
     return _like(
         qB, evaluate(Hamming(qB, rB), Labels(query_label, retrieval_label), name, convention="dcmh")[name]
     )
@@ -57,7 +61,7 @@ def calc_map_k(qB: Any, rB: Any, query_label: Any, retrieval_label: Any, k: int 
 
 def p_topK(qB: Any, rB: Any, query_label: Any, retrieval_label: Any, K: Sequence[int]) -> Any:
     """Precision at each cutoff in `K`, under `dcmh`."""
-    names = [f"precision@{k}" for k in as_vector(list(K), "K")]
+    names = [f"precision@{k}" for k in _cutoffs(K, "K")]
     result = evaluate(Hamming(qB, rB), Labels(query_label, retrieval_label), names, convention="dcmh")
     return _like(qB, [result[name] for name in names])
 
@@ -93,7 +97,7 @@ def plot_pr_curve(
 def CalcTopMap(rB: Any, qB: Any, retrievalL: Any, queryL: Any, topk: int) -> float:
     """mAP under `deephash`. `topk` is the end of a slice, so -1 leaves out the last item."""
     scores = Hamming(qB, rB)
-    name = f"map@{len(range(scores.shape[1])[:topk])}"
+    name = f"map@{len(range(scores.shape[1])[: _cutoffs(topk, 'topk')[0]])}"
     return evaluate(scores, Labels(queryL, retrievalL), name, convention="deephash")[name]
 
 
@@ -133,7 +137,7 @@ def itm_eval(
     scores_i2t: Any, scores_t2i: Any, txt2img: Mapping[int, int], img2txt: Mapping[int, Sequence[int]]
 ) -> dict[str, float]:
     """BLIP's recalls in percent. `txt_…` is image to text, and `img_…` text to image."""
-    figures = {}
+    figures: dict[str, float] = {}
     for prefix, matrix, matches in (("txt", scores_i2t, img2txt), ("img", scores_t2i, txt2img)):
         scores = Similarities(matrix)
         try:

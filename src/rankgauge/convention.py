@@ -98,7 +98,10 @@ class Convention:
         if str(name).lower() not in PRESETS:
             raise unknown("preset", name, PRESETS)
         rules: dict[str, Any] = PRESETS[name.lower()] | changes
-        return cls(**rules)
+        convention = cls(**rules)
+        # No field, since equal rules are one convention; but the sysu preset also binds the truth's rule.
+        object.__setattr__(convention, "_preset", name.lower())
+        return convention
 
     def __str__(self) -> str:
         return " ".join(f"{field}={value}" for field, value in asdict(self).items() if value is not None)

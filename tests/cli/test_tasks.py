@@ -152,7 +152,7 @@ NAMES = {
 @pytest.mark.parametrize("style", NAMES)
 def test_name_lists(style, cli, people):
     people["gallery_ids"][people["gallery_ids"] < 0] = -1 if style == "market" else 0
-    np.savez("f.npz", query=people["query"], gallery=people["gallery"])
+    np.savez("f.npz", **people | {"query_ids": people["query_ids"][::-1]})  # The names outrank these ids.
     for side in ("query", "gallery"):
         rows = enumerate(zip(people[f"{side}_ids"], people[f"{side}_cameras"], strict=True))
         Path(f"{side}.txt").write_text(
@@ -274,3 +274,16 @@ def test_published_figures(cli, data):
         ]
         == 0.506
     )
+
+
+def test_what_goes_unused_is_pointed_out(cli, people):
+    np.savez("odd.npz", **{key.replace("cameras", "cams"): own for key, own in people.items()})
+    assert "no cameras" in cli("reid", "odd.npz").err
+    np.savez("half.npz", qB=people["gallery"], qL=people["gallery_ids"], retrieval_B=people["query"])
+    assert "also holds retrieval_B" in cli("hashing", "half.npz").err
+
+
+def test_a_single_query_and_pooled_features(cli, people):
+    people = {key: own[:1] if "query" in key else own for key, own in people.items()}
+    savemat("one.mat", people | {"gallery": people["gallery"][:, None]})
+    assert cli("reid", "one.mat", "--json").metrics == expected_reid(people)

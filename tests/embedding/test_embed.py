@@ -91,7 +91,9 @@ import os, signal, sys
 from rankgauge.cli import main
 from rankgauge.embedding.encoder import Encoder
 encode = Encoder.images
-Encoder.images = lambda self, paths: os.kill(os.getpid(), signal.SIGKILL) if paths[0].stem == "4" else encode(self, paths)
+def images(self, paths):
+    return os.kill(os.getpid(), signal.SIGKILL) if paths[0].stem == "4" else encode(self, paths)
+Encoder.images = images
 main(sys.argv[1:])
 """
 

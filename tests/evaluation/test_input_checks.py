@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from tests import reference
 
 SCORES, LABELS = rg.Distances(np.arange(6.0).reshape(2, 3)), rg.Labels([0, 1], [0, 1, 1])
 ROWS = np.ones((2, 3))
@@ -58,6 +59,16 @@ REFUSALS = {
     "wrapping it": lambda: rg.evaluate(ROWS, LABELS),
     "Euclidean or Cosine": lambda: rg.KReciprocal(rg.Dot(ROWS)),
     "blend must": lambda: rg.KReciprocal(rg.Cosine(ROWS), blend=2),
+    "junk_id must be one id": lambda: rg.Identities([0], [0], junk_id=[0, -1]),
+    "use Pairs.from_grades": lambda: rg.Pairs(np.eye(3, dtype=int)),
+    "ignore looks like a 0/1 mask": lambda: rg.Pairs([[0]], ignore=np.array([[0, 0, 1]], np.uint8)),
+    "queries looks like a 0/1 mask": lambda: rg.evaluate(
+        rg.Cosine(np.eye(3)), rg.Labels([0, 0, 1]), queries=[1, 1, 0]
+    ),
+    "labels row 1 holds NaN": lambda: rg.Labels(np.array(["a", np.nan], object)),
+    "sysu preset": lambda: rg.evaluate(
+        SCORES, cameras([1, 1], [2, 2, 2]), convention=rg.Convention.preset("sysu")
+    ),
     "overflows": lambda: rg.evaluate(SCORES, rg.Pairs.from_grades(ROWS * 2000), "ndcg"),
 }
 
@@ -82,6 +93,11 @@ DOUBTS = {
     "worse than chance": lambda q, g, c: (rg.Distances(q @ g.T), rg.Labels(*c)),
     "also in the gallery": lambda q, g, c: (rg.Cosine(g[:80], g), rg.Identities(*c)),
     "finds itself first": lambda q, g, c: (rg.Similarities(g @ g.T), rg.Labels(c[1], c[1])),
+    "are not ignored": lambda q, g, c: (rg.Similarities(reference.cosines(g[:80], g)), rg.Labels(*c)),
+    "Most queries": lambda q, g, c: (rg.KReciprocal(rg.Cosine(g[:80], g)), rg.Labels(*c)),
+    "signed bytes": lambda q, g, c: (rg.Hamming(np.packbits(g > 0, axis=1).view(np.int8)), rg.Labels(c[1])),
+    "cut at 0.5": lambda q, g, c: (rg.Hamming(q, g > 0, threshold=0.5), rg.Labels(*c)),
+    "repeat 2 times": lambda q, g, c: (rg.Similarities(np.repeat(q, 2, axis=0) @ g[:160].T), rg.Captions()),
     "every fifth row": lambda q, g, c: (rg.Cosine(np.repeat(q, 5, axis=0), g[:400]), rg.Captions()),
     "R@K is hit@K": lambda q, g, c: (rg.Cosine(q, q), rg.Captions(), "recall@1"),
 }

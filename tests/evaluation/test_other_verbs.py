@@ -3,7 +3,7 @@ import pytest
 
 import rankgauge as rg
 from tests import reference
-from tests.support import assert_same
+from tests.support import assert_same, registered
 
 
 @pytest.fixture
@@ -112,3 +112,14 @@ def test_progress_goes_to_stderr(whole, capsys):
     rg.evaluate(rg.Dot(*whole[:2]), rg.Labels(*whole[2:]), progress=True)
     out, err = capsys.readouterr()
     assert (out, "100%" in err) == ("", True)
+
+
+@pytest.mark.parametrize("kind", [rg.Hamming, rg.Dot])
+@pytest.mark.parametrize("rule", ["zero", "skip"])
+def test_a_query_with_nothing_relevant(kind, rule, whole):
+    names = registered(radius=kind is rg.Hamming)
+    truth = rg.Labels([0, 99, *whole[2][2:]], whole[3])
+    result = rg.evaluate(kind(*whole[:2]), truth, names, convention=rg.Convention(no_relevant=rule))
+    for name in set(names) - {"empty@h2"}:
+        expected = np.nan if rule == "skip" or name.endswith("_rank") else 0
+        np.testing.assert_equal(result.per_query[name][1], expected, err_msg=name)

@@ -91,7 +91,8 @@ def test_an_install_where_no_cache_can_be_written(tmp_path):
     for folder in [package, *(path for path in package.iterdir() if path.is_dir())]:
         (folder / "__pycache__").touch()
     blocked = str(package / "py.typed")
-    program = "import rankgauge as rg; print(rg.__file__, rg.evaluate(rg.RankedLists([[1, 0]]), rg.Pairs([[0]]), 'mrr')['mrr'])"
+    program = "import rankgauge as rg; given = rg.RankedLists([[1, 0]]), rg.Pairs([[0]])\n"
+    program += "print(rg.__file__, rg.evaluate(*given, 'mrr')['mrr'])"
     run = python(
         program, PYTHONPATH=str(tmp_path), HOME=blocked, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=blocked
     )

@@ -49,6 +49,10 @@ FORMS = {
     "unquoted.txt": "image,caption\n" + "".join(f"{image},{caption}\n" for image, caption in PAIRS),
     "sheet.csv": "Test captions;\nCaption ; Image\n"
     + "".join(f"{quoted(caption)};{image}\n" for image, caption in PAIRS),
+    "spaced.txt": "".join(f"{image} {caption}\n" for image, caption in PAIRS),
+    "reversed.csv": "".join(f"{caption},{image}\n" for image, caption in PAIRS),
+    "openclip.tsv": "filepath\ttitle\n" + "".join(f"{image}\t{caption}\n" for image, caption in PAIRS),
+    "pandas.csv": "0,1\n" + "".join(f"{image},{quoted(caption)}\n" for image, caption in PAIRS),
     "results.csv": "image_name| comment_number| comment\n"
     + "".join(f"{image}| 0| {caption}\n" for image, caption in PAIRS),
 }
@@ -97,7 +101,10 @@ def test_one_caption_a_line_or_no_file(image_text):
 def test_an_index(image_text):
     np.save("index.npy", OWNERS)
     np.savetxt("index.txt", np.array(OWNERS) + 1)
-    assert image_text("--captions", "index.npy").metrics == image_text.expected(OWNERS)
+    Path("index.json").write_text(str(OWNERS))
+    Path("row.csv").write_text(",".join(map(str, OWNERS)))
+    for name in ("index.npy", "index.json", "row.csv"):
+        assert image_text("--captions", name).metrics == image_text.expected(OWNERS)
     assert "--index-base 1" in image_text("--captions", "index.txt").refusal
     assert image_text("--captions", "index.txt", "--index-base", 1).metrics == image_text.expected(OWNERS)
 
@@ -131,3 +138,14 @@ def test_the_coco_test_split(data):
     file = read_captions(data / "captions" / "coco_karpathy_test.json", "utf-8")
     assert (len(file.images), len(file.captions)) == (5000, 25_010)
     assert np.sum(file.image_of_text != np.arange(25_010) // 5) == 17_379
+
+
+@pytest.mark.parametrize("flags", [["--captions-per-image", 2], ["--captions", "index.npy"]])
+def test_items_in_columns(flags, cli, rng):
+    images, texts, owners = rng.normal(size=(4, 3)), rng.normal(size=(8, 3)), np.arange(8) // 2
+    np.save("index.npy", owners)
+    np.savez("f.npz", images=images.T, texts=texts.T)
+    np.savez("s.npz", similarities=texts @ images.T)
+    for bundle in ("f.npz", "s.npz"):
+        found = cli("image-text", bundle, *flags, "--measure", "dot", "--json").metrics
+        assert found == rg.evaluate(rg.Dot(images, texts), rg.Captions(owners)).metrics

@@ -196,15 +196,13 @@ def test_small_files_that_claim_more_than_memory(retrieval):
 
 
 def test_files_written_by_matlab(data):
-    def only(stem):
-        (path,) = (data / "matlab").glob(f"{stem}_*.mat")
-        return read(path)
-
-    for stem in ("testdouble", "testhdf5"):
-        np.testing.assert_allclose(only(stem), np.pi / 4 * np.arange(9)[None], strict=True)
-    for stem in ("testmatrix", "testsparse"):
-        assert only(stem).tolist() == [[1, 2, 3, 4, 5], [2, 0, 0, 0, 0], [3, 0, 0, 0, 0]]
-    assert only("testbool").ravel().tolist() == [True, False]
+    matrix = [[1, 2, 3, 4, 5], [2, 0, 0, 0, 0], [3, 0, 0, 0, 0]]
+    expected = {"testdouble": [np.pi / 4 * np.arange(9)], "testmatrix": matrix, "testbool": [[True], [False]]}
+    expected |= {"testhdf5": expected["testdouble"], "testsparse": matrix}
+    for stem, values in expected.items():
+        paths = list((data / "matlab").glob(f"{stem}_*.mat"))
+        assert [read(path).shape for path in paths] == [np.shape(values)] * max(1, len(paths))
+        np.testing.assert_allclose([read(path) * 1 for path in paths], np.array([values] * len(paths)) * 1)
 
 
 @pytest.mark.extras

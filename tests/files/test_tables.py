@@ -31,6 +31,11 @@ FEATURES = {
     "savetxt": lambda rows: "# a b c d\n" + text([[f"{cell:.18e}" for cell in row] for row in rows], " "),
     "pandas": lambda rows: text(indexed(rows), head=[["", 0, 1, 2, 3]]),
     "pandas without its index": lambda rows: text(rows, head=[range(4)]),
+    "pandas with named rows": lambda rows: text(
+        [[f"r{n}", *row] for n, *row in indexed(rows)], head=[["path", *range(4)]]
+    ),
+    "pandas with spaces": lambda rows: text(indexed(rows), " ", [["", *range(4)]]),
+    "columns from 1": lambda rows: text(rows, head=[range(1, 5)]),
     "row names": lambda rows: text(
         [[f"im {n}.jpg", *row] for n, *row in indexed(rows)], head=[["File", *HEAD[0]]]
     ),
@@ -67,6 +72,19 @@ LABELS = {
     "paths with spaces": lambda labels: text(
         [[f"my set/{'b ' * (n % 2)}{n}.jpg", *np.eye(8, dtype=int)[label]] for n, label in enumerate(labels)],
         " ",
+    ),
+    "pandas with words": lambda labels: text(enumerate(map(WORDS.get, labels)), head=[["", "species"]]),
+    "names that end in a number": lambda labels: text(
+        [[f"{'ab'[label % 2]} {label // 2}"] for label in labels]
+    ),
+    "files, a space and words": lambda labels: text(
+        [[f"{n}.png", WORDS[label]] for n, label in enumerate(labels)], " "
+    ),
+    "multi-hot in one cell": lambda labels: text(
+        [[f"{n}.png", f'"{np.eye(8, dtype=int)[label].tolist()}"'] for n, label in enumerate(labels)]
+    ),
+    "a label called target": lambda labels: text(
+        np.eye(3, dtype=int)[np.array(labels) - 5], head=[["sky", "target", "sea"]]
     ),
     "files and words": lambda labels: text([[f"{n}.png", WORDS[label]] for n, label in enumerate(labels)]),
 }
@@ -125,3 +143,26 @@ def test_a_bad_row_is_named(line, message, retrieval, arrays):
     rows = arrays["gallery"].tolist()
     Path("g.csv").write_text(text([*rows[:20], [line], *rows[21:]]))
     assert message in retrieval("--gallery", "g.csv").refusal
+
+
+def test_ids_beside_features_are_questioned(retrieval, arrays, clean):
+    rows = list(zip(arrays["gallery_labels"], arrays["gallery"], strict=True))
+    Path("first.csv").write_text(text([[label, *row] for label, row in rows], head=[["sample", *HEAD[0]]]))
+    Path("last.csv").write_text(text([[*row, label] for label, row in rows], head=[[*range(4), "y"]]))
+    assert "--index-column" in retrieval("--gallery", "first.csv").refusal
+    assert retrieval("--gallery", "first.csv", "--index-column").metrics == clean
+    assert "unclear which hold the features" in retrieval("--gallery", "last.csv").refusal
+    assert retrieval("--gallery", "last.csv::4", "--gallery-labels", "last.csv:y").metrics == clean
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A", "#DIV/0!"])
+@pytest.mark.parametrize("row", [0, 20])
+def test_a_missing_label_is_no_class(gap, row, retrieval, arrays):
+    rows = [[f"{n}.jpg", gap if n == row else label] for n, label in enumerate(arrays["gallery_labels"])]
+    Path("g.csv").write_text(text(rows, head=[["file", "label"]]))
+    assert f"data row {row + 1}" in retrieval("--gallery-labels", "g.csv").refusal
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all/a.npy", "a" * 300])
+def test_impossible_names(name, retrieval):
+    assert "no such file" in retrieval("--gallery", name).refusal

@@ -101,7 +101,7 @@ def test_trials_with_different_galleries_pair_in_order(rng):
 
 
 def test_what_cannot_be_paired(hashed):
-    with pytest.raises(rg.InputError, match="convention differs.*ties is expected against index"):
+    with pytest.raises(rg.InputError, match=r"convention differs.*ties is expected against index"):
         rg.compare({"a": hashed(), "b": hashed(convention="deephash")})
     with pytest.raises(rg.InputError, match="truth differs"):
         rg.compare({"a": hashed(), "b": hashed(classes=("x", "x", "z"))})
@@ -114,7 +114,7 @@ def test_differences_within_the_tie_range_are_marked(hashed):
         resamples=50,
     )
     assert [row["map"].within_ties for row in comparison.cells.values()] == [False, True, False]
-    assert "smaller than the tie range" in str(comparison)
+    assert "by less than the tie range" in str(comparison)
 
 
 @pytest.fixture
@@ -165,3 +165,9 @@ def test_the_command(cli, hashed):
             cli("compare", *files, "--trials", "--baseline", "b", "-o", f"t{suffix}").out == f"{expected}\n"
         )
         assert Path(f"t{suffix}").read_text(encoding="utf-8") == text
+
+
+def test_galleries_of_different_sizes_are_different_truths(rng):
+    results = {size: rg.evaluate(rg.Distances(rng.random((5, size))), rg.Pairs(range(5))) for size in (6, 30)}
+    with pytest.raises(rg.InputError, match="on 6 items against"):
+        rg.compare(results)

@@ -30,3 +30,9 @@ def test_verdicts(claimed, verdict):
 def test_a_claim_must_be_a_figure():
     with pytest.raises(rg.InputError, match="as it was printed"):
         rg.explain(*GIVEN, claimed="about half")
+
+
+def test_a_small_figure_may_be_in_percent():
+    given = rg.Distances([range(200)] * 200), rg.Pairs(range(200)), "hit@1"
+    assert "is reproduced" in rg.explain(*given, claimed="0.50").verdict
+    assert "Nothing reproduces" in rg.explain(*GIVEN, claimed="1").verdict

@@ -130,3 +130,8 @@ def test_one_set(form, multi_hot, codes, rng):
         )
     expected = [reference.stable(f"precision@{k}", *given).mean() for k in (58, 59, 60)]
     assert result.curves["pr_rank"]["precision"][-3:] == pytest.approx(expected)
+
+
+def test_words_that_are_small_on_one_side():
+    scores = rg.Hamming(np.array([[5]]), np.array([[2**40], [-1], [5]]), packed_bits=64)
+    assert rg.top_k(scores, 3)[1].tolist() == [[0, 3, 62]]

@@ -7,54 +7,66 @@ from pathlib import Path
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector
-from rankgauge.cli.inputs import Inputs, Task
+from rankgauge.cli.inputs import Inputs, Task, flag_of
 from rankgauge.cli.scoring import RawScores, measure_of
 from rankgauge.embedding.bundle import embed, find_images
 from rankgauge.errors import InputError, whole_number
+from rankgauge.evaluation.doubts import keep_every, repeats_in_a_row
 from rankgauge.files.captions import CaptionFile, read_captions
 from rankgauge.files.containers import is_container
+from rankgauge.files.sources import Loaded
 from rankgauge.reports.strips import Items
 from rankgauge.truth.captions import Captions
 
 
 def _caption_file(inputs: Inputs, split: str) -> CaptionFile:
     """What is known of the captions. An index gives only `image_of_text`."""
-    file = None
+    file = CaptionFile([])
+    held = inputs.load("captions") if inputs.has("captions") else None
+    index = held if held and held.values.dtype.kind in "iuf" else None
     if inputs.has("image_of_text"):
-        path, selector = inputs.sources.locate(inputs.sources_of("image_of_text")[0])
-        if not is_container(path) and not selector:
-            file = read_captions(path, inputs.sources.options.encoding, split)
-        if file is None:
-            index = inputs.load("image_of_text", "index")
-            file = CaptionFile([], None, as_vector(inputs.from_zero(index), index.origin))
-    file = file or CaptionFile([])
-    if not file.captions and inputs.has("captions") and inputs.has("image_paths"):
-        captions, images = (inputs.load(key).values.ravel().tolist() for key in ("captions", "image_paths"))
+        source = inputs.sources_of("image_of_text")[0]
+        path, selector = inputs.sources.locate(source)
+        read = (
+            None
+            if is_container(path) or selector
+            else read_captions(path, inputs.sources.options.encoding, split)
+        )
+        if read and read.captions:
+            return read
+        index = (
+            Loaded(np.asarray(read.image_of_text), path, source)
+            if read
+            else inputs.load("image_of_text", "index")
+        )
+    if index:
+        file = file._replace(image_of_text=as_vector(inputs.from_zero(index), index.origin))
+    if held and inputs.has("image_paths"):
+        captions, images = (each.values.ravel().tolist() for each in (held, inputs.load("image_paths")))
         file = file._replace(captions=captions, images=images)
     return file
 
 
 def _counts(raw: RawScores, file: CaptionFile, per_image: int | None, direction: str) -> tuple[int, int]:
     """The numbers of images and texts: from the captions where they tell, else from the scores."""
-    images, texts = raw.shape
+    (images, texts), owners, each = raw.shape, file.image_of_text, per_image or 1
+    if owners is not None and file.images:
+        return len(file.images), len(owners)
     if raw.kind == "ranked_lists":
-        texts = images * (per_image or 1) if direction == "i2t" else images
-        images = images if direction == "i2t" else texts // (per_image or 1)
-    elif file.image_of_text is None and texts != images * (per_image or 1):
-        other = (texts, images) if raw.kind else tuple(side[0].values.shape[1] for side in raw.sides)
-        widths_differ = raw.kind or other[0] != other[1] or images == texts
-        if other[1] == other[0] * (per_image or 1) and widths_differ and (raw.kind or images == texts):
-            images, texts = other
-    if file.image_of_text is None:
-        return images, len(file.captions) or texts
-    if file.images:
-        return len(file.images), len(file.image_of_text)
-    listed = int(file.image_of_text.max()) + 1
-    if raw.kind == "ranked_lists":
-        return images if direction == "i2t" else listed, len(file.image_of_text)
-    if texts != len(file.image_of_text) and len(file.image_of_text) in raw.counts:
-        images = texts if raw.kind else listed if listed in raw.counts else images
-    return images, len(file.image_of_text)
+        if owners is not None:
+            return images if direction == "i2t" else int(owners.max()) + 1, len(owners)
+        return (images, images * each) if direction == "i2t" else (images // each, images)
+    turned = (
+        (texts, images) if raw.kind else (raw.sides[0][0].values.shape[1], raw.sides[1][0].values.shape[1])
+    )
+    could_turn = bool(raw.kind) or images == texts
+
+    def fit(images: int, texts: int) -> bool:
+        return texts == (len(file.captions) or images * each if owners is None else len(owners))
+
+    if could_turn and fit(*turned) and (not fit(images, texts) or (not raw.kind and turned[0] != turned[1])):
+        images, texts = turned
+    return images, len(owners) if owners is not None else len(file.captions) or texts
 
 
 def _owners(file: CaptionFile, per_image: int | None, images: int, texts: int) -> Array:
@@ -79,16 +91,23 @@ def _owners(file: CaptionFile, per_image: int | None, images: int, texts: int) -
 
 
 def _check_repeats(raw: RawScores, file: CaptionFile, per_image: int | None) -> None:
-    images, texts = raw.shape
-    owners = file.image_of_text
-    step = per_image or (1 if owners is None else round(len(owners) / (int(owners.max()) + 1)))
-    if not raw.kind and images == texts == (texts if owners is None else len(owners)) and step > 1:
-        first = raw.sides[0][0]
-        if len(first.values) > 1 and np.array_equal(first.values[0], first.values[1]):
-            keep = "fifth row" if step == 5 else f"{step} rows' first"
-            raise InputError(
-                f"{first.origin} repeats each image once per caption. Keep every {keep}: --images {first.origin}:::{step}"
-            )
+    """Refuse images that are saved once per caption, where the captions say that they are fewer."""
+    (images, texts), first, owners = raw.shape, raw.sides[0][0], file.image_of_text
+    several = (per_image or 1) > 1 or (owners is not None and len(owners) == texts > owners.max() + 1)
+    if (
+        raw.kind != "ranked_lists"
+        and images == texts
+        and several
+        and (step := repeats_in_a_row(first.values[:200])) > 1
+    ):
+        even = owners is None or np.array_equal(owners, np.arange(texts) // step)
+        mend = keep_every(step) if even else "Keep one row of each image"
+        flag = (
+            f": {flag_of(raw.kind or 'images')} {first.origin}:::{step}"
+            if even and not first.from_text
+            else "."
+        )
+        raise InputError(f"{first.origin} repeats each image once per caption. {mend}{flag}")
 
 
 def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
@@ -111,6 +130,11 @@ def image_text(
     images, texts = _counts(raw, file, per_image, direction)
     truth = Captions(_owners(file, per_image, images, texts), direction=direction, folds=folds)
     if not raw.kind:
+        first = raw.sides[0][0]
+        if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
+            inputs.doubts.append(
+                f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
+            )
         scores = measure_of(inputs, measure)(*raw.features((images, texts), "in the captions"))
         name = (
             str(inputs.load("model").values.item())
@@ -143,7 +167,8 @@ def embed_files(
     file = read_captions(captions, encoding, split)
     if file is None or file.images is None or file.image_of_text is None:
         raise InputError(
-            f"{captions} does not name each caption's image. Use a JSON caption file or an image,caption table."
+            f"{captions} does not name each caption's image. Use a JSON caption file or an image,caption "
+            "table."
         )
     for note in embed(
         file.images, file.captions, file.image_of_text, root, model, output, batch_size, device, progress

@@ -55,7 +55,7 @@ def hashing(
 ) -> None:
     """Evaluate hash codes: mAP@K, and PR curves by Hamming radius and by rank.
 
-    Example: rankgauge hashing --query q.npy --gallery db.npy --query-labels ql.npy --gallery-labels dbl.npy -m map@1000
+    Example: rankgauge hashing codes.mat --query-labels test.txt --gallery-labels database.txt -m map@1000
     """
     from rankgauge.cli import tasks
     from rankgauge.cli.evaluating import run

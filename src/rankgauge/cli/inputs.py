@@ -36,6 +36,10 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _one_query(row: Array, counts: set[int]) -> bool:
+    return 1 in counts and row.size > 1 and row.dtype.kind in "biuf" and bool(np.isin(row, (-1, 0, 1)).all())
+
+
 class Inputs:
     def __init__(self, bundle: str | None, files: Files, shared: Shared) -> None:
         self.shared, self.sources = shared, Sources(ReadOptions(**asdict(shared.reading)))
@@ -47,6 +51,7 @@ class Inputs:
         self.doubts: list[str] = []
         self.bundle: Path | None = None
         self._keys: list[str] = []
+        self._read: set[str] = set()
         if bundle is not None:
             self.bundle, inside = self.sources.locate(bundle)
             if not is_container(self.bundle):
@@ -77,6 +82,7 @@ class Inputs:
     def load_all(self, name: str, role: Role = "numbers") -> list[Loaded]:
         if not self.has(name):
             raise self.missing(name)
+        self._read |= set(self.sources_of(name))
         return [self.sources.load(source, role) for source in self.sources_of(name)]
 
     def load(self, name: str, role: Role = "numbers") -> Loaded:
@@ -132,18 +138,24 @@ class Inputs:
         return tables
 
     def _tidied(self, loaded: Loaded, counts: set[int]) -> Loaded:
-        values = loaded.values
-        if values.ndim == 2 and (values.shape[1] == 1 or (len(values) == 1 and 1 not in counts)):
+        values, header = loaded.values, self.sources.options.header
+        # A lone row is a vector, unless it could be a single query's multi-hot labels.
+        if values.ndim == 2 and 1 in values.shape and (len(values) > 1 or not _one_query(values, counts)):
             values = values.ravel()
         if loaded.from_text and values.ndim == 1 and len(values) not in counts and len(values) - 1 in counts:
-            if values.dtype.kind != "U" or values[0] in values[1:] or self.sources.options.header is False:
-                hint = " If its first row is a header, pass --header." if values[0] == 0 else ""
+            lone_word = values.dtype.kind == "U" and values[0] not in values[1:]
+            if not (lone_word if header is None else header):
+                hint = " If its first row is a header, pass --header." if values[0] in (0, "0") else ""
                 raise InputError(f"{loaded.origin} has {len(values)} rows for {len(values) - 1} items.{hint}")
-            self.notes.append(
-                f"{loaded.origin} has one row too many, so its first, {str(values[0])!r}, is its header."
-            )
+            self.notes.append(f"{loaded.origin} has one row too many, so its first was taken as its header.")
             values = values[1:]
         return replace(loaded, values=values)
+
+    def unused_keys(self) -> list[str]:
+        """The bundle's arrays that nothing has read."""
+        entries = self.sources.entries(self.bundle) if self.bundle else {}
+        unread = [key for key in self._keys if f"{self.bundle}:{key}" not in self._read]
+        return [key for key in unread if max(entries[key].shape, default=0) > 1]
 
     def names(self, side: str) -> Loaded | None:
         sources = self.sources_of(f"{side}_names")

@@ -12,4 +12,7 @@ from rankgauge.reports.markup import aligned
 def inspect_file(source: str, split: str, reading: Reading) -> None:
     rows, command = describe(Sources(ReadOptions(**asdict(reading))), source, split)
     print(aligned([["key", "shape", "type", "looks like"], *([row.key or "-", *row[1:]] for row in rows)]))
-    print(f"\nrankgauge {command}{' --allow-pickle' * reading.allow_pickle}")
+    flags = ["--allow-pickle"] * reading.allow_pickle + ["--encoding", reading.encoding] * (
+        reading.encoding != "utf-8"
+    )
+    print(f"\nrankgauge {command}", *flags)

@@ -1,6 +1,5 @@
 """The commands that turn results into tables, plots and reports."""
 
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -37,10 +36,11 @@ def _methods(results: list[Result], trials: bool) -> Methods:
     repeated = [name for name, own in methods.items() if len({result.bits for result in own}) < len(own)]
     if repeated and not trials:
         raise InputError(
-            f"Several results are named {repeated[0]!r}. Pass --trials if they are its trials, or give each its own --name."
+            f"Several results are named {repeated[0]!r}. Pass --trials if they are its trials, or give "
+            "each its own --name."
         )
     if trials and len(methods) == len(results):  # Each is named after its own file: seed1, seed2, …
-        return {os.path.commonprefix(list(methods)).rstrip("_- 0123456789") or "trials": results}
+        return {re.sub(r"[\W\d_]+$", "", str(results[0].name)) or "trials": results}
     return methods
 
 

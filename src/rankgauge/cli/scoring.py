@@ -1,5 +1,6 @@
 """Scores from loaded arrays, turned the way that the label counts allow."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,28 @@ def measure_of(inputs: Inputs, measure: str | None) -> type[Embeddings]:
     ]
 
 
+def _as_rows(loaded: Loaded) -> Loaded:
+    """Pooled features often keep axes of length 1."""
+    values = loaded.values
+    if values.ndim > 2 and sum(length > 1 for length in values.shape) == 2:
+        values = values.squeeze()
+    if values.ndim > 2:
+        raise InputError(
+            f"{loaded.origin} has shape {values.shape}. Choose one table of it, as in {loaded.origin}:0, or "
+            "save it with a row per item."
+        )
+    check_table(values.shape, loaded.origin)
+    return replace(loaded, values=values)
+
+
 class RawScores:
     """The files of the scores, before it is known how many queries and gallery items there are."""
 
     def __init__(self, inputs: Inputs, features: tuple[str, ...]) -> None:
         self.inputs, self.kind = inputs, inputs.computed(*features)
-        self.sides = [inputs.load_all(name) for name in ([self.kind] if self.kind else features)]
-        for part in (part for side in self.sides for part in side):
-            if part.values.ndim > 2:
-                raise InputError(
-                    f"{part.origin} has shape {part.values.shape}. Choose one table, as in {part.origin}:0."
-                )
-            check_table(part.values.shape, part.origin)
+        self.sides = [
+            list(map(_as_rows, inputs.load_all(name))) for name in ([self.kind] if self.kind else features)
+        ]
 
     @property
     def counts(self) -> set[int]:
@@ -59,8 +70,8 @@ class RawScores:
             )
         elif turned and first.from_matlab:
             self.inputs.doubts.append(
-                f"{first.origin} is square and was read with a query in each row. If it is {layout}, as is usual "
-                "in MATLAB, pass --transpose."
+                f"{first.origin} is square and was read with a query in each row. If it is {layout}, as "
+                "is usual in MATLAB, pass --transpose."
             )
         return turned and not as_is
 

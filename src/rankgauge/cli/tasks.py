@@ -47,6 +47,11 @@ def _labelled(
     counts = truth.queries, truth.gallery
     if truth.one_set:
         inputs.notes.append("There is no gallery, so each item queries all the others.")
+        if unused := inputs.unused_keys():
+            inputs.doubts.append(
+                f"{inputs.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
+                "with --gallery and --gallery-labels."
+            )
     scores: AnyScores
     if raw.kind:
         scores, curves = raw.computed(counts), ["pr_rank"]
@@ -69,33 +74,39 @@ def retrieval(inputs: Inputs, measure: str | None) -> Task:
 
 
 def _identity_arrays(inputs: Inputs, raw: RawScores) -> dict[str, Any]:
-    """Ids, cameras and clothes by their argument names. File names supply what is not given."""
-    arrays = {}
+    """Ids, cameras and clothes by argument name: from their flags, else file names, else the bundle."""
+    arrays: dict[str, Any] = {}
     for what in ("ids", "cameras", "clothes"):
         sides = tuple(side for side in SIDES if inputs.has(f"{side}_{what}"))
-        if sides:
-            loaded = inputs.per_item(what, what, raw.counts, sides)
-            arrays |= {
-                f"{side}_{what}": as_vector(own, f"{side}_{what}")
-                for side, own in zip(sides, loaded, strict=True)
-            }
+        for side, own in zip(
+            sides, inputs.per_item(what, what, raw.counts, sides) if sides else [], strict=True
+        ):
+            arrays[f"{side}_{what}"] = as_vector(own, f"{side}_{what}")
     for side in SIDES:
-        names = None if {f"{side}_ids", f"{side}_cameras"} <= set(arrays) else inputs.names(side)
-        if names is None:
+        outranking = inputs.flags if f"{side}_names" in inputs.flags else arrays
+        wanted = [what for what in ("ids", "cameras") if f"{side}_{what}" not in outranking]
+        if not wanted or (names := inputs.names(side)) is None:
             continue
         try:
-            ids, cameras = ids_and_cameras(names)
+            parsed = dict(zip(("ids", "cameras"), ids_and_cameras(names), strict=True))
         except InputError:
             if f"{side}_ids" in arrays:  # The names are then only for the report.
                 continue
             raise
         if f"{side}_ids" in arrays:
-            inputs.notes.append(f"The {side} cameras were read from the names in {names.origin}.")
-        arrays = {f"{side}_ids": ids, f"{side}_cameras": cameras} | arrays
+            inputs.notes.append(
+                f"The {side} {' and '.join(wanted)} were read from the names in {names.origin}."
+            )
+        arrays |= {f"{side}_{what}": parsed[what] for what in wanted}
     if not arrays:
         return dict(zip(("query_ids", "gallery_ids"), _diagonal(raw, inputs, "query_ids"), strict=True))
-    for name in {"query_ids", "gallery_ids"} - set(arrays):
-        raise inputs.missing(name)
+    for name in ("query_ids", "gallery_ids"):
+        if name not in arrays:
+            raise inputs.missing(name)
+    if "query_cameras" not in arrays:
+        inputs.notes.append(
+            "There are no cameras (--query-cameras, --gallery-cameras), so same-camera matches count."
+        )
     return arrays
 
 

@@ -106,5 +106,6 @@ def embed(
     )
     return [
         *resumed,
-        f"{encoder.truncated(captions)} of {len(captions)} captions were truncated to {encoder.most_tokens} tokens.",
+        f"{encoder.truncated(captions)} of {len(captions)} captions were truncated to "
+        f"{encoder.most_tokens} tokens.",
     ]

@@ -55,7 +55,7 @@ def check_convention(given: object, convention: Convention, layout: Layout, trut
         )
     if convention.cmc != "first_match" and isinstance(layout.views[0].scores, RankedLists):
         raise InputError(f"cmc={convention.cmc!r} needs the whole ranking, which ranked lists do not hold.")
-    if str(given).lower() == "sysu" and getattr(truth, "rule", None) != "sysu":
+    if str(getattr(given, "_preset", given)).lower() == "sysu" and getattr(truth, "rule", None) != "sysu":
         raise InputError("The sysu preset needs Identities(..., rule='sysu') with both sides' cameras.")
 
 

@@ -13,6 +13,7 @@ from rankgauge.metrics.metric import Metric
 from rankgauge.placement.placers import verdicts_of
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Embeddings
+from rankgauge.scores.matrices import Matrix
 from rankgauge.scores.reranking import KReciprocal
 from rankgauge.truth.captions import Captions
 from rankgauge.truth.identities import Identities
@@ -39,8 +40,8 @@ def _collapsed(view: View, scores: Scores) -> Iterator[str]:
         room = min(classes, 2 ** min(scores.bits or 32, 32))
         if distinct is not None and 2 * distinct <= room:
             yield (
-                f"The {name} {'codes' if scores.bits else 'embeddings'} look collapsed: {len(items)} of them, "
-                f"from {classes} classes, take only {distinct} distinct value(s)."
+                f"The {name} {'codes' if scores.bits else 'embeddings'} look collapsed: {len(items)} of "
+                f"them, from {classes} classes, take only {distinct} distinct value(s)."
             )
 
 
@@ -53,20 +54,32 @@ def _in_gallery(view: View, scores: Scores) -> Iterator[str]:
             exposed &= ~verdicts_of(view.truth, rows, False).ignores(twins)
         if exposed.mean() > 0.5:
             yield (
-                "Most queries are also in the gallery and are not ignored, so each finds itself first. Use the "
-                "one-set form, give cameras, or remove them from the gallery."
+                "Most queries are also in the gallery and are not ignored, so each finds itself first. "
+                "Use the one-set form, give cameras, or remove them from the gallery."
             )
 
 
-def _repeated_images(scores: Embeddings) -> Iterator[str]:
-    images = scores.query.read(slice(0, min(len(scores.query), 200)))
-    changes = np.flatnonzero(np.any(images[1:] != images[:-1], axis=1))
-    if len(changes) and 2 * len(changes) < len(images):
-        run = int(np.median(np.diff(changes, prepend=-1)))
-        step = "fifth row" if run == 5 else f"{run} rows' first"
+def repeats_in_a_row(rows: Array) -> int:
+    """How many times each row usually repeats, up to rounding."""
+    rows = np.nan_to_num(rows.astype(float), posinf=0, neginf=0)
+    steps = np.abs(np.diff(rows, axis=0)).max(axis=1, initial=0)
+    changes = np.flatnonzero(steps > 1e-3 * np.ptp(rows, axis=0).max())
+    return int(np.median(np.diff(changes, prepend=-1))) if len(changes) > 1 else 1
+
+
+def keep_every(step: int) -> str:
+    return "Keep every fifth row" if step == 5 else f"Keep one row in {step}"
+
+
+def _repeated_images(scores: Embeddings | Matrix) -> Iterator[str]:
+    first = slice(0, 200)
+    images = (
+        scores.query.read(first) if isinstance(scores, Embeddings) else scores.select(first).tile(first).keys
+    )
+    if (run := repeats_in_a_row(images)) > 1:
         yield (
             f"Image rows repeat {run} times in a row, as when an image is saved once per caption. "
-            f"Keep every {step}: images[::{run}]."
+            f"{keep_every(run)}: images[::{run}]."
         )
 
 
@@ -79,14 +92,14 @@ def about_input(scores: AnyScores, truth: AnyTruth, views: list[View], agenda: A
             if not view.one_set and not isinstance(truth, Captions):
                 yield from _in_gallery(view, view.scores)
     if isinstance(truth, Captions):
-        if isinstance(scores, Embeddings):
+        if isinstance(scores, Embeddings | Matrix):
             yield from _repeated_images(scores)
         if any(metric.form == "recall@K" for metric in agenda.metrics):
             yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
     if isinstance(scores, KReciprocal) and isinstance(truth, Identities) and truth.junk.any():
         yield (
-            f"The gallery holds {truth.junk.sum()} junk item(s), which took part in the re-ranking and changed "
-            "its neighbourhoods. The usual pipelines drop them first."
+            f"The gallery holds {truth.junk.sum()} junk item(s), which took part in the re-ranking and "
+            "changed its neighbourhoods. The usual pipelines drop them first."
         )
 
 
@@ -96,7 +109,8 @@ def about_queries(
     queries = f"{direction} queries".strip()
     if lacking:
         fate = "count as zero" if no_relevant == "zero" else "are skipped"
-        yield f"{lacking} of {asked} {queries} have no relevant item; they {fate} (no_relevant={no_relevant!r})."
+        rule = f"no_relevant={no_relevant!r}"
+        yield f"{lacking} of {asked} {queries} have no relevant item; they {fate} ({rule})."
     hits, expected, variance = chance
     if hits < 0.6 * expected and expected - hits > 4 * np.sqrt(variance):
         yield (

@@ -30,19 +30,18 @@ def evaluate(
 ) -> Result:
     """Measure how well `scores` rank what `truth` calls relevant.
 
-    Args:
-        scores: How alike queries and gallery items are, such as `Hamming(query, gallery)`.
-        truth: What is relevant, such as `Labels(query_labels, gallery_labels)`.
-        metrics: Names such as "map@1000". The default depends on the truth.
-        curves: Any of "pr_radius", "pr_rank", "cmc" and "cmc@K".
-        convention: A preset's name or a `Convention`.
-        name: The method's name, for tables and plots.
-        queries: Indices or a mask of the queries to evaluate. With both directions of `Captions` they
-            choose images, and those images' captions.
-        threads: How many to use; by default one for each core.
-        device: A PyTorch device to count on, such as "cuda".
-        client: A `dask.distributed.Client` whose workers do the counting.
-        progress: Whether to show a bar. None shows one for long work, on a terminal or in a notebook.
+    - `scores`: how alike queries and gallery items are, such as `Hamming(query, gallery)`.
+    - `truth`: what is relevant, such as `Labels(query_labels, gallery_labels)`.
+    - `metrics`: names such as "map@1000". The default depends on the truth.
+    - `curves`: any of "pr_radius", "pr_rank", "cmc" and "cmc@K".
+    - `convention`: a preset's name or a `Convention`.
+    - `name`: the method's name, for tables and plots.
+    - `queries`: indices or a mask of the queries to evaluate. With both directions of `Captions` they
+      choose images, and those images' captions.
+    - `threads`: how many to use; by default one for each core.
+    - `device`: a PyTorch device to count on, such as "cuda".
+    - `client`: a `dask.distributed.Client` whose workers do the counting.
+    - `progress`: whether to show a bar. None shows one for long work, on a terminal or in a notebook.
     """
     result = evaluate_quietly(
         scores, truth, metrics, curves, convention, queries, Runner(threads, device, client), progress

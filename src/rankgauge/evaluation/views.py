@@ -74,6 +74,10 @@ def _chosen(queries: Any, count: int) -> Array:
     mask = given if given.dtype == bool else np.zeros(count, bool)
     if given.dtype != bool:
         indices = as_whole(given, "queries")
+        if len(indices) == count > 2 and np.isin(indices, (0, 1)).all():
+            raise InputError(
+                "queries looks like a 0/1 mask, not like indices. For a mask, pass a bool array."
+            )
         if len(outside := indices[(indices < 0) | (indices >= count)]):
             raise InputError(
                 f"queries holds {outside[0]}, but the {count} queries count from 0 to {count - 1}."
@@ -102,7 +106,8 @@ def _check_sizes(scores: Scores | RankedLists, truth: Relevance) -> None:
     if queries != truth.queries or truth.gallery not in (None, gallery):
         turned = gallery == truth.queries and truth.gallery in (None, queries)
         raise InputError(
-            f"The scores have {queries} queries and {gallery} gallery items, but the truth has {truth.queries}"
+            f"The scores have {queries} queries and {gallery} gallery items, but the truth has "
+            f"{truth.queries}"
             + ("" if truth.gallery is None else f" and {truth.gallery}")
             + (". Transpose the matrix (.T), or swap query and gallery." if turned else ".")
             + (" If features are in columns, transpose them (.T)." if _in_columns(scores, truth) else "")
@@ -138,7 +143,9 @@ def _listed_shape(lists: RankedLists, truth: Captions) -> tuple[int, int]:
         )
     if truth.directions == ("i2t",):
         return len(lists.indices), len(truth.image_of_text)
-    return int(truth.image_of_text.max()) + 1, len(lists.indices)
+    # A last image may have no caption; but lists that never hold a 0 more likely count from 1.
+    listed = lists.indices.max() if np.any(lists.indices == 0) else 0
+    return int(max(truth.image_of_text.max(), listed)) + 1, len(lists.indices)
 
 
 def _captioned(scores: Scores | RankedLists, truth: Captions, queries: Any, one_caption: bool) -> Layout:
@@ -187,7 +194,8 @@ def check_kinds(scores: object, truth: object) -> None:
         )
     if not isinstance(truth, AnyTruth):
         raise InputError(
-            f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions or rg.Pairs."
+            f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions or "
+            "rg.Pairs."
         )
 
 

@@ -12,14 +12,19 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.files.columns import IMAGE_NAME
-from rankgauge.files.layout import is_number, split
+from rankgauge.files.layout import IMAGE_NAME, is_number, split
 from rankgauge.files.reading import read_text, reading
 
-_IMAGE_KEYS = ("image", "image_name", "file_name", "filename", "image_path", "img", "image_id")
-_CAPTION_KEYS = ("caption", "captions", "comment", "raw", "sentence", "text")
+_IMAGE_KEYS = ("image", "image_name", "file_name", "filename", "image_path", "filepath", "img", "image_id")
+_CAPTION_KEYS = ("caption", "captions", "comment", "raw", "sentence", "text", "title")
 _TOKEN = re.compile(r"\s*(.+?)#\d+\s+(.*)")
-_FIRST_CELL = re.compile(r'\s*"?([^,;|\t"]+?)"?\s*([,;|\t])')
+_FILE = r"\.(?i:jpe?g|png|bmp|gif|tiff?|webp)"
+# A table's row begins with a file name, or with an id that has a digit.
+_FIRST_CELL = re.compile(rf'\s*"?([^,;|\t"]+{_FILE}|[^\s,;|"]*\d[^\s,;|"]*)"?\s*(?P<separator>[,;|\t])')
+_OTHER_LINES = (
+    re.compile(rf"(?P<image>\S+{_FILE})(?P<caption>(\s.*)?)"),
+    re.compile(rf'(?P<caption>.*)[,;|\t]\s*"?(?P<image>[^,;|\t"]+{_FILE})"?'),
+)
 
 
 class CaptionFile(NamedTuple):
@@ -88,6 +93,8 @@ def _from_json(text: str, path: Path, wanted_split: str) -> CaptionFile:
         return _karpathy(document["images"], path, wanted_split)
     if not isinstance(document, list):
         raise InputError(f"{path} is in none of the known caption layouts: BLIP, Karpathy or COCO.")
+    if document and all(type(entry) is int for entry in document):
+        return CaptionFile([], None, np.array(document))
     records = [
         (_field(record, _IMAGE_KEYS, path), _field(record, _CAPTION_KEYS, path)) for record in document
     ]
@@ -140,40 +147,42 @@ def _from_table(lines: list[str], separator: str, names: list[str], path: Path) 
     return _paired(path, pairs)
 
 
-def _names_an_image(line: str) -> re.Match[str] | None:
-    cell = _FIRST_CELL.match(line)
-    return cell if cell and (IMAGE_NAME.fullmatch(cell[1]) or re.fullmatch(r"\S*\d\S*", cell[1])) else None
+def _all_or_none(matches: list[re.Match[str] | None], lines: list[str], path: Path) -> bool:
+    """Whether the lines are of one form. A few that are not must be mistakes."""
+    if 2 * sum(map(bool, matches)) > len(lines) and None in matches:
+        stray = lines[matches.index(None)]
+        raise InputError(f"{path} has a line that is not an image and its caption: {stray[:60]!r}.")
+    return all(matches)
+
+
+def _from_lines(lines: list[str], path: Path) -> CaptionFile:
+    if header := _headed(lines):
+        return _from_table(lines[header[0] + 1 :], header[1], header[2], path)
+    lines = (
+        lines[1:] if len(lines) > 1 and re.fullmatch(r"0\W1", lines[0].strip()) else lines
+    )  # as pandas heads it
+    cells = [_FIRST_CELL.match(line) for line in lines]
+    tokens = [_TOKEN.fullmatch(line) for line in lines]
+    if _all_or_none(tokens, lines, path):
+        return _paired(path, ((token[1], token[2]) for token in tokens if token))
+    # Only a quoted caption may run over several lines.
+    continued = any(line.count('"') % 2 for line in lines) and 2 * sum(map(bool, cells)) > len(lines)
+    if cells[0] and (all(cells) or continued):
+        return _from_table(lines, cells[0]["separator"], ["image", "caption"], path)
+    _all_or_none(cells, lines, path)
+    for form in _OTHER_LINES:
+        matches = [form.fullmatch(line.strip()) for line in lines]
+        if _all_or_none(matches, lines, path):
+            return _paired(path, ((m["image"], m["caption"].strip('"')) for m in matches if m))
+    return CaptionFile([line.strip() for line in lines])
 
 
 def read_captions(path: Path, encoding: str, wanted_split: str = "test") -> CaptionFile | None:
-    """None for a file of numbers, which is an index rather than captions."""
+    """None for a table of numbers, which is an index rather than captions."""
     text = read_text(path, encoding)
     with reading(path):
         if path.suffix.lower() in (".json", ".jsonl"):
             return _from_json(text, path, wanted_split)
         lines = [line for line in text.split("\n") if line.strip(" \t,;|")]
-        if (
-            all(
-                is_number(cell)
-                for line in lines[-3:][len(lines) <= 3 :]
-                for cell in re.findall(r"[^\s,;\"]+", line)
-            )
-            and len(lines) > 1
-        ):
-            return None
-        if header := _headed(lines):
-            return _from_table(lines[header[0] + 1 :], header[1], header[2], path)
-        tokens = [_TOKEN.fullmatch(line) for line in lines]
-        cells = [_names_an_image(line) for line in lines]
-        for matches in (tokens, cells):
-            if 2 * sum(map(bool, matches)) > len(lines) and not all(matches):
-                stray = lines[[bool(match) for match in matches].index(False)]
-                if matches is tokens or not matches[0] or '"' not in text:
-                    raise InputError(
-                        f"{path} has a line that is not an image and its caption: {stray[:60]!r}."
-                    )
-            if matches is tokens and all(tokens):
-                return _paired(path, ((token[1], token[2]) for token in tokens if token))
-        if cells[0] and 2 * sum(map(bool, cells)) > len(lines):
-            return _from_table(lines, cells[0][2], ["image", "caption"], path)
-        return CaptionFile([line.strip() for line in lines])
+        ending = re.findall(r'[^\s,;"]+', " ".join(lines[len(lines) // 2 :][-3:]))
+        return None if all(map(is_number, ending)) else _from_lines(lines, path)

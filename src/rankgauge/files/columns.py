@@ -7,13 +7,13 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.layout import is_number
+from rankgauge.files.layout import IMAGE_NAME, is_missing, is_number
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.tables import Table, canonical_names
 
 Role = Literal["numbers", "labels", "ids", "cameras", "clothes", "names", "index"]
 
-IMAGE_NAME = re.compile(r".*\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm)", re.I | re.S)
+_LIST_OF_NUMBERS = re.compile(r"\[?\s*-?\d+(\.0*)?([ ,]+-?\d+(\.0*)?)+\s*\]?")
 _HEADINGS: dict[Role, str] = {
     "labels": r"labels?|class(es)?|category|targets?|class[ _]?(id|name)",
     "ids": r"p?ids?|identity|(person|vehicle)[ _]?id|labels?",
@@ -23,25 +23,41 @@ _HEADINGS: dict[Role, str] = {
 }
 
 
-def _without_index(table: Table, options: ReadOptions) -> Table:
-    first, rest = table.columns[0], table.take(list(range(1, len(table.columns))))
-    if not rest.columns or options.index_column is False:
+def _counts_rows(column: Array) -> bool:
+    return (
+        column.dtype != object
+        and len(column) > 2
+        and column[0] in (0, 1)
+        and bool(np.all(np.diff(column) == 1))
+    )
+
+
+def _stands_out(table: Table, place: int) -> bool:
+    """Whether a column of features looks like ids: whole numbers beside real values, or beside bits."""
+    column, others = table.columns[place], table.columns[1:9] if place == 0 else table.columns[-9:-1]
+    if len(others) < 2 or any(each.dtype == object for each in (column, *others)):
+        return False
+    if np.any(column != np.round(column)) or np.ptp(column) == 0:
+        return False
+    real = all(np.any(other != np.round(other)) for other in others)
+    return real or bool(np.abs(others).max() <= 1 < column.max())
+
+
+def _without_index(table: Table, role: Role, options: ReadOptions) -> Table:
+    if len(table.columns) == 1 or options.index_column is False:
         return table
     if table.header and re.fullmatch(r"|unnamed: 0|index", table.header[0], re.I):
-        return _without_index(rest, options)
-    counts_rows = (
-        first.dtype != object and len(first) > 2 and first[0] in (0, 1) and np.all(np.diff(first) == 1)
-    )
-    if (
-        counts_rows
-        and options.index_column is None
-        and not _headed(table, "labels", "ids", "cameras", "index")
-    ):
+        return _without_index(table.after_first(), role, options)
+    if not _counts_rows(table.columns[0]) and not (role == "numbers" and _stands_out(table, 0)):
+        return table
+    if options.index_column:
+        return table.after_first()
+    if not set(_headed(table, role)) - {0}:
         raise InputError(
-            f"The first column of {table.path} counts the rows, so it may be data or an index. Pass "
-            "--index-column to drop it, or --no-index-column."
+            f"The first column of {table.path} may be data, or an index of the rows. Pass --index-column to "
+            f"drop it, or --no-index-column, or name what to read as {table.path}:COLUMN."
         )
-    return rest if counts_rows and options.index_column else table
+    return table.after_first()
 
 
 def _headed(table: Table, *roles: Role) -> list[int]:
@@ -57,10 +73,10 @@ def _names_items(column: Array) -> bool:
     return all(IMAGE_NAME.fullmatch(cell) for cell in column[:50]) or len(set(column)) == len(column)
 
 
-def _choose(table: Table, role: Role) -> InputError:
+def _choose(table: Table, role: str) -> InputError:
     return InputError(
-        f"{table.path} has the columns {', '.join(table.names[:12])}, and it is unclear which hold the {role}. "
-        f"Name one as {table.path}:COLUMN, or a range as {table.path}:1:"
+        f"{table.path} has the columns {', '.join(table.names[:12])}, and it is unclear which hold the "
+        f"{role}. Name one as {table.path}:COLUMN, or a range as {table.path}:1:"
     )
 
 
@@ -75,35 +91,61 @@ def _numbers(table: Table) -> Array:
     return np.array(table.columns).T
 
 
+def _narrowed(table: Table, role: Role, options: ReadOptions) -> Table:
+    """The columns that hold the role's values, where the user has not chosen any."""
+    table = _without_index(table, role, options)
+    if len(table.columns) > 1 and _names_items(table.columns[0]) and _headed(table, role) != [0]:
+        table = table.after_first()
+    multi_hot = role == "labels" and all(c.dtype != object and np.abs(c).max() <= 1 for c in table.columns)
+    if len(_headed(table, role)) == 1 and not multi_hot:
+        return table.take(_headed(table, role))
+    trailing_ids = options.index_column is not False and _stands_out(table, -1)
+    if role == "numbers" and (_headed(table, "labels", "ids", "cameras") or trailing_ids):
+        raise _choose(table, "features")
+    return table
+
+
+def _labels_in(column: Array, table: Table) -> Array:
+    """A column of words: classes, perhaps behind file names, or multi-hot rows packed into single cells."""
+    named = [re.fullmatch(r"(\S+)\s+(.+)", cell) for cell in column]
+    if all(match and IMAGE_NAME.fullmatch(match[1]) for match in named):
+        column = np.array([match[2] for match in named if match], object)
+    if all(map(IMAGE_NAME.fullmatch, column)):
+        raise InputError(
+            f"{table.path} lists image names, not labels or ids. For re-ID, pass it as --query-names or "
+            "--gallery-names."
+        )
+    if any(map(_LIST_OF_NUMBERS.fullmatch, column[:50])):
+        rows = [re.findall(r"[^\s,\[\]]+", cell) for cell in column]
+        if len(set(map(len, rows))) > 1 or not all(is_number(cell) for row in rows for cell in row):
+            raise InputError(
+                f"{table.path} lists several labels in a cell. Write them as multi-hot 0/1 rows."
+            )
+        return np.array(rows, float)
+    # Among words, NA or None may be a class; among numbers it is a gap.
+    numbers = all(is_number(cell) or is_missing(cell) for cell in set(column))
+    for row, cell in enumerate(column):
+        if cell.lower() in ("", "nan") or (is_missing(cell) and (numbers or cell[0] in "#<")):
+            raise InputError(
+                f"{table.path} has {repr(cell) if cell else 'an empty cell'} in data row {row + 1}."
+            )
+    return canonical_names(column)
+
+
 def values_of(table: Table, role: Role, options: ReadOptions, chosen: bool) -> Array:
     """`chosen` says that the user has picked these very columns."""
+    texts = [column for column in table.columns if column.dtype == object]
     if role == "names":
-        texts = [column for column in table.columns if column.dtype == object]
         files = [column for column in texts if IMAGE_NAME.fullmatch(column[0])] or texts or table.columns
         if len(files) > 1:
             raise _choose(table, role)
         return files[0].astype(str)
-    if not chosen:
-        table = _without_index(table, options)
-        if len(_headed(table, role)) == 1:
-            table = table.take(_headed(table, role))
-        elif len(table.columns) > 1 and _names_items(table.columns[0]):
-            table = table.take(list(range(1, len(table.columns))))
-        if role == "numbers" and _headed(table, "labels", "ids", "cameras"):
-            raise _choose(table, "features")
-    if role in ("numbers", "index"):
+    table = table if chosen else _narrowed(table, role, options)
+    first = table.columns[0]
+    if role in ("numbers", "index") or (len(table) == 1 and table.header is None and first.dtype != object):
         return _numbers(table)
     if len(table.columns) == 1:
-        column = table.columns[0]
-        if column.dtype == object and not all(column):
-            raise InputError(f"{table.path} has an empty cell in data row {column.tolist().index('') + 1}.")
-        return canonical_names(column)
-    if len(table) == 1 and table.header is None and role != "labels":
-        return _numbers(table)
-    if (
-        role != "labels"
-        or all(column.dtype == object for column in table.columns)
-        or table.columns[0].dtype == object
-    ):
+        return _labels_in(first, table) if first.dtype == object else first
+    if role != "labels" or first.dtype == object:
         raise _choose(table, role)
     return _numbers(table)

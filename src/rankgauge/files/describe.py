@@ -13,6 +13,7 @@ from rankgauge.files.bundles import CROSS_MODAL, find_key
 from rankgauge.files.captions import read_captions
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container
+from rankgauge.files.image_names import ids_and_cameras, load_names
 from rankgauge.files.sources import Sources
 
 CODES, PACKED, SIGMOIDS = ("±1 codes", "0/1 codes"), "packed codes", "sigmoid outputs or similarities"
@@ -32,11 +33,9 @@ def looks_like(array: Array) -> str:
         return "names or captions" if array.dtype.kind in "US" else "objects"
     if array.size == max(array.shape):
         distinct = np.unique(array)
-        return (
-            f"ids or classes ({len(distinct)} distinct)"
-            if np.all(distinct == np.round(distinct))
-            else "real values"
-        )
+        if np.any(distinct != np.round(distinct)):
+            return "real values"
+        return f"ids or classes ({len(distinct)} distinct, from {distinct[0]:.0f} to {distinct[-1]:.0f})"
     if array.ndim > 2:
         return f"{len(array)} tables; choose one with :0, :1, …"
     sample = array[evenly_spaced(len(array), max(2, 2**20 // array.shape[1]))].astype(float)
@@ -64,9 +63,10 @@ def _container_rows(sources: Sources, path: Path) -> Iterator[Described]:
         try:
             yield _row(key, entry.load())
         except InputError as error:
-            if "--allow-pickle" not in str(error):
+            if "cut off" in str(error) or "memory" in str(error):
                 raise
-            yield Described(key, " × ".join(map(str, entry.shape)), "object", "pickled; needs --allow-pickle")
+            reason = "pickled; needs --allow-pickle" if "--allow-pickle" in str(error) else "no array"
+            yield Described(key, " × ".join(map(str, entry.shape)), "object", reason)
 
 
 def _bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
@@ -76,11 +76,18 @@ def _bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
 
     bundle, query = shlex.quote(str(path)), held("query") or held(CROSS_MODAL["i2t"][0])
     if held("images") or held("image_of_text"):
-        return f"image-text {bundle}" + ("" if held("image_of_text") else " --captions CAPTIONS")
+        index = held("image_of_text")
+        from_one = index is not None and "from 1 " in index.looks_like
+        return (
+            f"image-text {bundle}"
+            + ("" if held("image_of_text") else " --captions CAPTIONS")
+            + " --index-base 1" * from_one
+        )
     if not (query or held("distances") or held("similarities") or held("ranked_lists")):
         return None
     looks, named = query.looks_like if query else "", query.key.rpartition(".")[2] if query else ""
-    if "query_ids" in rows or held("query_cameras") or named == "query_f" or not query:
+    two_sets = held("gallery_ids") or not held("query_ids")
+    if two_sets and ("query_ids" in rows or held("query_cameras") or named == "query_f" or not query):
         return f"reid {bundle}" + ("" if held("query_ids") else " --query-ids IDS --gallery-ids IDS")
     labels = "" if held("query_labels") else " --query-labels LABELS --gallery-labels LABELS"
     if looks in (*CODES, PACKED) or named != "query":
@@ -108,6 +115,31 @@ def _array_command(path: Path, row: Described, several: bool) -> str:
     return f"retrieval --query {source} --gallery GALLERY {labels}"
 
 
+def _reid_names(sources: Sources, source: str) -> Described | None:
+    try:
+        names = load_names(sources, source)
+        ids, cameras = (len(np.unique(each)) for each in ids_and_cameras(names))
+    except InputError:
+        return None
+    return _row("", names.values)._replace(
+        looks_like=f"image names of {ids} identities from {cameras} cameras"
+    )
+
+
+def _caption_row(sources: Sources, path: Path, split: str) -> Described | None:
+    try:
+        file = read_captions(path, sources.options.encoding, split)
+    except InputError:
+        if path.suffix.lower().startswith(".json"):
+            raise
+        return None
+    worded = file and any(sum(map(str.isalpha, caption.split())) > 2 for caption in file.captions[:20])
+    if file is None or not (worded or path.suffix.lower().startswith(".json")):
+        return None
+    looks = f"captions of {len(file.images)} images" if file.images else "captions"
+    return Described("", str(len(file.captions)), "text", looks)
+
+
 def _text_row(sources: Sources, source: str) -> Described:
     roles: tuple[Role, ...] = ("numbers", "labels", "names")
     errors = []
@@ -122,32 +154,22 @@ def _text_row(sources: Sources, source: str) -> Described:
 def describe(sources: Sources, source: str, split: str) -> tuple[list[Described], str]:
     """A row for each array, and a command in which CAPITALS stand for what the file does not hold."""
     path, selector = sources.locate(source)
-    if selector or is_container(path):
-        rows = (
-            [_text_row(sources, source)._replace(key=selector)]
-            if selector
-            else list(_container_rows(sources, path))
-        )
-        command = None if selector else _bundle_command(path, {row.key: row for row in rows})
+    if selector:
+        row = _text_row(sources, source)._replace(key=selector)
+        return [row], _array_command(path, row, True)
+    if is_container(path):
+        rows = list(_container_rows(sources, path))
         main = next((row for row in rows if "×" in row.shape and "classes" not in row.looks_like), rows[0])
-        return rows, command or _array_command(path, main, bool(selector) or len(rows) > 1)
-    try:
-        captions = read_captions(path, sources.options.encoding, split)
-    except InputError:
-        if path.suffix.lower().startswith(".json"):
-            raise
-        captions = None
-    if (
-        captions
-        and captions.images
-        and (path.suffix.lower() == ".json" or _read_as_sentences(captions.captions))
-    ):
-        looks = f"captions of {len(captions.images)} images"
-        command = f"image-text --images IMAGES --texts TEXTS --captions {shlex.quote(str(path))}"
-        return [Described("", str(len(captions.captions)), "text", looks)], command
-    row = _text_row(sources, source)
+        return rows, _bundle_command(path, {row.key: row for row in rows}) or _array_command(
+            path, main, len(rows) > 1
+        )
+    names = _reid_names(sources, source) or (path.is_dir() and _row("", load_names(sources, source).values))
+    if not names and (captions := _caption_row(sources, path, split)):
+        more = f" --split {shlex.quote(split)}" * (split != "test") + " --captions-per-image N" * (
+            captions.looks_like == "captions"
+        )
+        return [
+            captions
+        ], f"image-text --images IMAGES --texts TEXTS --captions {shlex.quote(str(path))}{more}"
+    row = names or _text_row(sources, source)
     return [row], _array_command(path, row, False)
-
-
-def _read_as_sentences(captions: list[str]) -> bool:
-    return any(sum(word.isalpha() for word in caption.split()) > 1 for caption in captions[:20])

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_vector
 from rankgauge.errors import InputError
-from rankgauge.files.columns import IMAGE_NAME
+from rankgauge.files.layout import IMAGE_NAME
 from rankgauge.files.sources import Loaded, Sources
 from rankgauge.truth.classes import as_names
 
@@ -40,8 +40,9 @@ def ids_and_cameras(names: Loaded) -> tuple[Array, Array]:
         match = next(filter(None, (pattern.search(prefix + name) for pattern in _PATTERNS)), None)
         if match is None:
             raise InputError(
-                f"{names.origin} lists {name!r}, which is not named as in Market-1501, DukeMTMC, VeRi, MSMT17 or "
-                "SYSU-MM01. Give the ids and cameras with --query-ids, --gallery-ids and the camera flags."
+                f"{names.origin} lists {name!r}, which is not named as in Market-1501, DukeMTMC, VeRi, "
+                "MSMT17 or SYSU-MM01. Give the ids and cameras with --query-ids, --gallery-ids and the "
+                "camera flags."
             )
         fields.append((int(match["id"]), int(match["camera"])))
     ids, cameras = np.array(fields).T

@@ -6,13 +6,23 @@ from collections import Counter
 from typing import NamedTuple
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|inf|infinity)|true|false", re.I | re.A)
-_MISSING = {"na", "n/a", "#n/a", "null", "none"}
+_MISSING = re.compile(r"na|n/a|null|none|<na>|#n/a|#[a-z/0]+[!?]", re.I)
+IMAGE_NAME = re.compile(r".*\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm)", re.I | re.S)
 _SAMPLE, _MOST_ABOVE = 60, 8
 WHOLE_LINE = "\0"  # as a separator, since no text holds it
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return _MISSING.fullmatch(cell) is not None
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …, as above columns that have no names."""
+    return any(cells == [str(start + place) for place in range(len(cells))] for start in (0, 1))
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -35,17 +45,21 @@ def _numeric_tail(line: str) -> int:
     return next((count for count, word in enumerate(words) if not is_number(word)), len(words))
 
 
-def _separator(sample: list[str]) -> str | None:
-    body = sample[-max(1, len(sample) // 2) :]
+def _separator(body: list[str]) -> str | None:
     for separator in "\t;,":
         if _usual([len(split(line.strip(" \t"), separator)) for line in body]) > 1:
             return separator
-    # Spaces separate numbers, but not the words of a name.
-    if _usual([len(line.split()) for line in body]) > 1 and all(
-        any(map(is_number, line.split())) for line in body
-    ):
-        return None
-    return WHOLE_LINE
+    # Spaces separate numbers, and an item's name from its numbers, but not the words of "iPhone 7".
+    rows = [line.split() for line in body]
+    if _usual(list(map(len, rows))) == 1 or not all(any(map(is_number, row)) for row in rows):
+        return WHOLE_LINE
+    named = [" ".join(word for word in row if not is_number(word)) for row in rows]
+    distinct = len(set(named)) == len(named) and len(rows) > 3
+    return (
+        None
+        if not any(named) or distinct or any(re.search(r"[./\\]", name) for name in named)
+        else WHOLE_LINE
+    )
 
 
 class Layout(NamedTuple):
@@ -69,50 +83,49 @@ def _filled(cells: list[str]) -> int:
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
 
 
-def find_layout(lines: list[str]) -> Layout:
-    """`lines` has no blank ones."""
-    comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
-    sample = lines[comments : comments + _SAMPLE]
-    separator = _separator(sample)
-    rows = [split(line, separator) for line in sample]
-    body = rows[-max(1, len(rows) // 2) :]
-    tails = {_numeric_tail(line) for line in sample[-len(body) :]}
-    if (
-        separator is None
-        and len(tails) == 1
-        and all(not is_number(row[0]) for row in body)
-        and 0 not in tails
-    ):
-        named_by_file = all(re.search(r"\.[A-Za-z]\w+$", row[-min(tails) - 1]) for row in body)
-        spaced = named_by_file and not any("." in word for row in body for word in row[: -min(tails) - 1])
-        body = (
-            [["path", *row[-min(tails) :]] for row in body]
-            if spaced or _usual(list(map(len, body))) == min(tails) + 1
-            else body
-        )
-    width = _usual([_filled(row) for row in body])
-    full = [row for row in body if _filled(row) == width]
-    numeric = [2 * sum(is_number(row[column]) for row in full) > len(full) for column in range(width)]
-    layout = Layout(separator, comments, None, numeric)
-
-    header = split(lines[comments - 1][2:], separator) if comments else []
-    for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
-        cells = layout.cells(line)
-        if not _stands_above(cells, numeric):
-            break
-        header, layout = cells, layout._replace(above=layout.above + 1)
-    if len(header) == width - 1 and separator is not None and width > 2:
-        header = ["", *header]  # R leaves out the cell above the row names.
-    return layout._replace(header=header if len(header) == width and any(header[-1:]) else None)
+def _column_kinds(body: list[str], separator: str | None) -> list[bool]:
+    """Which columns hold numbers."""
+    tail = _usual([_numeric_tail(line) for line in body])
+    if separator is None and tail:
+        # A path may hold spaces, so what stands before the numbers is one column if only its end is a file's.
+        heads = [line.split()[:-tail] for line in body]
+        if all(head and IMAGE_NAME.fullmatch(head[-1]) and not is_number(head[0]) for head in heads):
+            return [False, *[True] * tail]
+    rows = [split(line, separator) for line in body]
+    width = _usual([_filled(row) for row in rows])
+    full = [row for row in rows if _filled(row) == width]
+    return [2 * sum(is_number(row[column]) for row in full) > len(full) for column in range(width)]
 
 
 def _stands_above(cells: list[str], numeric: list[bool]) -> bool:
     """Whether a row is a title or a header, judged only by how it differs from the data."""
-    words = [cell for cell in cells if cell and not is_number(cell) and cell.lower() not in _MISSING]
+    words = [cell for cell in cells if cell and not is_number(cell) and not is_missing(cell)]
+    numbers = [cell for cell in cells if is_number(cell)]
+    if any(map(IMAGE_NAME.fullmatch, words)):
+        return False
     if len(cells) != len(numeric) or _filled(cells) == 1 < len(numeric):
-        return bool(words) and not is_number(cells[-1])
-    over_numbers = [cell for cell, is_numeric in zip(cells, numeric, strict=True) if is_numeric and cell]
-    counts_columns = cells[1:] == [str(column) for column in range(len(cells) - 1)]
-    if counts_columns and len(cells) > 1 and (not cells[0] or (numeric[0] and words)):
-        return True  # pandas numbers unnamed columns
-    return bool(over_numbers) and all(cell in words for cell in over_numbers)
+        lacks_index_cell = len(cells) == len(numeric) - 1 and len(cells) > 1 and counts_up(cells)
+        return lacks_index_cell or (bool(words) and not is_number(cells[-1]))
+    over_numbers = [cell for cell, is_numeric in zip(cells, numeric, strict=True) if is_numeric]
+    if not cells[0] and counts_up(numbers) and (numbers or numeric[0]):
+        return True  # pandas leaves the cell above its index empty
+    if words and counts_up(numbers) and (len(numbers) > 2 or any(cell in words for cell in over_numbers)):
+        return True  # some columns have names and the others are numbered
+    return any(over_numbers) and all(cell in words for cell in over_numbers if cell)
+
+
+def find_layout(lines: list[str]) -> Layout:
+    """`lines` has no blank ones."""
+    comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
+    sample = lines[comments : comments + _SAMPLE]
+    body = sample[len(sample) // 2 :]
+    separator = _separator(body)
+    layout = Layout(separator, comments, None, _column_kinds(body, separator))
+    header, width = split(lines[comments - 1][2:], separator) if comments else [], len(layout.numeric)
+    for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
+        if not _stands_above(layout.cells(line), layout.numeric):
+            break
+        header, layout = layout.cells(line), layout._replace(above=layout.above + 1)
+    if len(header) == width - 1 > 1 and (separator is not None or counts_up(header)):
+        header = ["", *header]  # R leaves out the cell above the row names.
+    return layout._replace(header=header if len(header) == width and header[-1] else None)

@@ -12,8 +12,7 @@ from rankgauge.files.reading import check_claim
 def is_hdf5(path: Path) -> bool:
     from scipy.io.matlab import matfile_version
 
-    with path.open("rb") as stream:
-        return matfile_version(stream)[0] == 2
+    return matfile_version(path)[0] == 2
 
 
 def _cells(parts: list[Any], shape: tuple[int, ...]) -> Any:
@@ -60,7 +59,9 @@ def hdf5_value(node: Any) -> Array:
 
     shape, kind = hdf5_shape(node), np.bytes_(node.attrs.get("MATLAB_class", b""))
     if "MATLAB_sparse" in node.attrs and "data" in node:
-        sparse = csc_array((node["data"][()], node["ir"][()].astype(int), node["jc"][()].astype(int)), shape)
+        sparse = csc_array(
+            (node["data"][()], node["ir"][()].astype(int), node["jc"][()].astype(int)), (shape[0], shape[1])
+        )
         sparse.check_format()
         return np.asarray(sparse.toarray())
     if "MATLAB_sparse" in node.attrs or 0 in shape:

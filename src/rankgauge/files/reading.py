@@ -28,7 +28,8 @@ def check_claim(where: str, shape: tuple[int, ...], item_bytes: int) -> None:
     if claimed > memory_bytes():
         raise InputError(
             f"{where} claims an array of shape {shape}, {claimed / 1e9:,.0f} GB, which is more than this "
-            f"machine's {memory_bytes() / 1e9:.0f} GB of memory. If that is right, save it as .npy, which is mapped."
+            f"machine's {memory_bytes() / 1e9:.0f} GB of memory. If that is right, save it as .npy, which "
+            "is mapped."
         )
 
 
@@ -60,7 +61,8 @@ def read_text(path: Path, encoding: str) -> str:
             raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
         except UnicodeError as error:
             raise InputError(
-                f"{path} is not {encoding} text. Name its encoding, as in --encoding cp1252 or --encoding utf-16."
+                f"{path} is not {encoding} text. Name its encoding, as in --encoding cp1252 or --encoding "
+                "utf-16."
             ) from error
     if "\0" in text:
         raise InputError(

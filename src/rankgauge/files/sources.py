@@ -1,5 +1,6 @@
 """The F of the command line: a file, `file:key`, `file:0` or `file:key:0`."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,8 +34,9 @@ def locate(source: str) -> tuple[Path, str]:
     """The file and what follows it. A path may itself hold colons."""
     ends = [len(source), *(colon.start() for colon in reversed(list(re.finditer(":", source))))]
     for end in ends:
-        if end and Path(source[:end]).expanduser().exists():
-            return Path(source[:end]).expanduser(), source[end + 1 :]
+        # These two never raise, whatever the name; their pathlib twins do.
+        if os.path.exists(name := os.path.expanduser(source[:end])):  # noqa: PTH110, PTH111
+            return Path(name), source[end + 1 :]
     raise InputError(f"Cannot read {source}: no such file.")
 
 

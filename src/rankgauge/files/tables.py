@@ -10,7 +10,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.files.layout import WHOLE_LINE, Layout, find_layout, is_number
+from rankgauge.files.layout import WHOLE_LINE, Layout, counts_up, find_layout, is_number
 from rankgauge.files.reading import ReadOptions, read_text, reading
 
 _BLANK = ' \t,;"\xa0\x1a'
@@ -38,6 +38,9 @@ class Table:
         header = None if self.header is None else [self.header[place] for place in places]
         return Table(self.path, header, [self.columns[place] for place in places])
 
+    def after_first(self) -> "Table":
+        return self.take(list(range(1, len(self.columns))))
+
     def with_header(self) -> "Table":
         """The first row was the header after all."""
         header = [str(canonical_names(column[:1])[0]).removesuffix(".0") for column in self.columns]
@@ -53,7 +56,8 @@ class Table:
             raise unknown(f"column of {self.path}", name, (self if self.header is None else table).names[:30])
         if len(places) > 1:
             raise InputError(
-                f"{self.path} has {len(places)} columns named {name!r}. Choose by number: {self.path}:{places[0]}."
+                f"{self.path} has {len(places)} columns named {name!r}. Choose by number: "
+                f"{self.path}:{places[0]}."
             )
         return table.take(places)
 
@@ -116,8 +120,9 @@ def _carefully(lines: list[str], layout: Layout, path: Path, text: str) -> list[
                 if len(row) == width
                 else f"{len(row)} value(s) where the others have {width}"
             )
+            hint = " In ranked lists, pad short rows with -1." if all(map(str.isdigit, row)) else ""
             number = text.split("\n").index(line) + 1
-            raise InputError(f"{path} line {number} has {found}: {line.strip()[:60]!r}.")
+            raise InputError(f"{path} line {number} has {found}: {line.strip()[:60]!r}.{hint}")
     return [_typed(cells) for cells in zip(*rows, strict=True)]
 
 
@@ -126,19 +131,19 @@ def _settle_header(table: Table, options: ReadOptions) -> Table:
     first = [column[0] for column in table.columns]
     if table.header is not None or len(table) < 2 or options.header is False:
         return table
+    # The flag speaks for all tables at once, so one of a single column waits until its length is known.
+    forced = options.header and len(first) > 1
     if all(isinstance(cell, str) for cell in first):
         named = any(_COLUMN_NAME.fullmatch(c[0].lower()) and c[0] not in c[1:] for c in table.columns)
-        return table.with_header() if named or options.header else table
-    if first != list(range(len(first))):
+        return table.with_header() if named or forced else table
+    if len(first) == 1 or not counts_up([str(cell).removesuffix(".0") for cell in first]):
         return table
-    # pandas writes 0, 1, 2, … above unnamed columns.
-    rest = np.array([column[1:50] for column in table.columns[:50]])
-    unlike_the_rest = np.any(rest != np.round(rest)) or (len(first) > 2 and np.abs(rest).max() <= 1)
-    if options.header or (len(first) > 1 and unlike_the_rest):
+    rest = np.array([column[1:50] for column in table.columns[:50]], float)
+    if forced or np.any(rest != np.round(rest)) or (len(first) > 2 and np.abs(rest).max() <= 1):
         return table.with_header()
     if len(first) > 2:
         raise InputError(
-            f"{table.path} begins with the row 0, 1, 2, …, which may be data or the column numbers that pandas "
+            f"The first row of {table.path} counts its columns, so it may be data or the header that pandas "
             "writes. Pass --header or --no-header."
         )
     return table

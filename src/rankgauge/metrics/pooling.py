@@ -6,7 +6,7 @@ from rankgauge.arrays import Array
 
 
 def pool(values: Array, weights: Array | None, folds: Array | None, median: bool = False) -> float:
-    """The mean over folds of each fold's mean or median. NaN leaves a query out; with all left out it is 0."""
+    """The mean over folds of each fold's mean or median. NaN leaves a query out; all out gives 0."""
     counted = ~np.isnan(values)
     parts = [counted] if folds is None else [counted & (folds == fold) for fold in np.unique(folds)]
     figures = [

@@ -164,5 +164,6 @@ def ideal_order(owner: Array, grades: Array, counts: Array, queries: int) -> Gro
 
 def ideal_of_lists(totals: Array, grades: Array | None) -> Groups:
     if grades is None:
-        return ideal_order(np.arange(len(totals)), np.ones(len(totals)), totals, len(totals))
+        having = np.flatnonzero(totals)
+        return ideal_order(having, np.ones(len(having)), totals[having], len(totals))
     return ideal_order(*grade_runs(owners(totals), grades), len(totals))

@@ -40,13 +40,17 @@ def _check_conventions(methods: Methods) -> None:
                 if ours[rule] != theirs[rule]
             ]:
                 raise InputError(
-                    f"Cannot pair {first_name!r} with {name!r}: the convention differs ({'; '.join(changes)}). "
-                    "Evaluate both under the same one."
+                    f"Cannot pair {first_name!r} with {name!r}: the convention differs "
+                    f"({'; '.join(changes)}). Evaluate both under the same one."
                 )
 
 
 def _check_truths(trials: Methods) -> None:
-    truths = {name: [(r._fingerprint, r._sizes[0]) for r in results] for name, results in trials.items()}
+    sized = all(result._sizes[1] for result in everything(trials))  # Ranked lists may not know their gallery.
+    truths = {
+        name: [r._fingerprint + (f" on {r._sizes[1]} items" if sized else "") for r in results]
+        for name, results in trials.items()
+    }
     first_name, first = next(iter(truths.items()))
     for name, own in truths.items():
         if own == first or len({*own, *first}) == 1:
@@ -56,7 +60,7 @@ def _check_truths(trials: Methods) -> None:
         else:
             trial = next(number for number in range(len(own)) if own[number] != first[number])
             where = f" in trial {trial + 1}" if len(own) > 1 else ""
-            reason = f"their truth differs{where} ({first[trial][0]} against {own[trial][0]})"
+            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
         raise InputError(
             f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
         )
@@ -193,7 +197,8 @@ def compare(
         groups = {
             b: {n: own[b] for n, own in split.items() if b in own} for b in lengths(everything(methods))
         }
-    cells, unit = {}, "query"
+    cells: dict[tuple[str, Column], Cell] = {}
+    unit = "query"
     for bits, trials in groups.items():
         filled, unit = _fill(trials, [Column(name, bits) for name in names], baseline, resamples, seed)
         cells |= filled

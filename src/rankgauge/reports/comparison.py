@@ -117,22 +117,18 @@ class Comparison:
         ]
 
     def _legend(self, style: _Style) -> str:
-        cells, baseline = self._cells.values(), style.text(self._baseline)
-        sentences = {
-            style.text(
-                f"Brackets: 95% bootstrap intervals over {_PLURALS[self._unit]} ({self._resamples:,} resamples)."
-            ): any(cell.interval for cell in cells),
-            f"{style.plus_minus.strip()} standard deviation over trials.": any(
-                c.std is not None for c in cells
-            ),
-            f"{style.significant} differs from {baseline} at the 0.05 level (paired permutation test, Holm's correction).": any(
-                cell.p is not None for cell in cells
-            ),
-            f"{style.within_ties} the difference from {baseline} is smaller than the tie range.": any(
-                cell.within_ties for cell in cells
-            ),
-        }
-        return " ".join(sentence for sentence, applies in sentences.items() if applies)
+        cells, baseline, sentences = self._cells.values(), style.text(self._baseline), []
+        if any(cell.interval for cell in cells):
+            over = f"{_PLURALS[self._unit]} ({self._resamples:,} resamples)"
+            sentences.append(style.text(f"Brackets: 95% bootstrap intervals over {over}."))
+        if any(cell.std is not None for cell in cells):
+            sentences.append(f"{style.plus_minus.strip()} standard deviation over trials.")
+        if any(cell.p is not None for cell in cells):
+            test = "paired permutation test, Holm's correction"
+            sentences.append(f"{style.significant} differs from {baseline} at the 0.05 level ({test}).")
+        if any(cell.within_ties for cell in cells):
+            sentences.append(f"{style.within_ties} differs from {baseline} by less than the tie range.")
+        return " ".join(sentences)
 
     def __str__(self) -> str:
         table = markup.aligned(self._rows(_TERMINAL))
@@ -146,9 +142,11 @@ class Comparison:
         table = (
             f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{rows}</tbody></table>"
         )
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p><small>{self._legend(_HTML)}</small></p></div>'
+        legend = f"<p><small>{self._legend(_HTML)}</small></p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{legend}</div>'
 
     def to_markdown(self) -> str:
+        """A pipe table, with its legend below."""
         head, *body = self._rows(_MARKDOWN)
         rows = [head, ["---", *["---:"] * len(self._columns)], *body]
         return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{self._legend(_MARKDOWN)}\n"

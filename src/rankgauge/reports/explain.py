@@ -34,10 +34,14 @@ class Claim:
         return cls(text, float(number[0]), 0.5 * 10.0 ** -len(number[1] or ""))
 
     def lies_within(self, name: str, least: float, greatest: float) -> bool:
-        metric = Metric.parse(name)
-        in_percent = self.text.endswith("%") or self.value > (6 if metric.form == "rsum" else 1)
-        scale, margin = metric.scale if in_percent else 1, self.margin + 1e-9
-        return least * scale - margin <= self.value <= greatest * scale + margin
+        """Whether the claim, read as printed tables have it or as a fraction, rounds from this range."""
+        readings = [(Metric.parse(name).scale, self.margin)]
+        # A fraction with fewer than two decimals would match almost anything, so it is read as having two.
+        readings += [(1, min(self.margin, 0.005))] * (not self.text.endswith("%"))
+        return any(
+            least * scale - margin - 1e-9 <= self.value <= greatest * scale + margin + 1e-9
+            for scale, margin in readings
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +112,9 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
                 f"No convention gives {claim.text} exactly, but it lies within the tie range of {name} under "
                 f"{ways[0]} ({least} to {greatest}), so a script that orders ties differently could print it."
             )
-    return f"Nothing reproduces {claim.text}: no convention gives it, and no order of the ties. Check the inputs and the metric."
+    unranged = [name for name in names if name not in results["default"].tie_range]
+    caveat = f" ({', '.join(unranged)} has no tie range to check.)" if unranged else ""
+    return f"Nothing reproduces {claim.text}: no convention gives it, and it lies in no tie range.{caveat}"
 
 
 def explain_with(

@@ -1,6 +1,7 @@
 """Results, grouped by the method they belong to."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,9 @@ Methods = dict[str, list[Result]]
 
 
 def _checked(results: object) -> list[Result]:
-    listed = list(results) if isinstance(results, Iterable) and not isinstance(results, str) else [results]
+    listed: list[Any] = (
+        list(results) if isinstance(results, Iterable) and not isinstance(results, str) else [results]
+    )
     if not listed or not all(isinstance(result, Result) for result in listed):
         raise InputError(
             "Expected one or more results from rg.evaluate or rg.load, alone, in a list or in a dict."
@@ -24,7 +27,7 @@ def _checked(results: object) -> list[Result]:
 
 
 def by_method(results: Results) -> Methods:
-    """In a list, results of one name and different code lengths are one method. Other namesakes are numbered."""
+    """In a list, namesakes of different code lengths are one method. Other namesakes are numbered."""
     if isinstance(results, Mapping) and results:
         return {str(name): _checked(own) for name, own in results.items()}
     methods: Methods = {}

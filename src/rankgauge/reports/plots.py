@@ -110,21 +110,27 @@ def _draw_classes(ax: Axes, metric: str, all_series: list[Series]) -> dict[str, 
         name = directed(series.direction, metric)
         if group is None or any(class_group(r) != group or name not in r.per_query for r in series.results):
             raise InputError(
-                f"per_class needs Labels or Identities and per-query values, which {series.label!r} lacks for {name}."
+                f"per_class needs Labels or Identities and per-query values, which {series.label!r} lacks "
+                f"for {name}."
             )
         trials = [breakdown(result, name, group) for result in series.results]
         labels = dict.fromkeys(label for trial in trials for label in trial)
         means.append({label: np.mean([t[label][0] for t in trials if label in t]) for label in labels})
     classes = list(dict.fromkeys(label for own in means for label in own))
+    if not classes:
+        raise InputError(f"No query counts towards {metric}, so there is nothing to draw.")
     crowded = len(classes) * len(means) > _MOST_BARS
     if crowded:  # Too many for bars: points, from the first method's best class to its worst.
         classes.sort(key=lambda label: -means[0].get(label, -np.inf))
     places, width = np.arange(len(classes)), 0.84 / len(means)
     handles: dict[str, Any] = {}
     for number, (series, own) in enumerate(zip(all_series, means, strict=True)):
-        values = [own.get(label, np.nan) for label in classes]
+        values = np.array([own.get(label, np.nan) for label in classes])
         if crowded:
-            points = series.style.line | {"linestyle": "", "markersize": 3 if len(classes) < 100 else 1.5}
+            points: dict[str, Any] = series.style.line | {
+                "linestyle": "",
+                "markersize": 3 if len(classes) < 100 else 1.5,
+            }
             (handles[series.label],) = ax.plot(places, values, **points)
         else:
             handles[series.label] = ax.bar(
@@ -149,21 +155,15 @@ class _Request(NamedTuple):
     def of(cls, methods: Methods, kind: str, metric: str | None, direction: str | None) -> "_Request":
         if kind not in KINDS:
             raise unknown("kind of plot", kind, KINDS)
-        available = directions(everything(methods)[0])
-        chosen = (
-            None if kind in CURVE_KINDS else Metric.parse(common_metrics(methods, metric and [metric])[0])
-        )
-        if (
-            metric
-            and (direction := direction or Metric.parse(metric).direction or None) is None
-            and metric == "rsum"
-        ):
-            return cls(kind, "rsum", [""])
+        available, name = directions(everything(methods)[0]), ""
+        if kind not in CURVE_KINDS:
+            held = [Metric.parse(each) for each in common_metrics(methods, [metric] if metric else None)]
+            name = held[0].undirected
+            available = [each.direction for each in held if each.undirected == name]
         if direction is not None and direction not in available:
-            raise InputError(
-                f"These results have no direction {direction!r}; they have: {', '.join(filter(None, available)) or 'one only'}."
-            )
-        return cls(kind, chosen.undirected if chosen else "", [direction] if direction else available)
+            others = ", ".join(filter(None, available)) or "one, which has no name"
+            raise InputError(f"These results have no direction {direction!r} to draw. They have {others}.")
+        return cls(kind, name, [direction] if direction else available)
 
     def draw(self, ax: Axes, series: list[Series]) -> dict[str, Any]:
         if self.kind in CURVE_KINDS:
@@ -237,7 +237,8 @@ def panels(
     figure = PaperFigure(
         max(figures.PAGE, 1.6 * across), 0.3 + (2.1 if across > 2 else 2.4) * (len(cells) // across)
     )
-    axes, handles = figure.subplots(len(cells) // across, across, sharey=True, squeeze=False).ravel(), {}
+    axes = figure.subplots(len(cells) // across, across, sharey=True, squeeze=False).ravel()
+    handles: dict[str, Any] = {}
     limits = []
     for number, (ax, (way, bits)) in enumerate(zip(axes, cells, strict=True)):
         series = request.series(methods, [way])

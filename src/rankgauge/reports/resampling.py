@@ -129,7 +129,7 @@ def p_values(pairs: list[tuple[Figure, Figure]], units: int, resamples: int, see
     """Two-sided: each unit's values are swapped between the two methods at random."""
 
     def draw(rng: np.random.Generator) -> Array:
-        return np.unpackbits(np.frombuffer(rng.bytes(units // 8 + 1), np.uint8), count=units)
+        return np.asarray(rng.integers(2, size=units, dtype=bool))
 
     def statistic(pair: tuple[Figure, Figure]) -> _Statistic:
         levels = pair[0].levels(pair[1])

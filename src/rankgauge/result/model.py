@@ -43,6 +43,8 @@ class Result:
     def __getitem__(self, metric: str) -> float:
         return self.metrics[metric]
 
+    __iter__ = None  # or Python would iterate by asking for result[0], result[1], …
+
     def __contains__(self, metric: object) -> bool:
         return metric in self.metrics
 
@@ -89,7 +91,7 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore"><table>{caption}{table}</table>{notes}</div>'
 
     def save(self, path: FilePath) -> None:
-        """Write versioned JSON, which `rankgauge.load` reads back exactly. The file appears only when whole."""
+        """Write versioned JSON, which `load` reads back exactly. The file appears only when whole."""
         document = to_document(vars(self)) | {"signature": self.signature}
         write_text(path, json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n")
 

@@ -37,5 +37,5 @@ class Named(dict[str, Value]):
     def __contains__(self, name: object) -> bool:
         return self.key_for(name) is not None
 
-    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401

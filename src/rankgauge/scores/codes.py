@@ -65,6 +65,13 @@ def _judge(name: str, threshold: float, least: float, most: float, whole: bool, 
             f"{name} lies within [0, 1] like sigmoid outputs, so nearly every bit would be 1. "
             "Pass threshold=0.5 (--threshold 0.5)."
         )
+    if whole and -128 <= least < -64 and 64 < most < 128:
+        return [f"{name} spans the range of signed bytes. If it is packed, give packed_bits (--packed-bits)."]
+    if not whole and least < 0 and threshold == 0.5:
+        return [
+            f"{name} has negative values, so it is no sigmoid output, yet it is cut at 0.5. If the sides "
+            "differ in style, turn one into bits first."
+        ]
     if whole and least == -1 and most <= 1 and zeros:
         bit = int(threshold < 0)
         return [
@@ -73,14 +80,20 @@ def _judge(name: str, threshold: float, least: float, most: float, whole: bool, 
     return []
 
 
-def as_bytes(table: Any, name: str, bits: int) -> Array:
+def as_bytes(tables: dict[str, Any], bits: int) -> list[Array]:
     """Codes that are packed already. Their padding is left as it is, since its place varies."""
-    arrays = [as_array(part, name) for part in _parts(table, name)]
-    values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-    in_words = values.dtype.kind in "iu" and 8 * values.shape[1] < bits
-    if values.dtype in (np.uint8, np.int8) or (in_words and values.max() > 255):
-        if values.dtype == np.int8 and values.shape[1] == bits > 1:
-            raise InputError(f"{name} has a column per bit, so it is not packed. Leave out packed_bits.")
+    sides = {}
+    for name, table in tables.items():
+        parts = [as_array(part, name) for part in _parts(table, name)]
+        sides[name] = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    in_words = all(side.dtype.kind in "iu" and 8 * side.shape[1] < bits for side in sides.values())
+    in_words = in_words and any(side.max() > 255 or side.min() < 0 for side in sides.values())
+    return [_bytes_of(side, name, bits, in_words) for name, side in sides.items()]
+
+
+def _bytes_of(values: Array, name: str, bits: int, in_words: bool) -> Array:
+    signed_bytes = values.dtype == np.int8 and values.shape[1] < bits
+    if values.dtype == np.uint8 or signed_bytes or in_words:
         values = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view(np.uint8)
     else:
         values = as_whole(values, f"With packed_bits, {name}")

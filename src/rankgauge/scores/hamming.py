@@ -28,6 +28,8 @@ class Hamming(Scores):
 
     measure = "hamming"
     bits: int
+    query: Array  # byte planes
+    gallery: Array
 
     def __init__(
         self, query: Any, gallery: Any = None, *, packed_bits: int | None = None, threshold: float = 0
@@ -42,7 +44,8 @@ class Hamming(Scores):
             turned = shapes[0][0] in shapes[1] or shapes[1][0] in shapes[0]
             hint = " If items are in columns, transpose the array (.T)." if turned else ""
             raise InputError(
-                f"query has shape {shapes[0]} and gallery {shapes[1]}: their codes must be equally long.{hint}"
+                f"query has shape {shapes[0]} and gallery {shapes[1]}: their codes must be equally "
+                f"long.{hint}"
             )
         if packed_bits is None:
             self.bits = shapes[0][1]
@@ -53,7 +56,7 @@ class Hamming(Scores):
             self.bits = whole_number(packed_bits, "packed_bits")
             if self.bits > MOST_BITS:
                 raise InputError(f"packed_bits is {self.bits}, but codes may have at most {MOST_BITS} bits.")
-            planes = [byte_planes(as_bytes(table, name, self.bits)) for name, table in tables.items()]
+            planes = [byte_planes(packed) for packed in as_bytes(tables, self.bits)]
             self._check_padding(planes[0], planes[-1])
         self.query, self.gallery = planes[0], planes[-1]
 
@@ -107,7 +110,7 @@ class Hamming(Scores):
         found = []
         for code in self.query[:, rows].T:
             alike = np.flatnonzero((self.gallery[0] == code[0]) & (self.gallery[1] == code[1]))
-            copies = alike[np.all(self.gallery[:, alike].T == code, axis=1)]
+            copies = alike[np.all(code == self.gallery[:, alike].T, axis=1)]
             found.append(copies[0] if len(copies) == 1 else -1)
         return np.array(found)
 

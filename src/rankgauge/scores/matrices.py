@@ -50,7 +50,7 @@ class Matrix(Scores):
         return self._read(rows, columns).astype(self.dtype).astype(np.float64) * self.sign
 
     def to_values(self, keys: Array) -> Array:
-        return keys * self.sign + 0.0
+        return np.asarray(keys * self.sign + 0.0)
 
     def to_keys(self, thresholds: Array) -> Array:
         # A threshold of 0.3 should take in a float32 score of 0.3, which is slightly more.
@@ -58,19 +58,19 @@ class Matrix(Scores):
             return thresholds.astype(self.dtype).astype(np.float64) * self.sign
 
     def twins(self, rows: Array) -> Array:
-        if self.shape[0] == self.shape[1] > 2:
+        if self.shape[1] < 3:
+            return super().twins(rows)
+        if self.shape[0] == self.shape[1]:
             others = evenly_spaced(self.shape[0], 16)[:, None]
             across, down = self._read(rows, others), self._read(others, rows)
-            if np.ptp(across[np.isfinite(across)].astype(float).tolist() or [0]) and np.allclose(
-                across, down
-            ):
+            if len(np.unique(across)) > 1 and np.allclose(across, down):
                 return rows
-        if self.sign < 0:
-            return super().twins(rows)
-        # Among whole-numbered distances, such as Hamming's, a zero is no sign of a copy.
-        sample = self._read(rows, EVERYTHING)
-        lone_zero = (np.count_nonzero(sample == 0, axis=1) == 1) & np.any(sample != np.round(sample), axis=1)
-        return np.where(lone_zero, np.argmax(sample == 0, axis=1), -1)
+        # A copy is alone at distance 0 or similarity 1. Among whole numbers, that can be chance.
+        sample = self._read(rows, EVERYTHING).astype(self.dtype)
+        gaps = sample if self.sign > 0 else 1 - sample
+        nearest, second = np.partition(gaps, 1, axis=1)[:, :2].T
+        alone = (np.abs(nearest) < 1e-3 * np.minimum(second, 1)) & np.any(sample != np.round(sample), axis=1)
+        return np.where(alone, np.argmin(gaps, axis=1), -1)
 
 
 class Similarities(Matrix):

@@ -17,9 +17,9 @@ class RankedLists:
     doubts: tuple[str, ...] = ()
 
     def __init__(self, indices: Any) -> None:
-        if isinstance(indices, list | tuple) and all(isinstance(row, list | tuple) for row in indices):
+        if isinstance(indices, list | tuple) and all(map(np.iterable, indices)):
             width = max(map(len, indices), default=0)
-            indices = [[*row, *[-1] * (width - len(row))] for row in indices]
+            indices = [[*as_array(row, "indices"), *[-1] * (width - len(row))] for row in indices]
         table = as_array(indices, "indices")
         check_table(table.shape, "indices")
         self.indices = as_whole(table, "indices")

@@ -66,6 +66,11 @@ def _arrays(matrix: Any) -> Sparse:
 class _Shared:
     """What all views of one re-ranking have in common. The encoding is made on first use."""
 
+    pool: Pool
+    k1: int
+    k2: int
+    blend: float
+
     def __init__(self, pool: Pool, k1: int, k2: int, blend: float) -> None:
         if not isinstance(blend, Real) or not 0 <= blend <= 1:
             raise InputError(f"blend must lie between 0 and 1, not {blend!r}.")
@@ -114,6 +119,12 @@ class Reranked(Scores):
         other._queries, other._gallery, other._turned = self._gallery, self._queries, not self._turned
         other._base, other._holders = self._base.transposed(), []
         return other
+
+    def twins(self, rows: Array) -> Array:
+        return self._base.twins(rows)
+
+    def distinct(self, side: int, items: Array) -> int | None:
+        return self._base.distinct(side, items)
 
     def tile(self, columns: slice) -> Tile:
         shared, (weights, spans) = self._shared, self._shared.encoded()

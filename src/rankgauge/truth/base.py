@@ -2,6 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from functools import reduce
+from operator import or_
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ class Verdicts(NamedTuple):
 
     def ignores(self, items: Array) -> Array:
         """Whether each query ignores its one given item."""
-        return np.any([np.zeros(len(items), bool), *(lists.holds(items) for lists in self.ignored)], axis=0)
+        return reduce(or_, (lists.holds(items) for lists in self.ignored), np.zeros(len(items), bool))
 
     def ignores_listed(self, listed: Array) -> Array:
         """The same for a row of items per query."""

@@ -19,8 +19,10 @@ IGNORED_BY_RULE = {
 }
 
 
-def is_junk(names: Array, junk_id: object) -> Array:
+def is_junk(names: Array, junk_id: Any) -> Array:
     """Which ids are the junk id, however either is spelt."""
+    if junk_id is not None and np.ndim(junk_id):
+        raise InputError(f"junk_id must be one id or None, not {junk_id!r}. Give all junk items the same id.")
     number = as_number(junk_id)
     if junk_id is None or (number is None and names.dtype.kind != "U"):
         return np.zeros(len(names), bool)

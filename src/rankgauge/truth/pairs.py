@@ -1,6 +1,6 @@
 """Relevance that is listed pair by pair."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,18 @@ _SHIFT = 31
 
 def _pair_codes(lists: Any, name: str) -> tuple[Array, int]:
     """Each distinct (query, item) pair as one sorted number, and the number of queries."""
-    if isinstance(lists, Mapping | str) or not isinstance(lists, Iterable):
+    if isinstance(lists, Mapping | str) or not np.iterable(lists):
         raise InputError(f"{name} must be a list that holds each query's gallery indices, in query order.")
-    if hasattr(lists, "shape") and getattr(lists, "dtype", None) != object:  # noqa: E721
+    if hasattr(lists, "shape") and str(getattr(lists, "dtype", "")) != "object":
         table = as_array(lists, name)
         counts, items = np.full(len(table), table[:1].size), table.ravel()
     else:
         runs = [as_array(list(run) if isinstance(run, Set) else run, name).ravel() for run in lists]
         counts = np.array([len(run) for run in runs], int)
         items = np.concatenate([run for run in runs if len(run)] or [np.zeros(0, int)])
-    if items.dtype == bool:
-        raise InputError(f"{name} holds booleans, not gallery indices. For a mask, use Pairs.from_grades.")
+    if items.dtype == bool or (counts.min(initial=3) > 2 and len(items) and np.isin(items, (0, 1)).all()):
+        mend = "pass it as a bool array" if name == "ignore" else "use Pairs.from_grades"
+        raise InputError(f"{name} looks like a 0/1 mask, not like gallery indices. For a mask, {mend}.")
     items = as_whole(items, name)
     wrong = items[(items < -1) | (items >= 2**_SHIFT - 1)]
     if len(wrong):

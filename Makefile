@@ -1,0 +1,34 @@
+# Each target sets up its own environment in .venv. It needs only Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs bench
+
+demo: .venv/base
+	$(BIN)/rankgauge demo
+
+test: .venv/with-test
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not extras"
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/with-docs
+	$(BIN)/python -m scripts.doc_tables
+	$(BIN)/mkdocs build --strict
+
+bench: .venv/with-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/with-%: .venv/base
+	$(BIN)/python -m pip install -q --group $*
+	touch $@

@@ -1,0 +1,41 @@
+"""Results that released versions saved must load whole. The files in saved/ are never rewritten."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+
+SAVED = sorted(Path(__file__).with_name("saved").glob("v1-*.json"))
+
+
+def test_each_kind_is_there():
+    kinds = {"hashing", "cross-modal", "reid", "image-text", "one-caption", "retrieval", "ranked-lists"}
+    assert {path.stem.removeprefix("v1-") for path in SAVED} == kinds
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_version_1_loads_whole(path, cli):
+    stored, result = json.loads(path.read_text()), rg.load(path)
+    for field in ("name", "bits", "metrics", "warnings", "signature"):
+        assert getattr(result, field) == stored[field]
+    assert stored["convention"].items() <= asdict(result.convention).items()
+    assert {name: list(ends) for name, ends in result.tie_range.items()} == stored["tie_range"]
+    np.testing.assert_equal(
+        dict(result.per_query), {name: np.array(own, float) for name, own in stored["per_query"].items()}
+    )
+    for found, key in (
+        (result.query_groups, "query_groups"),
+        (result._weights, "query_weights"),
+        (result._folds, "query_folds"),
+    ):
+        assert {name: own.tolist() for name, own in found.items()} == stored[key]
+    assert set(result.curves) == set(stored["curves"])
+    for name, curve in stored["curves"].items():
+        assert {column: result.curves[name][column].tolist() for column in curve} == curve
+    result.save("again.json")
+    assert rg.load("again.json") == result
+    assert cli("compare", path, "--resamples", 20).code == 0

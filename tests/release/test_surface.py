@@ -32,7 +32,7 @@ def surface():
         yield from (f"attribute {kind.__name__}.{field}" for field in fields)
     for command in (name for name in app if not name.startswith("-")):
         yield f"command {command}"
-        for argument in app[command].assemble_argument_collection():
+        for argument in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
             if not argument.children:
                 yield from (f"command {command} {flag}" for flag in argument.names)
     for what, names in {

@@ -129,7 +129,7 @@ def p_values(pairs: list[tuple[Figure, Figure]], units: int, resamples: int, see
     """Two-sided: each unit's values are swapped between the two methods at random."""
 
     def draw(rng: np.random.Generator) -> Array:
-        return np.asarray(rng.integers(2, size=units, dtype=bool))
+        return rng.integers(2, size=units, dtype=bool)
 
     def statistic(pair: tuple[Figure, Figure]) -> _Statistic:
         levels = pair[0].levels(pair[1])
@@ -137,9 +137,8 @@ def p_values(pairs: list[tuple[Figure, Figure]], units: int, resamples: int, see
         totals = [np.asarray(table.sum(axis=0)).reshape(1, -1) for table in (ours, theirs)]
 
         def gap(moved: Array) -> Array:
-            return np.abs(
-                pair[0].of_sums(totals[0] + moved, levels) - pair[1].of_sums(totals[1] - moved, levels)
-            )
+            ours = pair[0].of_sums(totals[0] + moved, levels)
+            return np.asarray(np.abs(ours - pair[1].of_sums(totals[1] - moved, levels)))
 
         # Equal gaps count as extreme, or a method would differ significantly from itself.
         observed = gap(np.zeros((1, 1))) * (1 - 1e-9) - 1e-12

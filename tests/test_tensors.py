@@ -34,7 +34,7 @@ def mindspore_forms(rows, labels):
     forms = [
         tensor,
         ms.Parameter(tensor),
-        ms.Tensor(rows.T.copy()).T,
+        ms.mint.transpose(ms.Tensor(rows.T.copy()), 0, 1),
         tensor.astype(ms.float16),
         tensor.astype(ms.bfloat16),
     ]

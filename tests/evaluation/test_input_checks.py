@@ -95,6 +95,7 @@ DOUBTS = {
     "finds itself first": lambda q, g, c: (rg.Similarities(g @ g.T), rg.Labels(c[1], c[1])),
     "are not ignored": lambda q, g, c: (rg.Similarities(reference.cosines(g[:80], g)), rg.Labels(*c)),
     "Most queries": lambda q, g, c: (rg.KReciprocal(rg.Cosine(g[:80], g)), rg.Labels(*c)),
+    "'cat' and 'Cat' look alike": lambda q, g, c: (rg.Cosine(q[:3]), rg.Labels(["cat", "Cat", "cat"])),
     "signed bytes": lambda q, g, c: (rg.Hamming(np.packbits(g > 0, axis=1).view(np.int8)), rg.Labels(c[1])),
     "cut at 0.5": lambda q, g, c: (rg.Hamming(q, g > 0, threshold=0.5), rg.Labels(*c)),
     "repeat 2 times": lambda q, g, c: (rg.Similarities(np.repeat(q, 2, axis=0) @ g[:160].T), rg.Captions()),

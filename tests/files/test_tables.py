@@ -35,6 +35,7 @@ FEATURES = {
         [[f"r{n}", *row] for n, *row in indexed(rows)], head=[["path", *range(4)]]
     ),
     "pandas with spaces": lambda rows: text(indexed(rows), " ", [["", *range(4)]]),
+    "remarks": lambda rows: text([[*row, "checked"] for row in rows], head=[[*HEAD[0], "Remarks"]]),
     "columns from 1": lambda rows: text(rows, head=[range(1, 5)]),
     "row names": lambda rows: text(
         [[f"im {n}.jpg", *row] for n, *row in indexed(rows)], head=[["File", *HEAD[0]]]

@@ -18,7 +18,7 @@ def torch():
 def device(request, torch, monkeypatch):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no GPU")
-    monkeypatch.setattr("rankgauge.placement.torch_counter.HOST_TILE", 3000)
+    monkeypatch.setattr("rankgauge.placement.torch_device.HOST_TILE", 3000)
     return request.param
 
 

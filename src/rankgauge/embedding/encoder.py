@@ -14,7 +14,7 @@ class Encoder:
     def __init__(self, model: str, device: str) -> None:
         self._torch = import_extra("torch", "embed", "rankgauge embed")
         transformers = import_extra("transformers", "embed", "rankgauge embed")
-        from rankgauge.placement.torch_counter import find_device
+        from rankgauge.placement.torch_device import find_device
 
         self._device = find_device(device)
         transformers.logging.set_verbosity_error()

@@ -86,6 +86,7 @@ def _repeated_images(scores: Embeddings | Matrix) -> Iterator[str]:
 def about_input(scores: AnyScores, truth: AnyTruth, views: list[View], agenda: Agenda) -> Iterator[str]:
     for part in parts_of(scores).values():
         yield from part.doubts
+    yield from views[0].truth.doubts
     for view in views[:1] if isinstance(truth, Captions) else views:
         if isinstance(view.scores, Scores):
             yield from _collapsed(view, view.scores)

@@ -31,14 +31,14 @@ class Runner:
             raise InputError("Give either device or client: a cluster's workers count on their CPUs.")
         self.threads, self.client, self.device = thread_count(threads), client, None
         if device is not None:
-            from rankgauge.placement.torch_counter import find_device
+            from rankgauge.placement.torch_device import find_device
 
             self.device, self.threads = find_device(device), 1
 
     def placer(self, view: View, needs: Needs) -> Placer:
         scores, given = view.scores, (view.truth, needs, view.one_set)
         if self.device is not None:
-            from rankgauge.placement.torch_counter import torch_placer
+            from rankgauge.placement.torch_placers import torch_placer
 
             return torch_placer(scores, *given, self.device)
         if isinstance(scores, Embeddings):

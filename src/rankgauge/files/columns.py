@@ -99,6 +99,11 @@ def _narrowed(table: Table, role: Role, options: ReadOptions) -> Table:
     multi_hot = role == "labels" and all(c.dtype != object and np.abs(c).max() <= 1 for c in table.columns)
     if len(_headed(table, role)) == 1 and not multi_hot:
         return table.take(_headed(table, role))
+    if role == "numbers" and table.header:  # Remarks, or class names, cannot be features.
+        words = [c.dtype == object and c.any() and not any(map(is_number, c)) for c in table.columns]
+        table = (
+            table if all(words) else table.take([place for place, worded in enumerate(words) if not worded])
+        )
     trailing_ids = options.index_column is not False and _stands_out(table, -1)
     if role == "numbers" and (_headed(table, "labels", "ids", "cameras") or trailing_ids):
         raise _choose(table, "features")

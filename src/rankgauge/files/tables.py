@@ -161,6 +161,12 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         body = lines[layout.above :]
         columns = _quickly(body, layout) or _carefully(body, layout, path, text)
     table = Table(path, layout.header, columns)
-    filled = [place for place, column in enumerate(columns) if column.dtype != object or column.any()]
+    # An empty column is a gap in the data if it has a name, and otherwise only spacing.
+    names = layout.header or [""] * len(columns)
+    filled = [
+        place
+        for place, column in enumerate(columns)
+        if column.dtype != object or column.any() or names[place]
+    ]
     table = _settle_header(table.take(filled), options)
     return replace(table, header=table.header and [name.strip() for name in table.header])

@@ -74,9 +74,11 @@ def _labelled(methods: Methods) -> dict[str, Result]:
 def _tables(methods: Methods) -> tuple[list[str], str]:
     """The comparison's HTML, or where the results cannot be paired, each one's own and the reason."""
     try:
-        names = dict.fromkeys(split_direction(name)[1] for name in common_metrics(methods))
-        groups = [[name] for name in names] if spans_lengths(methods) else [list(names)]
-        return [compare(methods, group)._repr_html_() for group in groups], ""
+        # A table for each direction, or across code lengths for each metric, keeps them narrow.
+        groups: dict[str, list[str]] = {}
+        for name in common_metrics(methods):
+            groups.setdefault(name if spans_lengths(methods) else split_direction(name)[0], []).append(name)
+        return [compare(methods, group)._repr_html_() for group in groups.values()], ""
     except InputError as error:
         return [compare({name: result})._repr_html_() for name, result in _labelled(methods).items()], str(
             error

@@ -57,6 +57,7 @@ class Relevance(ABC):
     one_set = False
     no_relevant: Literal["zero", "skip"] = "skip"
     default_metrics: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     @abstractmethod
     def judge(self, rows: Array) -> Verdicts: ...

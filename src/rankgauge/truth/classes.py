@@ -1,5 +1,6 @@
 """Class names of any spelling, as small whole numbers."""
 
+import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,3 +67,13 @@ def nothing_shared(classes: Classes, what: str) -> str | None:
         return None
     query, gallery = (classes.names[np.unique(side)[:3]].tolist() for side in classes[:2])
     return f"the query {what} (such as {query}) and the gallery {what} (such as {gallery}) are disjoint"
+
+
+def look_alikes(classes: Classes, what: str) -> tuple[str, ...]:
+    """A doubt if two names are probably one, typed in two ways. Single letters, as in A and a, may differ."""
+    seen: dict[str, str] = {}
+    for name in classes.names.tolist() if classes.names.dtype.kind == "U" else []:
+        plain = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+        if len(plain) > 1 and seen.setdefault(plain, name) != name:
+            return (f"The {what} {seen[plain]!a} and {name!a} look alike, but count as different.",)
+    return ()

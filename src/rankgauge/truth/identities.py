@@ -8,7 +8,7 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
 from rankgauge.ragged import Ragged
 from rankgauge.truth.base import Relevance, Verdicts, digest
-from rankgauge.truth.classes import Classes, as_names, as_number, encode, nothing_shared
+from rankgauge.truth.classes import Classes, as_names, as_number, encode, look_alikes, nothing_shared
 
 IGNORED_BY_RULE = {
     "market": "the query's identity seen by the query's camera",
@@ -60,6 +60,7 @@ class Identities(Relevance):
         self.rule = rule
         self.ids = encode(as_names(query, "query ids"), as_names(gallery, "gallery ids"), "ids")
         self.queries, self.gallery = len(self.ids.query), len(self.ids.gallery)
+        self.doubts = look_alikes(self.ids, "ids")
         self.cameras = self._attribute("cameras", query_cameras, gallery_cameras, rule != "market")
         self.clothes = self._attribute("clothes", query_clothes, gallery_clothes, "clothes" in rule)
         self.junk = is_junk(self.ids.names, junk_id)[self.ids.gallery]

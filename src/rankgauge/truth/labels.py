@@ -9,7 +9,7 @@ from rankgauge.arrays import Array, as_array, byte_planes, cached_chunks, check_
 from rankgauge.errors import InputError
 from rankgauge.ragged import Ragged
 from rankgauge.truth.base import Relevance, Verdicts, digest
-from rankgauge.truth.classes import Classes, as_names, encode, nothing_shared
+from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
 
 
 def _multi_hot(table: Array, name: str) -> Array:
@@ -78,6 +78,7 @@ class Labels(Relevance):
         self.width = widths[0]
         if self.width == 1:
             self.classes = encode(as_names(left, "query labels"), as_names(right, "gallery labels"), "labels")
+            self.doubts = look_alikes(self.classes, "labels")
         else:
             planes = _multi_hot(left, "query labels"), _multi_hot(right, "gallery labels")
             if all(map(_is_one_hot, planes)):

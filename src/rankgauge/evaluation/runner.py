@@ -1,6 +1,7 @@
 """Where blocks run: on threads, on a PyTorch device, or on a cluster."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,8 +12,9 @@ from rankgauge.evaluation.agenda import Agenda
 from rankgauge.evaluation.blocks import Job, MirroredJob, Outcome, Reader, plan_blocks
 from rankgauge.evaluation.cluster import ShardCounter, map_on_cluster, worker_threads
 from rankgauge.evaluation.views import View
+from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import Needs
-from rankgauge.placement.placers import CountingPlacer, Placer, cpu_placer
+from rankgauge.placement.placers import CountingPlacer, Placer, choose_placer
 from rankgauge.placement.tiles import CpuCounter
 from rankgauge.scores.embeddings import Embeddings
 from rankgauge.threads import Tick, map_blocks, thread_count
@@ -38,15 +40,17 @@ class Runner:
     def placer(self, view: View, needs: Needs) -> Placer:
         scores, given = view.scores, (view.truth, needs, view.one_set)
         if self.device is not None:
-            from rankgauge.placement.torch_placers import torch_placer
+            from rankgauge.placement.torch_counter import TorchCounter
+            from rankgauge.placement.torch_histogram import TorchHistogramPlacer
 
-            return torch_placer(scores, *given, self.device)
+            histogram = partial(TorchHistogramPlacer, device=self.device)
+            return choose_placer(scores, *given, TorchCounter(self.device), histogram)
         if isinstance(scores, Embeddings):
             if scores.query.lazy or is_tensor(scores.query.values) or is_tensor(scores.gallery.values):
                 scores = scores.between(scores.query.in_memory(), scores.gallery.on_host())
             if self.client is not None and scores.gallery.in_shards:
                 return CountingPlacer(scores, *given, ShardCounter(self.client, scores))
-        return cpu_placer(scores, *given)
+        return choose_placer(scores, *given, CpuCounter(), HistogramPlacer)
 
     def map(
         self,

@@ -1,5 +1,6 @@
 """From scores and truth to placements, a block of queries at a time."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,7 +10,6 @@ from rankgauge.arrays import Array, as_selection
 from rankgauge.placement.cuts import Cuts, Request, read_counts
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import ALL, Balls, Groups, Needs, Placement, ideal_of_lists
-from rankgauge.placement.tiles import CpuCounter
 from rankgauge.ragged import Ragged, offsets, owners
 from rankgauge.scores.base import Scores
 from rankgauge.scores.hamming import Hamming
@@ -125,7 +125,14 @@ class ListPlacer:
         return Placement(total, length, groups, ideal=ideal)
 
 
-def cpu_placer(scores: Scores | RankedLists, truth: Relevance, needs: Needs, one_set: bool) -> Placer:
+def choose_placer(
+    scores: Scores | RankedLists,
+    truth: Relevance,
+    needs: Needs,
+    one_set: bool,
+    counter: Counter,
+    histogram: Callable[[Hamming, Labels, Needs, bool], Placer],
+) -> Placer:
     if isinstance(scores, RankedLists):
         return ListPlacer(scores, truth, needs, one_set)
     if (
@@ -133,5 +140,5 @@ def cpu_placer(scores: Scores | RankedLists, truth: Relevance, needs: Needs, one
         and isinstance(truth, Labels)
         and HistogramPlacer.fits(scores, truth, needs)
     ):
-        return HistogramPlacer(scores, truth, needs, one_set)
-    return CountingPlacer(scores, truth, needs, one_set, CpuCounter())
+        return histogram(scores, truth, needs, one_set)
+    return CountingPlacer(scores, truth, needs, one_set, counter)

@@ -20,14 +20,15 @@ _precision_lock = threading.Lock()
 
 def find_device(name: Any) -> Any:
     try:
-        device = torch.device(name)
-        torch.zeros(1, dtype=torch.float64, device=device).item()
+        probe = torch.zeros(1, dtype=torch.float64, device=name)
+        probe.item()
     except Exception as error:  # PyTorch reports a missing device with half a dozen types.
         reason = str(error).splitlines()[0]
         raise InputError(
             f"device {name!r} is not available: {reason}. Leave it out to use the CPU."
         ) from error
-    return device
+    # This names the GPU by number. Plain "cuda" would mean the first one in any other thread.
+    return probe.device
 
 
 @contextmanager

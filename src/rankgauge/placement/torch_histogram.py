@@ -1,4 +1,4 @@
-"""The histogram of hash codes on a PyTorch device, and the choice between it and the general counter."""
+"""The histogram of hash codes against labels, on a PyTorch device."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,13 +8,8 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.placement.histogram import HistogramPlacer, Side
 from rankgauge.placement.model import Needs
-from rankgauge.placement.placers import CountingPlacer, Placer, cpu_placer
-from rankgauge.placement.torch_counter import TorchCounter
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
-from rankgauge.scores.base import Scores
 from rankgauge.scores.hamming import Hamming
-from rankgauge.scores.ranked_lists import RankedLists
-from rankgauge.truth.base import Relevance
 from rankgauge.truth.labels import Labels
 
 
@@ -63,17 +58,3 @@ class TorchHistogramPlacer(HistogramPlacer):
     def costs(self, rows: Array) -> Array:
         whole_rows = self.size * self.needs.index_order / self.on.room()
         return np.maximum(super().costs(rows) / 16, whole_rows)
-
-
-def torch_placer(
-    scores: Scores | RankedLists, truth: Relevance, needs: Needs, one_set: bool, device: Any
-) -> Placer:
-    if isinstance(scores, RankedLists):
-        return cpu_placer(scores, truth, needs, one_set)
-    if (
-        isinstance(scores, Hamming)
-        and isinstance(truth, Labels)
-        and HistogramPlacer.fits(scores, truth, needs)
-    ):
-        return TorchHistogramPlacer(scores, truth, needs, one_set, device)
-    return CountingPlacer(scores, truth, needs, one_set, TorchCounter(device))

@@ -53,6 +53,7 @@ FORMS = {
     "reversed.csv": "".join(f"{caption},{image}\n" for image, caption in PAIRS),
     "openclip.tsv": "filepath\ttitle\n" + "".join(f"{image}\t{caption}\n" for image, caption in PAIRS),
     "pandas.csv": "0,1\n" + "".join(f"{image},{quoted(caption)}\n" for image, caption in PAIRS),
+    "numbered.csv": "".join(f"{image}|0|{caption}\n" for image, caption in PAIRS),
     "results.csv": "image_name| comment_number| comment\n"
     + "".join(f"{image}| 0| {caption}\n" for image, caption in PAIRS),
 }

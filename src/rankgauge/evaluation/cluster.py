@@ -31,7 +31,7 @@ def worker_threads(client: Any) -> int:
     return int(threads)
 
 
-def _first(parcel: Callable[[], Value]) -> Value:
+def _unwrap(parcel: Callable[[], Value]) -> Value:
     return parcel()
 
 
@@ -40,7 +40,7 @@ def _share(client: Any, value: object) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # In a closure Dask does not search the value for tasks, or rebuild its dataclasses.
-        return client.submit(_first, lambda: value, pure=False)
+        return client.submit(_unwrap, lambda: value, pure=False)
 
 
 def _run_block(job: Callable[[Array, Tick], Value], rows: Array) -> Value:

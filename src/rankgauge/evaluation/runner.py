@@ -32,6 +32,7 @@ class Runner:
         if client is not None and device is not None:
             raise InputError("Give either device or client: a cluster's workers count on their CPUs.")
         self.threads, self.client, self.device = thread_count(threads), client, None
+        self._capped = threads is not None
         if device is not None:
             from rankgauge.placement.torch_device import find_device
 
@@ -64,8 +65,8 @@ class Runner:
         blocks = plan_blocks(view.rows, placer.costs(view.rows), _LANES_FOR_CURVES if curves else lanes)
         if self.client is not None and not isinstance(getattr(placer, "counter", None), ShardCounter):
             return map_on_cluster(self.client, job, blocks, lambda rows: advance(rows * view.width))
-        # A lone block does better to leave BLAS its own threads.
-        hold_blas = placer.multiplies and self.device is None and (len(blocks) > 1 or self.threads == 1)
+        # A lone block does better to leave BLAS its own threads, unless the user has capped them.
+        hold_blas = placer.multiplies and self.device is None and (len(blocks) > 1 or self._capped)
         return map_blocks(job, blocks, self.threads, advance, multiplies=hold_blas)
 
     def outcomes(self, views: list[View], agenda: Agenda, advance: Tick) -> Iterator[tuple[View, Outcome]]:

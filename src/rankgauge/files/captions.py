@@ -158,9 +158,8 @@ def _all_or_none(matches: list[re.Match[str] | None], lines: list[str], path: Pa
 def _from_lines(lines: list[str], path: Path) -> CaptionFile:
     if header := _headed(lines):
         return _from_table(lines[header[0] + 1 :], header[1], header[2], path)
-    lines = (
-        lines[1:] if len(lines) > 1 and re.fullmatch(r"0\W1", lines[0].strip()) else lines
-    )  # as pandas heads it
+    if len(lines) > 1 and re.fullmatch(r"0\W1", lines[0].strip()):  # the header that pandas makes up
+        lines = lines[1:]
     cells = [_FIRST_CELL.match(line) for line in lines]
     tokens = [_TOKEN.fullmatch(line) for line in lines]
     if _all_or_none(tokens, lines, path):
@@ -168,7 +167,9 @@ def _from_lines(lines: list[str], path: Path) -> CaptionFile:
     # Only a quoted caption may run over several lines.
     continued = any(line.count('"') % 2 for line in lines) and 2 * sum(map(bool, cells)) > len(lines)
     if cells[0] and (all(cells) or continued):
-        return _from_table(lines, cells[0]["separator"], ["image", "caption"], path)
+        separator = cells[0]["separator"]
+        numbered = all(len(row) > 2 and row[1].strip().isdigit() for row in _rows(lines[:20], separator))
+        return _from_table(lines, separator, ["image", *["number"] * numbered, "caption"], path)
     _all_or_none(cells, lines, path)
     for form in _OTHER_LINES:
         matches = [form.fullmatch(line.strip()) for line in lines]

@@ -13,7 +13,7 @@ def open_picture(path: Path) -> Image.Image:
         with Image.open(path) as image:
             upright = ImageOps.exif_transpose(image)
             assert upright is not None
-            if upright.mode.startswith("I;16"):  # A plain conversion would clip nearly all of it to white.
+            if upright.mode.startswith("I"):  # 16-bit greys, which a plain conversion would clip to white
                 upright = upright.convert("I").point(lambda value: value / 257)
             return upright.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:

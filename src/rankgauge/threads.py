@@ -36,7 +36,10 @@ def _blas() -> Any:
 
 
 class _SingleThreadedBlas:
-    """The limit is process-wide, so the first caller in sets it and the last one out lifts it."""
+    """Some BLAS builds keep their limit per process and others per thread.
+
+    So every pool thread sets it, and the last one out restores what the first one found.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,8 +49,8 @@ class _SingleThreadedBlas:
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
-            if not self._holders:
-                self._limit = _blas().limit(limits=1)
+            limit = _blas().limit(limits=1)
+            self._limit = self._limit if self._holders else limit
             self._holders += 1
         try:
             yield
@@ -86,17 +89,20 @@ def map_blocks(
             raise CancelledError
         advance(pairs)
 
-    with _single_threaded_blas.held() if multiplies else nullcontext():
-        pool = ThreadPoolExecutor(threads, "rankgauge")
-        pending: deque[Future[Outcome]] = deque()
-        try:
-            for block in blocks:
-                pending.append(pool.submit(work, block, tick))
-                if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
-            while pending:
+    def run(block: Block) -> Outcome:
+        with _single_threaded_blas.held() if multiplies else nullcontext():
+            return work(block, tick)
+
+    pool = ThreadPoolExecutor(threads, "rankgauge")
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for block in blocks:
+            pending.append(pool.submit(run, block))
+            if len(pending) > 2 * threads:
                 yield pending.popleft().result()
-        finally:
-            called_off.set()
-            # After an interruption a thread may be deep in the compiler; it ends at its next tick.
-            pool.shutdown(wait=not pending, cancel_futures=True)
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        called_off.set()
+        # After an interruption a thread may be deep in the compiler; it ends at its next tick.
+        pool.shutdown(wait=not pending, cancel_futures=True)

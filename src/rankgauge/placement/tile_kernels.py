@@ -10,7 +10,7 @@ from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
 
 _RUN, _STEPS_PER_CUT = 4096, 4
-_ONE, _UNSURE = np.uint64(1), np.uint64(1 << 31)
+_ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)
 
 
 @kernel
@@ -83,17 +83,19 @@ def look_up(
     found, width, most = 0, tile.shape[1], 0
     for q in range(len(tile)):
         most = max(most, starts[q + 1] - starts[q])
-    lows, highs = np.empty(most + 1, tile.dtype), np.empty(most + 1, tile.dtype)
+    lows, highs = np.empty(most + 1, tile.dtype), np.empty(most + 2, tile.dtype)
     table, tally = np.empty(_STEPS_PER_CUT * most + 2, np.uint32), np.empty(most + 2, np.int32)
     places, doubtful = np.empty(max(_RUN, most), np.uint32), np.empty(_RUN, np.uint32)
+    bins = np.empty(_RUN, np.uint32)
     for q in range(len(tile)):
         opening, n = starts[q], starts[q + 1] - starts[q]
+        spare = np.uint32(n + 1)  # the bin of items that are hidden or set aside
         least, greatest, steps = np.inf, -np.inf, _STEPS_PER_CUT * n
         for c in range(n):
             lows[c], highs[c] = keys[opening + c] - slack[q], keys[opening + c] + slack[q]
             if np.isfinite(highs[c]):
                 least, greatest = min(least, highs[c]), highs[c]
-        lows[n], highs[n] = np.nan, np.inf
+        lows[n], highs[n], highs[n + 1] = np.nan, np.inf, np.inf
         origin, top = tile.dtype.type(least if greatest > least else 0), tile.dtype.type(steps)
         scale = tile.dtype.type(min(max(steps / (greatest - least), 1e-30), 1e30) if greatest > least else 1)
         _steps_of(highs[:n], origin, scale, top, places)
@@ -113,32 +115,28 @@ def look_up(
             # Searching and counting are separate loops, so that no search waits for a count's address.
             for j in range(len(run)):
                 key, place = run[j], np.uint64(table[places[j]])
-                place += np.uint64(highs[place] < key) + np.uint64(
-                    highs[min(place + _ONE, np.uint64(n))] < key
-                )
+                place += np.uint64(highs[place] < key) + np.uint64(highs[place + _ONE] < key)
                 if highs[place] < key:
                     low, high = int64(place), int64(table[places[j] + 1])
                     while low < high:
                         middle = (low + high) >> 1
                         low, high = (middle + 1, high) if highs[middle] < key else (low, middle)
                     place = np.uint64(low)
-                places[j] = place + np.uint64(key >= lows[place]) * _UNSURE
+                places[j] = place + (np.uint64(key >= lows[place]) << _UNSURE_BIT)
             for j in range(len(run)):
-                places[j] = places[j] if run[j] == run[j] else np.uint32(n + 1)
+                bins[j] = min(places[j], spare) if run[j] == run[j] else spare
             unsure = np.uint64(0)
             for j in range(len(run)):
+                tally[bins[j]] += 1
                 doubtful[unsure] = j
-                unsure += np.uint64(places[j] >= _UNSURE)
+                unsure += np.uint64(places[j]) >> _UNSURE_BIT
             for i in range(unsure):
-                item = doubtful[i]
-                near[found, 0], near[found, 1] = q, start + item
-                near[found, 2], places[item] = opening + int64(places[item] - _UNSURE), n + 1
+                near[found, 0], near[found, 1] = q, start + doubtful[i]
+                near[found, 2] = opening + int64(places[doubtful[i]] - (_ONE << _UNSURE_BIT))
                 found += 1
-            for j in range(len(run)):
-                tally[places[j]] += 1
             for j in range(len(run) if len(kinds) else 0):
-                if places[j] <= n:
-                    counts[base[opening + places[j]] + q, kinds[start + j]] += 1
+                if bins[j] != spare:
+                    counts[base[opening + bins[j]] + q, kinds[start + j]] += 1
         for c in range(0 if len(kinds) else n + 1):
             counts[base[opening + c] + q, 0] += tally[c]
     return found
@@ -174,7 +172,9 @@ def settle(
                 middle = (low + high) >> 1
                 low, high = (middle + 1, high) if items[middle] < item else (low, middle)
             slot += 1 + low - first[cut]
-        counts[slot, kinds[item] if len(kinds) else 0] += 1
+        near[pair, 2] = slot
+    for pair in range(len(near)):
+        counts[near[pair, 2], kinds[near[pair, 1] + first_column] if len(kinds) else 0] += 1
 
 
 @kernel

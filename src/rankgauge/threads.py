@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -36,36 +36,35 @@ def _blas() -> Any:
 
 
 class _SingleThreadedBlas:
-    """Some BLAS builds keep their limit per process and others per thread.
+    """Keeps BLAS from starting threads of its own inside the pool's threads.
 
-    So every pool thread sets it, and the last one out restores what the first one found.
+    threadpoolctl lets only the thread that set a process-wide limit lift it. So where callers overlap, the
+    first alone sets and lifts it.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
+        self._taken = threading.Lock()
         self._limit: Any = None
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._lock:
-            limit = _blas().limit(limits=1)
-            self._limit = self._limit if self._holders else limit
-            self._holders += 1
+    def held(self) -> Iterator[Callable[[], None] | None]:
+        """Yields what each pool thread must call first, for the builds whose limit is per thread."""
+        taken = self._taken
+        if not taken.acquire(blocking=False):
+            yield None
+            return
         try:
-            yield
+            with _blas().limit(limits=1) as self._limit:
+                yield partial(_blas().select(internal_api="mkl", threading_layer="openmp").limit, limits=1)
         finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limit.restore_original_limits()
+            self._limit = None
+            taken.release()
 
     def forget_other_threads(self) -> None:
-        """A forked child inherits the lock and the limit, but not the threads that would release them."""
-        self._lock = threading.Lock()
-        if self._holders:
+        """A forked child inherits the lock and the limit, but not the thread that would release them."""
+        if self._limit is not None:
             self._limit.restore_original_limits()
-        self._holders = 0
+        self._taken, self._limit = threading.Lock(), None
 
 
 _single_threaded_blas = _SingleThreadedBlas()
@@ -89,20 +88,17 @@ def map_blocks(
             raise CancelledError
         advance(pairs)
 
-    def run(block: Block) -> Outcome:
-        with _single_threaded_blas.held() if multiplies else nullcontext():
-            return work(block, tick)
-
-    pool = ThreadPoolExecutor(threads, "rankgauge")
-    pending: deque[Future[Outcome]] = deque()
-    try:
-        for block in blocks:
-            pending.append(pool.submit(run, block))
-            if len(pending) > 2 * threads:
+    with _single_threaded_blas.held() if multiplies else nullcontext() as limit_this_thread:
+        pool = ThreadPoolExecutor(threads, "rankgauge", limit_this_thread)
+        pending: deque[Future[Outcome]] = deque()
+        try:
+            for block in blocks:
+                pending.append(pool.submit(work, block, tick))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        called_off.set()
-        # After an interruption a thread may be deep in the compiler; it ends at its next tick.
-        pool.shutdown(wait=not pending, cancel_futures=True)
+        finally:
+            called_off.set()
+            # After an interruption a thread may be deep in the compiler; it ends at its next tick.
+            pool.shutdown(wait=not pending, cancel_futures=True)

@@ -22,13 +22,52 @@ def run(_=None):
     return rg.evaluate(rg.Cosine(rows), rg.Labels(np.arange(200) % 9), threads=2)["map"]
 """
 
+# threadpoolctl remembers which thread set a limit, so each of these needs a process of its own.
+BLAS = """
+import threading, time, numpy
+from threadpoolctl import threadpool_info, threadpool_limits
+from rankgauge.threads import map_blocks
+def limits():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+def work(seconds, tick):
+    time.sleep(seconds)
+    return limits()
+def staggered(*seconds):
+    return set().union(*map_blocks(work, seconds, 2))
+"""
+BLAS_USES = {
+    "the first pool thread ends first": "assert staggered(0.05, 0.2) == {1}",
+    "inside the user's own limit": """
+with threadpool_limits(2):
+    assert staggered(0.05, 0.2) == {1}
+    assert limits() == {2}
+""",
+    "a block fails": """
+try:
+    staggered(0.05, -1)
+except ValueError as error:
+    kept = error
+""",
+    "the first caller ends first": """
+callers = [threading.Thread(target=staggered, args=[0.1, seconds]) for seconds in (0.1, 0.3)]
+for step in threading.Thread.start, threading.Thread.join:
+    list(map(step, callers))
+""",
+}
 
-def test_several_threads_at_once_leave_blas_as_it_was(rng):
+
+@pytest.mark.skipif(not threadpool_info(), reason="threadpoolctl does not know this BLAS")
+@pytest.mark.parametrize("use", BLAS_USES)
+def test_blas_is_held_to_one_thread_and_then_left_as_it_was(use):
+    program = f"{BLAS}\nbefore = limits()\n{BLAS_USES[use]}\nprint(limits() == before)"
+    assert python(program).stdout == "True\n"
+
+
+def test_several_threads_at_once(rng):
     given = rg.Cosine(rng.normal(size=(400, 16))), rg.Labels(np.arange(400) % 9)
-    expected, before = rg.evaluate(*given), threadpool_info()
+    expected = rg.evaluate(*given)
     with ThreadPoolExecutor(6) as pool:
         assert all(result == expected for result in pool.map(lambda _: rg.evaluate(*given), range(24)))
-    assert threadpool_info() == before
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

@@ -61,8 +61,8 @@ def top_k(scores: AnyScores, k: int, *, truth: AnyTruth | None = None) -> tuple[
     for view in views:
         costs = np.maximum((view.truth.most_relevant() + 4 * k) / ENTRIES_PER_BLOCK, 1 / OTHER_ROWS)
         blocks = plan_blocks(view.rows, costs, threads)
-        outcomes = map_blocks(partial(nearest_in, view, k), blocks, threads)
-        for (found, closeness), rows in zip(outcomes, blocks, strict=True):
+        work = partial(nearest_in, view, k)
+        for (found, closeness), rows in zip(map_blocks(work, blocks, threads), blocks, strict=True):
             found = found if view.columns is None else np.where(found < 0, -1, view.columns[found])
             indices[view.positions[rows]], values[view.positions[rows]] = found, closeness
     doubts.warn(getattr(scores, "doubts", ()))

@@ -175,16 +175,3 @@ def settle(
         near[pair, 2] = slot
     for pair in range(len(near)):
         counts[near[pair, 2], kinds[near[pair, 1] + first_column] if len(kinds) else 0] += 1
-
-
-@kernel
-def transposed(tile: Array) -> Array:
-    out = np.empty((tile.shape[1], len(tile)), tile.dtype)
-    for start in range(0, tile.shape[1], 16):
-        for first_row in range(0, len(tile), 16):
-            part = tile[first_row : first_row + 16]
-            for j in range(start, min(start + 16, tile.shape[1])):
-                column = out[j, first_row : first_row + 16]
-                for i in range(len(part)):
-                    column[i] = part[i, np.uint64(j)]
-    return out

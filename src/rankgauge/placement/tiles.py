@@ -9,6 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.placement import tile_kernels
 from rankgauge.placement.cuts import Request
+from rankgauge.placement.transposing import transposed
 from rankgauge.ragged import Ragged
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.threads import Tick
@@ -88,9 +89,9 @@ class MirroringCounter(CpuCounter):
 
     def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
         tally, turned = Tally(request), scores.transposed()
-        for columns in scores.runs(tile_width(scores) // 4 + 1):
+        for columns in scores.runs(tile_width(scores) // 2 + 1):
             tile = scores.tile(columns)
-            mirrored = Tile(tile_kernels.transposed(tile.keys), np.full(tile.keys.shape[1], tile.slack.max()))
+            mirrored = Tile(transposed(tile.keys), np.full(tile.keys.shape[1], tile.slack.max()))
             self.mirror.add(mirrored, columns.start, self._first_row, turned, self._first_row)
             tally.add(tile, 0, columns.start, scores)
             tick(2 * tile.keys.size)

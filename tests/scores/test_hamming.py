@@ -87,6 +87,17 @@ def test_lengths_sizes_and_repeats(bits, size, distinct, names, rng):
     assert_same(rg.evaluate(*given, names), rg.evaluate(rg.Distances(distances), given[1], names))
 
 
+def test_a_gallery_of_over_a_million_codes(rng):
+    size = 1_100_003
+    query, gallery = (rng.integers(0, 256, (items, 4), np.uint8) for items in (2, size))
+    classes = np.arange(2), rng.integers(0, 50, size)
+    given = rg.Hamming(query, gallery, packed_bits=32), rg.Labels(*classes)
+    inside = np.bitwise_count(query.view(np.uint32) ^ gallery.view(np.uint32).T) <= 15
+    hits = np.sum(inside & (classes[0][:, None] == classes[1]), axis=1)
+    found = rg.evaluate(*given, "precision@h15").per_query["precision@h15"]
+    np.testing.assert_allclose(found, hits / inside.sum(axis=1), rtol=1e-12)
+
+
 @pytest.mark.parametrize("rule", ["zero", "skip", "skip_no_hit"])
 @pytest.mark.parametrize("by_pairs", [False, True])
 def test_balls(rule, by_pairs, codes, rng):

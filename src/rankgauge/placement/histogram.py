@@ -13,7 +13,9 @@ from rankgauge.threads import Tick
 from rankgauge.truth.labels import Labels
 
 # Pairs in one call of a kernel, which cannot be interrupted.
-_PAIRS_PER_BLOCK = 1 << 26
+_PAIRS_PER_CALL = 1 << 26
+# A large gallery is counted a stretch at a time, so that many queries share each read from memory.
+_STRETCH = 1 << 20
 _ENTRIES_PER_BLOCK = 1 << 23
 
 
@@ -91,15 +93,18 @@ class HistogramPlacer:
 
     def costs(self, rows: Array) -> Array:
         """The share of a block that each query takes up."""
-        scanned = self.size if self.needs.index_order else self.distinct.codes.shape[1]
+        scanned = self.size if self.needs.index_order else min(self.distinct.codes.shape[1], _STRETCH)
         entries = min(self.needs.most_placed, self.size) * self.needs.index_order
         entries += 16 * (self.bits + 1) << self.shift
-        return np.full(len(rows), max(scanned / _PAIRS_PER_BLOCK, entries / _ENTRIES_PER_BLOCK))
+        return np.full(len(rows), max(scanned / _PAIRS_PER_CALL, entries / _ENTRIES_PER_BLOCK))
 
-    def histograms(self, query: Side) -> Array:
+    def histograms(self, query: Side, tick: Tick) -> Array:
         """Queries × keys."""
         counts = np.zeros((query.codes.shape[1], (self.bits + 1) << self.shift), np.int32)
-        count_keys(tuple(query), tuple(self.distinct), self.copies, self.shift, counts)
+        sides, size = (tuple(query), tuple(self.distinct)), self.distinct.codes.shape[1]
+        for begin in range(0, size, _STRETCH):
+            count_keys(*sides, begin, min(begin + _STRETCH, size), self.copies, self.shift, counts)
+            tick(0)
         return counts
 
     def ranks(
@@ -128,7 +133,7 @@ class HistogramPlacer:
 
     def place(self, rows: Array, tick: Tick) -> Placement:
         needs, query = self.needs, self.query.take(rows)
-        counts = self.histograms(query)
+        counts = self.histograms(query, tick)
         if self.one_set:
             counts[np.arange(len(rows)), self._own_keys(query, rows)] -= 1
         counts = counts.reshape(len(rows), self.bits + 1, -1)

@@ -81,19 +81,24 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
 
 
 @kernel
-def count_keys(query: Any, gallery: Any, copies: Array, shift: int, histograms: Array) -> None:
-    """Adding to a count is the slow step. So where keys are few, two items share one addition, in a table
-    of key pairs; and where equal items were merged, `copies` weighs each."""
-    scratch, keys, size = np.empty((2, _RUN), np.uint8), np.empty(_RUN, np.uint16), gallery[0].shape[1]
+def count_keys(
+    query: Any, gallery: Any, begin: int, end: int, copies: Array, shift: int, histograms: Array
+) -> None:
+    """Add the items from `begin` up to `end` to each query's histogram.
+
+    Adding to a count is the slow step. So where keys are few, two items share one addition, in a table of
+    key pairs; and where equal items were merged, `copies` weighs each.
+    """
+    scratch, keys = np.empty((2, _RUN), np.uint8), np.empty(_RUN, np.uint16)
     kinds = histograms.shape[1]
-    paired = kinds < 256 and size > kinds * kinds and not len(copies)
+    paired = kinds < 256 and end - begin > kinds * kinds and not len(copies)
     pairs, joint = np.empty(_RUN // 2, np.uint16), np.zeros(kinds * kinds * paired, np.int32)
     span = _PAIRED_SPAN if paired else _RUN
-    for first in range(0, size, span):
+    for first in range(begin, end, span):
         for q in range(len(histograms)):
             counts = histograms[q]
-            for start in range(first, min(first + span, size), _RUN):
-                n = min(_RUN, size - start)
+            for start in range(first, min(first + span, end), _RUN):
+                n = min(_RUN, end - start)
                 _fill_keys(query, gallery, q, start, shift, scratch, keys[:n])
                 half = n // 8 * 4 * paired
                 later, rest, weights = keys[half:n], keys[2 * half : n], copies[start : start + n]

@@ -10,6 +10,7 @@ from rankgauge.placement.histogram import HistogramPlacer, Side
 from rankgauge.placement.model import Needs
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.scores.hamming import Hamming
+from rankgauge.threads import Tick
 from rankgauge.truth.labels import Labels
 
 
@@ -37,11 +38,12 @@ class TorchHistogramPlacer(HistogramPlacer):
                 grade = (put(query.classes)[:, None] == put(gallery.classes[run])).long()
             yield run, distance << self.shift | grade.clamp(max=(1 << self.shift) - 1)
 
-    def histograms(self, query: Side) -> Array:
+    def histograms(self, query: Side, tick: Tick) -> Array:
         counts = self.on.put(np.zeros((query.codes.shape[1], (self.bits + 1) << self.shift), np.int32))
         for run, keys in self._keys(query, self.distinct):
             copies = self.copies[run] if len(self.copies) else np.ones(1, np.int32)
             counts.scatter_add_(1, keys, self.on.put(copies).expand_as(keys))
+            tick(0)
         return np.asarray(counts.cpu().numpy())
 
     def ranks(

@@ -13,7 +13,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.placement.model import Groups, Needs, Placement, Rivals, grade_runs, ideal_of_lists
-from rankgauge.ragged import Ragged, offsets, owners
+from rankgauge.ragged import Ragged, owners
 from rankgauge.truth.base import Verdicts
 
 
@@ -108,46 +108,59 @@ class Request:
         return np.zeros((self.cuts.slots, self.kinds), np.int32)
 
 
-def _running(counts: Array) -> Array:
+@kernel
+def _walk(
+    starts: Array, first: Array, base: Array, counts: Array, ahead: Array, size: Array, by_index: Array
+) -> None:
+    """How many items are ahead of each cut and tied at it, and ahead of each entry in index order."""
+    for q in range(len(starts) - 1):
+        passed = 0
+        for cut in range(starts[q], starts[q + 1]):
+            slot, entries = base[cut] + q, first[cut + 1] - first[cut]
+            passed += counts[slot]
+            ahead[cut] = passed
+            for i in range(entries if len(by_index) else 0):
+                slot += 1
+                passed += counts[slot]
+                by_index[first[cut] + i] = passed + i
+            passed += counts[slot + 1] + entries
+            size[cut] = passed - ahead[cut]
+
+
+def _rivals(cuts: Cuts, counts: Array, index_order: bool) -> Rivals:
     # These sums may wrap around, but every difference taken from them is a true count.
-    running = np.zeros((len(counts) + 1, *counts.shape[1:]), np.int32)
+    running = np.zeros((len(counts) + 1, counts.shape[1]), np.int32)
     np.cumsum(counts, axis=0, dtype=np.int32, out=running[1:])
-    return running
+    owner = owners(np.diff(cuts.starts))
+    opening = cuts.base[cuts.starts[:-1]] + np.arange(len(cuts.starts) - 1)
+    tie_begins, tie_ends = cuts.base[:-1] + owner + 1, cuts.base[1:] + owner
+    if index_order:
+        cut = owners(np.diff(cuts.first))
+        owner = owner[cut]
+        tie_begins = tie_ends = tie_begins[cut] + 1 + np.arange(len(cut)) - cuts.first[cut]
+    return Rivals(
+        running[tie_begins] - running[opening[owner]],
+        running[tie_ends] - running[tie_begins],
+        running[np.append(opening[1:], len(counts))] - running[opening],
+    )
 
 
 def read_counts(request: Request, counts: Array, verdicts: Verdicts, gallery: int, needs: Needs) -> Placement:
     cuts = request.cuts
-    queries = np.arange(len(cuts.starts) - 1)
-    owner = owners(np.diff(cuts.starts))
-    opening = cuts.base[cuts.starts[:-1]] + queries
-    tie_begins, tie_ends = cuts.base[:-1] + owner + 1, cuts.base[1:] + owner
-    running = _running(counts[:, 0] if request.kinds == 1 else counts.sum(axis=1))
-    earlier = running[opening] + cuts.first[cuts.starts[:-1]].astype(np.int32)
-    relevant = np.diff(cuts.first).astype(np.int32)
-    before_tie = running[tie_begins]
-    ahead = before_tie + cuts.first[:-1].astype(np.int32) - earlier[owner]
-    size = running[tie_ends] - before_tie + relevant
+    ahead, size = np.empty((2, len(cuts.keys)), np.int32)
+    by_index = np.empty(len(cuts.items), np.int32)
+    summed = counts[:, 0] if request.kinds == 1 else counts.sum(axis=1, dtype=np.int32)
+    _walk(cuts.starts, cuts.first, cuts.base, summed, ahead, size, by_index)
+    relevant = np.diff(cuts.first)
 
-    by_grade = Groups.of(cuts.starts, ahead, size, relevant, None)
-    if cuts.grades is not None:
+    if cuts.grades is None:
+        by_grade = Groups.of(cuts.starts, ahead, size, relevant, None)
+    else:
         cut, grades, sizes = grade_runs(owners(relevant), cuts.grades)
-        starts = offsets(np.bincount(owner[cut], minlength=len(queries)))
-        by_grade = Groups.of(starts, ahead[cut], size[cut], sizes, grades)
+        by_grade = Groups.of(np.searchsorted(cut, cuts.starts), ahead[cut], size[cut], sizes, grades)
 
-    indexed = rivals = None
-    if needs.index_order:
-        cut, entry = owners(relevant), np.arange(cuts.first[-1], dtype=np.int32)
-        owner = owner[cut]
-        tie_begins = tie_ends = tie_begins[cut] + 1 + entry - cuts.first[cut]
-        ahead = running[tie_begins] + entry - earlier[owner]
-        indexed = Groups.strict(cuts.first[cuts.starts], ahead, cuts.grades)
-    if request.identities is not None:
-        running = _running(counts)
-        rivals = Rivals(
-            running[tie_begins] - running[opening[owner]],
-            running[tie_ends] - running[tie_begins],
-            running[np.append(opening[1:], len(counts))] - running[opening],
-        )
+    indexed = Groups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
+    rivals = None if request.identities is None else _rivals(cuts, counts, needs.index_order)
     total = verdicts.relevant.counts
     ideal = ideal_of_lists(total, verdicts.grades) if needs.grades else None
     return Placement(total, gallery - verdicts.ignored_counts(), by_grade, indexed, ideal, rivals=rivals)

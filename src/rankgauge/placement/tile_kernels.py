@@ -90,31 +90,37 @@ def look_up(
     for q in range(len(tile)):
         opening, n = starts[q], starts[q + 1] - starts[q]
         spare = np.uint32(n + 1)  # the bin of items that are hidden or set aside
-        least, greatest, steps = np.inf, -np.inf, _STEPS_PER_CUT * n
+        own, margin, steps = keys[opening : opening + n], slack[q], _STEPS_PER_CUT * n
         for c in range(n):
-            lows[c], highs[c] = keys[opening + c] - slack[q], keys[opening + c] + slack[q]
-            if np.isfinite(highs[c]):
-                least, greatest = min(least, highs[c]), highs[c]
+            lows[c], highs[c] = own[c] - margin, own[c] + margin
         lows[n], highs[n], highs[n + 1] = np.nan, np.inf, np.inf
+        first, last = 0, max(n - 1, 0)
+        while first < last and not np.isfinite(highs[first]):
+            first += 1
+        while first < last and not np.isfinite(highs[last]):
+            last -= 1
+        least, greatest = np.float64(highs[first]), np.float64(highs[last])
         origin, top = tile.dtype.type(least if greatest > least else 0), tile.dtype.type(steps)
         scale = tile.dtype.type(min(max(steps / (greatest - least), 1e-30), 1e30) if greatest > least else 1)
         _steps_of(highs[:n], origin, scale, top, places)
         for step in range(steps + 2):
             table[step] = 0
         for c in range(n):
-            table[places[c] + 1] = c + 1
-        passed = table[0]
+            table[places[c] + _ONE] += 1
+        passed = np.uint32(0)
         for step in range(steps + 2):
-            passed = max(passed, table[step])
+            passed = np.uint32(passed + table[step])
             table[step] = passed
         for c in range(n + 2):
             tally[c] = 0
         for start in range(0, width, _RUN):
             run = tile[q, start : start + _RUN]
             _steps_of(run, origin, scale, top, places)
-            # Searching and counting are separate loops, so that no search waits for a count's address.
+            # Each stage has its own loop, so that no item waits for the memory reads of the one before.
             for j in range(len(run)):
-                key, place = run[j], np.uint64(table[places[j]])
+                bins[j] = table[places[j]]
+            for j in range(len(run)):
+                key, place = run[j], np.uint64(bins[j])
                 place += np.uint64(highs[place] < key) + np.uint64(highs[place + _ONE] < key)
                 if highs[place] < key:
                     low, high = int64(place), int64(table[places[j] + 1])
@@ -157,9 +163,10 @@ def settle(
 ) -> None:
     """Count the items that were set aside, by their exact keys."""
     for pair in range(len(near)):
+        near[pair, 2] += keys[np.uint32(near[pair, 2])] < exact[pair]
+    for pair in range(len(near)):
         q, item, cut, key = near[pair, 0], near[pair, 1] + first_column, int64(near[pair, 2]), exact[pair]
         end = starts[q + 1]
-        cut += keys[cut] < key
         if cut < end and keys[cut] < key:
             high = end
             while cut < high:

@@ -73,6 +73,10 @@ def _names_items(column: Array) -> bool:
     return all(IMAGE_NAME.fullmatch(cell) for cell in column[:50]) or len(set(column)) == len(column)
 
 
+def _is_multi_hot(table: Table) -> bool:
+    return all(column.dtype != object and np.abs(column).max() <= 1 for column in table.columns)
+
+
 def _choose(table: Table, role: str) -> InputError:
     return InputError(
         f"{table.path} has the columns {', '.join(table.names[:12])}, and it is unclear which hold the "
@@ -96,16 +100,17 @@ def _narrowed(table: Table, role: Role, options: ReadOptions) -> Table:
     table = _without_index(table, role, options)
     if len(table.columns) > 1 and _names_items(table.columns[0]) and _headed(table, role) != [0]:
         table = table.after_first()
-    multi_hot = role == "labels" and all(c.dtype != object and np.abs(c).max() <= 1 for c in table.columns)
-    if len(_headed(table, role)) == 1 and not multi_hot:
+    if len(_headed(table, role)) == 1 and not (role == "labels" and _is_multi_hot(table)):
         return table.take(_headed(table, role))
-    if role == "numbers" and table.header:  # Remarks, or class names, cannot be features.
+    if role != "numbers":
+        return table
+    if table.header:  # Remarks, or class names, cannot be features.
         words = [c.dtype == object and c.any() and not any(map(is_number, c)) for c in table.columns]
         table = (
             table if all(words) else table.take([place for place, worded in enumerate(words) if not worded])
         )
     trailing_ids = options.index_column is not False and _stands_out(table, -1)
-    if role == "numbers" and (_headed(table, "labels", "ids", "cameras") or trailing_ids):
+    if _headed(table, "labels", "ids", "cameras") or trailing_ids:
         raise _choose(table, "features")
     return table
 

@@ -87,7 +87,7 @@ def _quickly(lines: list[str], layout: Layout) -> list[Array] | None:
         rows = np.loadtxt(lines, dtype, comments=None, delimiter=separator, quotechar='"', ndmin=1)
     except ValueError:
         return None
-    blocks = [rows[name] if kind is object else np.ascontiguousarray(rows[name]) for name, kind, _ in dtype]
+    blocks = [rows[name] for name, _, _ in dtype]
     if len(rows) != len(lines) or any(b.dtype != object and max(b.max(), -b.min()) >= _EXACT for b in blocks):
         return None
     columns = [column for block in blocks for column in block.T]

@@ -5,11 +5,14 @@ Numba's cache notices changes only in a kernel's own file, so a kernel never cal
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 # Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -36,12 +39,33 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompilationNotice())
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache on disk, except that a damaged file or a full disk costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            self._drop_index()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # Saving reads the index too.
+            # Numba writes the index first, so it may now point at the code of an older release.
+            self._drop_index()
+
+    def _drop_index(self) -> None:
+        with suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, njit(**options)(function))
+    dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        dispatcher._cache = _OptionalCache(function)  # as cache=True does with Numba's own class
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

@@ -1,12 +1,14 @@
 """Blocks of work on a pool of threads that Ctrl-C can stop."""
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -19,15 +21,47 @@ Outcome = TypeVar("Outcome")
 # Work calls this between tiles with the number of pairs just scored. It raises once the run is called off.
 Tick = Callable[[int], None]
 
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
 
 def no_tick(pairs: int) -> None:
     """The tick of work that nobody watches."""
 
 
+def _cpu_quotas() -> Iterator[int]:
+    """How many cores' worth of time this process's Linux cgroup allows, and each cgroup above it."""
+    try:
+        memberships = [line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()]
+    except OSError:
+        return
+    for _, controllers, group in memberships:
+        if not controllers:  # cgroup v2
+            root, files = _CGROUP_ROOT, ["cpu.max"]
+        elif "cpu" in controllers.split(","):  # cgroup v1
+            root, files = _CGROUP_ROOT / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        own = PurePosixPath(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            # Without a quota the files are missing, or say "max" or -1.
+            with suppress(OSError, ValueError):
+                words = " ".join((root / folder / file).read_text() for file in files).split()
+                quota, period = map(int, words)
+                if quota > 0:
+                    yield math.ceil(quota / period)
+
+
 def thread_count(threads: int | None) -> int:
+    """The number asked for. By default, the least of the usable cores, the CPU quota and OMP_NUM_THREADS."""
     if threads is not None:
         return whole_number(threads, "threads")
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limits = [cores, *_cpu_quotas()]
+    # OpenMP takes a number for each level of nesting, as in "4,2", and ignores what it cannot read.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        limits.append(int(outermost))
+    return min(limits)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ _precision_lock = threading.Lock()
 
 def find_device(name: Any) -> Any:
     try:
-        probe = torch.zeros(1, dtype=torch.float64, device=name)
+        probe = torch.zeros(1, device=name)
         probe.item()
     except Exception as error:  # PyTorch reports a missing device with half a dozen types.
         reason = str(error).splitlines()[0]
@@ -31,25 +31,28 @@ def find_device(name: Any) -> Any:
     return probe.device
 
 
+def _restore_precision(level: Any, precision: str) -> None:
+    level.fp32_precision = "none"  # This means "inherit", and reads back as the value inherited.
+    if level.fp32_precision != precision:
+        level.fp32_precision = precision
+
+
 @contextmanager
 def full_precision(device: Any) -> Iterator[None]:
     """Products without TF32 or autocast, whatever the training loop around us has switched on."""
-    backend = (
-        torch.backends.cuda.matmul
-        if device.type == "cuda"
-        else getattr(torch.backends.mkldnn, "matmul", None)
-    )
-    # PyTorch 2.9 replaced the first of these switches, and refuses to see both in use.
-    switch, off = ("fp32_precision", "ieee") if torch.__version__ >= "2.9" else ("allow_tf32", False)
-    with _precision_lock, torch.autocast(device.type, enabled=False):
-        before = getattr(backend, switch, None)
-        if before is not None:
-            setattr(backend, switch, off)
-        try:
-            yield
-        finally:
-            if before is not None:
-                setattr(backend, switch, before)
+    with _precision_lock, torch.autocast(device.type, enabled=False), ExitStack() as undo:
+        if torch.__version__ >= "2.9":
+            # Reading a back end's precision does not tell its own setting from an inherited one. So the
+            # global one goes first: a back end that does not follow it has a setting of its own.
+            backend = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
+            for level in (torch.backends, backend.matmul):
+                if level.fp32_precision not in ("none", "ieee"):
+                    undo.callback(_restore_precision, level, level.fp32_precision)
+                    level.fp32_precision = "ieee"
+        else:
+            undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        yield
 
 
 @dataclass(frozen=True)

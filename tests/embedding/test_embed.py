@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from rankgauge.embedding.encoder import Encoder
 from rankgauge.pictures import open_picture
 
 FLAGS = ["embed", "--captions", "captions.json", "--image-root", "images", "--batch-size", "2"]
@@ -48,6 +50,22 @@ def model(tmp_path_factory):
     images = transformers.CLIPImageProcessor(size={"shortest_edge": 16}, crop_size=16)
     transformers.CLIPProcessor(images, tokenizer).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def torch_without_float64():
+    """As on Apple's GPUs, no tensor can be float64."""
+    torch = pytest.importorskip("torch")
+
+    class NoFloat64(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            outcome = function(*args, **kwargs or {})
+            if isinstance(outcome, torch.Tensor) and outcome.dtype == torch.float64:
+                raise TypeError("This device has no float64.")
+            return outcome
+
+    with NoFloat64():
+        yield
 
 
 def test_pictures_are_upright_and_keep_their_greys(tmp_path):
@@ -110,6 +128,52 @@ def test_a_killed_run_resumes_to_the_same_features(cli, photos, model):
     cli(*flags, "unbroken.npz")
     np.testing.assert_equal(dict(np.load("resumed.npz")), dict(np.load("unbroken.npz")))
     assert not list(Path().glob("*.partial"))
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize(("revision", "resumes"), [("a" * 40, True), ("b" * 40, False)])
+def test_a_run_resumes_only_with_the_same_hub_revision(revision, resumes, cli, photos, model, monkeypatch):
+    repository = Path("hub/models--lab--tiny-clip").resolve()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+    def embed_at(commit):
+        shutil.copytree(model, repository / "snapshots" / commit, dirs_exist_ok=True)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / "main").write_text(commit)
+        return cli(*FLAGS, "--model", "lab/tiny-clip", "-o", "f.npz")
+
+    Path("images/4.png").write_bytes(b"")
+    assert "4.png" in embed_at("a" * 40).refusal
+    shutil.copy("images/0.png", "images/4.png")
+    run = embed_at(revision)
+    assert (run.code, "Resumed" in run.err) == (0, resumes)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize(
+    ("settings", "lowered"), [({"do_lower_case": True}, True), ({}, True), ({"do_lower_case": False}, False)]
+)
+def test_siglip_2_reads_lower_case(settings, lowered, tmp_path):
+    """As published, it is a SigLIP model with Gemma's tokenizer, which ignores `do_lower_case`."""
+    transformers = pytest.importorskip("transformers")
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    tokens = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "a", "A"]
+    config = transformers.SiglipConfig(
+        text_config=sizes | {"vocab_size": len(tokens), "max_position_embeddings": 8},
+        vision_config=sizes | {"image_size": 16, "patch_size": 8},
+    )
+    transformers.SiglipModel(config).save_pretrained(tmp_path)
+    tokenizer = transformers.GemmaTokenizer({token: n for n, token in enumerate(tokens)}, [], **settings)
+    transformers.SiglipProcessor(transformers.SiglipImageProcessor(), tokenizer).save_pretrained(tmp_path)
+    lower, upper = Encoder(str(tmp_path), "cpu").texts(["a", "A"])
+    assert np.allclose(lower, upper, atol=1e-5) == lowered
+
+
+@pytest.mark.extras
+def test_a_device_without_float64(cli, photos, model, torch_without_float64):
+    assert cli(*FLAGS, "--model", model, "--device", "cpu", "-o", "f.npz").code == 0
 
 
 @pytest.mark.extras

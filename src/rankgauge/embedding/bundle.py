@@ -83,7 +83,7 @@ def embed(
     )
     folder = output.with_name(f"{output.name}.partial")
     folder.mkdir(exist_ok=True)
-    shared = batch_size, folder, [model, weights, device], progress
+    shared = batch_size, folder, [model, weights, encoder.lower_case, device], progress
     image_features, kept_images = _embed("Images", encoder.images, [root / name for name in images], *shared)
     text_features, kept_texts = _embed("Captions", encoder.texts, captions, *shared)
     with replacing(output) as scratch, scratch.open("wb") as stream:
@@ -101,11 +101,11 @@ def embed(
         batch.unlink()
     if not any(folder.iterdir()):
         folder.rmdir()
-    resumed = [f"Resumed after {kept_images} images and {kept_texts} captions."] * bool(
-        kept_images + kept_texts
-    )
-    return [
-        *resumed,
+    notes = []
+    if kept_images or kept_texts:
+        notes.append(f"Resumed after {kept_images} images and {kept_texts} captions.")
+    notes.append(
         f"{encoder.truncated(captions)} of {len(captions)} captions were truncated to "
-        f"{encoder.most_tokens} tokens.",
-    ]
+        f"{encoder.most_tokens} tokens."
+    )
+    return notes

@@ -30,16 +30,21 @@ class Encoder:
             if loading["missing_keys"]:  # They would be filled with random numbers.
                 raise ValueError(f"it lacks {len(loading['missing_keys'])} of its weights")
             self._processor = transformers.AutoProcessor.from_pretrained(model)
+            config_file = Path(transformers.utils.cached_file(model, "config.json"))
         except Exception as error:  # The hub, the disk and each weight format fail in their own ways.
             reason = " ".join(str(error).split())[:300].rstrip(".")
             raise InputError(f"Cannot load the model {model!r}: {reason}.") from error
         self._model.to(self._device).eval()
         positions = self._model.config.text_config.max_position_embeddings
         self.most_tokens = int(min(positions, self._processor.tokenizer.model_max_length))
+        # The hub's cache keeps each revision in a folder named after its commit.
+        self.revision = config_file.parent.name
+        # SigLIP 2 was trained on lower case, and its tokenizer's settings say so, but it keeps capitals.
+        is_siglip = self._model.config.model_type.startswith("siglip")
+        self.lower_case = bool(self._processor.tokenizer.init_kwargs.get("do_lower_case", is_siglip))
 
-    @property
-    def revision(self) -> str:
-        return str(getattr(self._model.config, "_commit_hash", None))
+    def _as_trained(self, captions: list[str]) -> list[str]:
+        return [caption.lower() for caption in captions] if self.lower_case else captions
 
     def _features(self, encode: Any, inputs: Any) -> Array:
         with self._torch.inference_mode():
@@ -54,9 +59,12 @@ class Encoder:
         # SigLIP reads its last position, so it needs the full length it was trained on. CLIP ignores padding.
         options = {"padding": "max_length", "truncation": True, "max_length": self.most_tokens}
         return self._features(
-            self._model.get_text_features, self._processor(text=captions, return_tensors="pt", **options)
+            self._model.get_text_features,
+            self._processor(text=self._as_trained(captions), return_tensors="pt", **options),
         )
 
     def truncated(self, captions: list[str]) -> int:
-        tokens = self._processor.tokenizer(captions, truncation=False, padding=False)["input_ids"]
+        tokens = self._processor.tokenizer(self._as_trained(captions), truncation=False, padding=False)[
+            "input_ids"
+        ]
         return sum(len(own) > self.most_tokens for own in tokens)

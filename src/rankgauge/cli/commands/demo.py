@@ -1,0 +1,21 @@
+"""The flags of `rankgauge demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rankgauge.cli.options import flag
+
+
+def demo(
+    *,
+    output: Annotated[Path, flag("The folder for its plots and report.", "--output", "-o")] = Path(
+        "rankgauge-demo"
+    ),
+) -> None:
+    """Run the three tasks on handwritten digits, offline.
+
+    Example: rankgauge demo -o demo/
+    """
+    from rankgauge.cli.publishing import show_demo
+
+    show_demo(output)

@@ -1,0 +1,51 @@
+"""The flags of `rankgauge hashing`."""
+
+from typing import Annotated
+
+from rankgauge.cli.commands.flags import (
+    COMPUTED,
+    EVALUATION,
+    READING,
+    RULES,
+    Bundle,
+    Gallery,
+    LabelFile,
+    Names,
+    Query,
+)
+from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+
+
+def hashing(
+    bundle: Bundle = None,
+    /,
+    *,
+    query: Query = None,
+    gallery: Gallery = None,
+    query_labels: LabelFile = None,
+    gallery_labels: LabelFile = None,
+    packed_bits: Annotated[int | None, flag("The code length, if codes are packed into bytes.")] = None,
+    threshold: Annotated[float, flag("A bit is 1 above this. By default 0; use 0.5 for sigmoids.")] = 0,
+    query_names: Names = None,
+    gallery_names: Names = None,
+    computed: Computed = COMPUTED,
+    evaluation: Evaluation = EVALUATION,
+    rules: Rules = RULES,
+    reading: Reading = READING,
+) -> None:
+    """Evaluate hash codes: mAP@K, and PR curves by Hamming radius and by rank.
+
+    Example: rankgauge hashing codes.mat --query-labels test.txt --gallery-labels database.txt -m map@1000
+    """
+    from rankgauge.cli import tasks
+    from rankgauge.cli.evaluating import run
+
+    files = {
+        "query": query,
+        "gallery": gallery,
+        "query_labels": query_labels,
+        "gallery_labels": gallery_labels,
+    }
+    files |= {"query_names": query_names, "gallery_names": gallery_names}
+    shared = Shared(computed, evaluation, rules, reading)
+    run(bundle, files, shared, lambda inputs: tasks.hashing(inputs, packed_bits, threshold))

@@ -1,0 +1,42 @@
+"""The flags of `rankgauge image-text`."""
+
+from typing import Annotated, Literal
+
+from rankgauge.cli.commands.flags import COMPUTED, EVALUATION, FORMS, READING, RULES, Bundle, Measure, Split
+from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+
+
+def image_text(
+    bundle: Bundle = None,
+    /,
+    *,
+    images: Annotated[str | None, flag(f"A row per image: {FORMS}.")] = None,
+    texts: Annotated[str | None, flag("A row per caption.")] = None,
+    captions: Annotated[
+        str | None, flag("A caption file, or one image index per text.", "--captions", "--image-of-text")
+    ] = None,
+    captions_per_image: Annotated[int | None, flag("Each image has this many consecutive captions.")] = None,
+    split: Split = "test",
+    direction: Annotated[Literal["both", "i2t", "t2i"], flag("By default, both.")] = "both",
+    folds: Annotated[int, flag("Average over this many equal parts of the images; 5 for COCO 1K.")] = 1,
+    measure: Measure = None,
+    computed: Computed = COMPUTED,
+    evaluation: Evaluation = EVALUATION,
+    rules: Rules = RULES,
+    reading: Reading = READING,
+) -> None:
+    """Evaluate image–text retrieval: Recall@K both ways.
+
+    Example: rankgauge image-text --images images.npy --texts texts.npy --captions flickr30k_test.json
+    """
+    from rankgauge.cli.evaluating import run
+    from rankgauge.cli.image_text import image_text
+
+    files = {"images": images, "texts": texts, "image_of_text": captions}
+    shared = Shared(computed, evaluation, rules, reading)
+    run(
+        bundle,
+        files,
+        shared,
+        lambda inputs: image_text(inputs, measure, captions_per_image, split, direction, folds),
+    )

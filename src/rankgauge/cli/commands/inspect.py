@@ -1,0 +1,22 @@
+"""The flags of `rankgauge inspect`."""
+
+from typing import Annotated
+
+from rankgauge.cli.commands.flags import READING, Split
+from rankgauge.cli.options import Reading, flag
+
+
+def inspect(
+    file: Annotated[str, flag("Any file that rankgauge reads.")],
+    /,
+    *,
+    split: Split = "test",
+    reading: Reading = READING,
+) -> None:
+    """Show what a file holds, and the command that would evaluate it.
+
+    Example: rankgauge inspect features.mat
+    """
+    from rankgauge.cli.inspecting import inspect_file
+
+    inspect_file(file, split, reading)

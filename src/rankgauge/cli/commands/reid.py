@@ -1,0 +1,57 @@
+"""The flags of `rankgauge reid`."""
+
+from typing import Annotated
+
+from rankgauge.cli.commands.flags import COMPUTED, EVALUATION, READING, RULES, Bundle, Gallery, Measure, Query
+from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+
+
+def reid(
+    bundle: Bundle = None,
+    /,
+    *,
+    query: Query = None,
+    gallery: Gallery = None,
+    query_ids: Annotated[str | None, flag("An identity per query.")] = None,
+    gallery_ids: Annotated[str | None, flag("An identity per gallery item.")] = None,
+    query_cameras: Annotated[str | None, flag("A camera per query.")] = None,
+    gallery_cameras: Annotated[str | None, flag("A camera per gallery item.")] = None,
+    query_clothes: Annotated[str | None, flag("An outfit per query, for the clothes rules.")] = None,
+    gallery_clothes: Annotated[str | None, flag("An outfit per gallery item.")] = None,
+    query_names: Annotated[
+        str | None, flag("Image names or their folder; they give ids and cameras.")
+    ] = None,
+    gallery_names: Annotated[str | None, flag("The same for the gallery.")] = None,
+    rule: Annotated[
+        str | None,
+        flag("What to ignore: market (default), separate_cameras, sysu, clothes_changing, same_clothes."),
+    ] = None,
+    junk_id: Annotated[
+        str, flag("The id of gallery items to ignore. By default -1; none for no junk.")
+    ] = "-1",
+    measure: Measure = None,
+    rerank: Annotated[bool, flag("Re-rank by k-reciprocal neighbours, after dropping junk items.")] = False,
+    k1: Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")] = None,
+    k2: Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.")] = None,
+    blend: Annotated[float | None, flag("The weight of the original distance. By default 0.3.")] = None,
+    computed: Computed = COMPUTED,
+    evaluation: Evaluation = EVALUATION,
+    rules: Rules = RULES,
+    reading: Reading = READING,
+) -> None:
+    """Evaluate re-identification: CMC, mAP and mINP.
+
+    Example: rankgauge reid pytorch_result.mat --preset market1501
+    """
+    from rankgauge.cli import tasks
+    from rankgauge.cli.evaluating import run
+
+    files = {"query": query, "gallery": gallery, "query_ids": query_ids, "gallery_ids": gallery_ids}
+    files |= {"query_cameras": query_cameras, "gallery_cameras": gallery_cameras}
+    files |= {"query_clothes": query_clothes, "gallery_clothes": gallery_clothes}
+    files |= {"query_names": query_names, "gallery_names": gallery_names}
+    reranking = {
+        name: value for name, value in {"k1": k1, "k2": k2, "blend": blend}.items() if value is not None
+    }
+    shared = Shared(computed, evaluation, rules, reading)
+    run(bundle, files, shared, lambda inputs: tasks.reid(inputs, measure, rule, junk_id, rerank, reranking))

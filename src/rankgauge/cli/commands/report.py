@@ -1,0 +1,19 @@
+"""The flags of `rankgauge report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rankgauge.cli.commands.flags import (
+    ResultFiles,
+)
+from rankgauge.cli.options import flag
+
+
+def report(*results: ResultFiles, output: Annotated[Path, flag("The HTML file.", "--output", "-o")]) -> None:
+    """Write one self-contained HTML page about saved results.
+
+    Example: rankgauge report lsh.json itq.json -o report.html
+    """
+    from rankgauge.cli import publishing
+
+    publishing.report_files(results, output)

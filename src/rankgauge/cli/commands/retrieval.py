@@ -1,0 +1,53 @@
+"""The flags of `rankgauge retrieval`."""
+
+from rankgauge.cli.commands.flags import (
+    COMPUTED,
+    EVALUATION,
+    READING,
+    RULES,
+    Bundle,
+    Gallery,
+    LabelFile,
+    Measure,
+    Names,
+    Query,
+)
+from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared
+
+
+def retrieval(
+    bundle: Bundle = None,
+    /,
+    *,
+    query: Query = None,
+    gallery: Gallery = None,
+    query_labels: LabelFile = None,
+    gallery_labels: LabelFile = None,
+    measure: Measure = None,
+    query_names: Names = None,
+    gallery_names: Names = None,
+    computed: Computed = COMPUTED,
+    evaluation: Evaluation = EVALUATION,
+    rules: Rules = RULES,
+    reading: Reading = READING,
+) -> None:
+    """Evaluate embeddings against labels. Without a gallery, each item queries the others.
+
+    Example: rankgauge retrieval --query embeddings.npy --query-labels labels.txt -m map@r -m hit@1
+    """
+    from rankgauge.cli import tasks
+    from rankgauge.cli.evaluating import run
+
+    files = {
+        "query": query,
+        "gallery": gallery,
+        "query_labels": query_labels,
+        "gallery_labels": gallery_labels,
+    }
+    files |= {"query_names": query_names, "gallery_names": gallery_names}
+    run(
+        bundle,
+        files,
+        Shared(computed, evaluation, rules, reading),
+        lambda inputs: tasks.retrieval(inputs, measure),
+    )

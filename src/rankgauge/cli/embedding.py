@@ -1,0 +1,34 @@
+"""The work of `embed`."""
+
+import sys
+from pathlib import Path
+
+from rankgauge.embedding.bundle import embed
+from rankgauge.errors import InputError
+from rankgauge.files.captions import read_captions
+
+
+def embed_files(
+    captions: Path,
+    encoding: str,
+    split: str,
+    root: Path,
+    model: str,
+    output: Path,
+    batch_size: int,
+    device: str,
+    progress: bool | None,
+) -> None:
+    if output.suffix.lower() != ".npz":
+        raise InputError(f"The bundle is a NumPy archive, so its name must end in .npz, unlike {output}.")
+    file = read_captions(captions, encoding, split)
+    if file is None or file.images is None or file.image_of_text is None:
+        raise InputError(
+            f"{captions} does not name each caption's image. Use a JSON caption file or an image,caption "
+            "table."
+        )
+    for note in embed(
+        file.images, file.captions, file.image_of_text, root, model, output, batch_size, device, progress
+    ):
+        print("note:", note, file=sys.stderr)
+    print(f"Wrote {len(file.images)} images and {len(file.captions)} captions to {output}")

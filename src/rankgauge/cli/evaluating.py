@@ -126,7 +126,7 @@ def run(bundle: str | None, files: Files, shared: Shared, build: Callable[[Input
         if options.explain or claim:
             explanation = explain_with(task.scores, task.truth, metrics, claim, runner, result.convention)
     result.name = options.name or task.name or inputs.sources.paths[0].stem
-    result.warnings = [*inputs.doubts, *result.warnings]
+    result.warnings = [*inputs.warnings, *result.warnings]
     _write_files(task, result, options)
     for kind, messages in (("note", dict.fromkeys(inputs.notes)), ("warning", result.warnings)):
         for message in messages:

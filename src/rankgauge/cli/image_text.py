@@ -37,7 +37,7 @@ def image_text(
     if not raw.kind:
         first = raw.sides[0][0]
         if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
-            inputs.doubts.append(
+            inputs.warnings.append(
                 f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
             )
         scores = measure_of(inputs, measure)(*raw.features((images, texts), "in the captions"))

@@ -48,7 +48,7 @@ class Inputs:
             name: [value] if isinstance(value, str) else value for name, value in given.items() if value
         }
         self.notes: list[str] = []
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         self.bundle: Path | None = None
         self._keys: list[str] = []
         self._read: set[str] = set()

@@ -69,7 +69,7 @@ class RawScores:
                 f"{first.origin} fits the labels only as {layout}, so it was transposed."
             )
         elif turned and first.from_matlab:
-            self.inputs.doubts.append(
+            self.inputs.warnings.append(
                 f"{first.origin} is square and was read with a query in each row. If it is {layout}, as "
                 "is usual in MATLAB, pass --transpose."
             )

@@ -48,7 +48,7 @@ def _labelled(
     if truth.one_set:
         inputs.notes.append("There is no gallery, so each item queries all the others.")
         if unused := inputs.unused_keys():
-            inputs.doubts.append(
+            inputs.warnings.append(
                 f"{inputs.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
                 "with --gallery and --gallery-labels."
             )

@@ -9,7 +9,7 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files.layout import IMAGE_NAME, is_missing, is_number
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.tables import Table, canonical_names
+from rankgauge.files.tables import TextTable, canonical_names
 
 Role = Literal["numbers", "labels", "ids", "cameras", "clothes", "names", "index"]
 
@@ -32,7 +32,7 @@ def _counts_rows(column: Array) -> bool:
     )
 
 
-def _stands_out(table: Table, place: int) -> bool:
+def _stands_out(table: TextTable, place: int) -> bool:
     """Whether a column of features looks like ids: whole numbers beside real values, or beside bits."""
     column, others = table.columns[place], table.columns[1:9] if place == 0 else table.columns[-9:-1]
     if len(others) < 2 or any(each.dtype == object for each in (column, *others)):
@@ -43,7 +43,7 @@ def _stands_out(table: Table, place: int) -> bool:
     return real or bool(np.abs(others).max() <= 1 < column.max())
 
 
-def _without_index(table: Table, role: Role, options: ReadOptions) -> Table:
+def _without_index(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
     if len(table.columns) == 1 or options.index_column is False:
         return table
     if table.header and re.fullmatch(r"|unnamed: 0|index", table.header[0], re.I):
@@ -60,7 +60,7 @@ def _without_index(table: Table, role: Role, options: ReadOptions) -> Table:
     return table.after_first()
 
 
-def _headed(table: Table, *roles: Role) -> list[int]:
+def _headed(table: TextTable, *roles: Role) -> list[int]:
     pattern = "|".join(_HEADINGS[role] for role in roles if role in _HEADINGS)
     return [
         place for place, name in enumerate(table.header or []) if name and re.fullmatch(pattern, name, re.I)
@@ -73,18 +73,18 @@ def _names_items(column: Array) -> bool:
     return all(IMAGE_NAME.fullmatch(cell) for cell in column[:50]) or len(set(column)) == len(column)
 
 
-def _is_multi_hot(table: Table) -> bool:
+def _is_multi_hot(table: TextTable) -> bool:
     return all(column.dtype != object and np.abs(column).max() <= 1 for column in table.columns)
 
 
-def _choose(table: Table, role: str) -> InputError:
+def _choose(table: TextTable, role: str) -> InputError:
     return InputError(
         f"{table.path} has the columns {', '.join(table.names[:12])}, and it is unclear which hold the "
         f"{role}. Name one as {table.path}:COLUMN, or a range as {table.path}:1:"
     )
 
 
-def _numbers(table: Table) -> Array:
+def _numbers(table: TextTable) -> Array:
     for name, column in zip(table.names, table.columns, strict=True):
         if column.dtype == object:
             row = next((row for row, cell in enumerate(column) if not is_number(cell)), 0)
@@ -95,7 +95,7 @@ def _numbers(table: Table) -> Array:
     return np.array(table.columns).T
 
 
-def _narrowed(table: Table, role: Role, options: ReadOptions) -> Table:
+def _narrowed(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
     """The columns that hold the role's values, where the user has not chosen any."""
     table = _without_index(table, role, options)
     if len(table.columns) > 1 and _names_items(table.columns[0]) and _headed(table, role) != [0]:
@@ -115,7 +115,7 @@ def _narrowed(table: Table, role: Role, options: ReadOptions) -> Table:
     return table
 
 
-def _labels_in(column: Array, table: Table) -> Array:
+def _labels_in(column: Array, table: TextTable) -> Array:
     """A column of words: classes, perhaps behind file names, or multi-hot rows packed into single cells."""
     named = [re.fullmatch(r"(\S+)\s+(.+)", cell) for cell in column]
     if all(match and IMAGE_NAME.fullmatch(match[1]) for match in named):
@@ -142,7 +142,7 @@ def _labels_in(column: Array, table: Table) -> Array:
     return canonical_names(column)
 
 
-def values_of(table: Table, role: Role, options: ReadOptions, chosen: bool) -> Array:
+def values_of(table: TextTable, role: Role, options: ReadOptions, chosen: bool) -> Array:
     """`chosen` says that the user has picked these very columns."""
     texts = [column for column in table.columns if column.dtype == object]
     if role == "names":

@@ -62,7 +62,7 @@ def _separator(body: list[str]) -> str | None:
     )
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     separator: str | None
     above: int  # lines before the data
     header: list[str] | None
@@ -114,13 +114,13 @@ def _stands_above(cells: list[str], numeric: list[bool]) -> bool:
     return any(over_numbers) and all(cell in words for cell in over_numbers if cell)
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str]) -> TextLayout:
     """`lines` has no blank ones."""
     comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
     sample = lines[comments : comments + _SAMPLE]
     body = sample[len(sample) // 2 :]
     separator = _separator(body)
-    layout = Layout(separator, comments, None, _column_kinds(body, separator))
+    layout = TextLayout(separator, comments, None, _column_kinds(body, separator))
     header, width = split(lines[comments - 1][2:], separator) if comments else [], len(layout.numeric)
     for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
         if not _stands_above(layout.cells(line), layout.numeric):

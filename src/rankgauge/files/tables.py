@@ -10,7 +10,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.files.layout import WHOLE_LINE, Layout, counts_up, find_layout, is_number
+from rankgauge.files.layout import WHOLE_LINE, TextLayout, counts_up, find_layout, is_number
 from rankgauge.files.reading import ReadOptions, read_text, reading
 
 _BLANK = ' \t,;"\xa0\x1a'
@@ -22,7 +22,7 @@ _COLUMN_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     path: Path
     header: list[str] | None
     columns: list[Array]  # each is float64, or strings as objects
@@ -34,19 +34,19 @@ class Table:
     def names(self) -> list[str]:
         return self.header or [str(place) for place in range(len(self.columns))]
 
-    def take(self, places: list[int]) -> "Table":
+    def take(self, places: list[int]) -> "TextTable":
         header = None if self.header is None else [self.header[place] for place in places]
-        return Table(self.path, header, [self.columns[place] for place in places])
+        return TextTable(self.path, header, [self.columns[place] for place in places])
 
-    def after_first(self) -> "Table":
+    def after_first(self) -> "TextTable":
         return self.take(list(range(1, len(self.columns))))
 
-    def with_header(self) -> "Table":
+    def with_header(self) -> "TextTable":
         """The first row was the header after all."""
         header = [str(canonical_names(column[:1])[0]).removesuffix(".0") for column in self.columns]
-        return Table(self.path, header, [column[1:] for column in self.columns])
+        return TextTable(self.path, header, [column[1:] for column in self.columns])
 
-    def column_named(self, name: str) -> "Table":
+    def column_named(self, name: str) -> "TextTable":
         table = self if self.header or self.columns[0].dtype != object else self.with_header()
         exact = [place for place, own in enumerate(table.names) if own == name]
         places = exact or [
@@ -75,7 +75,7 @@ def canonical_names(column: Array) -> Array:
     return np.asarray(np.array(spelt)[places])
 
 
-def _quickly(lines: list[str], layout: Layout) -> list[Array] | None:
+def _quickly(lines: list[str], layout: TextLayout) -> list[Array] | None:
     """One pass of NumPy's parser, where the table is as regular as its first lines suggest."""
     runs = [(is_numeric, len(list(run))) for is_numeric, run in groupby(layout.numeric)]
     dtype = [
@@ -111,7 +111,7 @@ def _typed(cells: tuple[str, ...]) -> Array:
     return np.array(cells, object) if too_long else numbers
 
 
-def _carefully(lines: list[str], layout: Layout, path: Path, text: str) -> list[Array]:
+def _carefully(lines: list[str], layout: TextLayout, path: Path, text: str) -> list[Array]:
     rows, width = [layout.cells(line) for line in lines], len(layout.numeric)
     for line, row in zip(lines, rows, strict=True):
         if len(row) != width or line.count('"') % 2 > ('"' in "".join(row)):
@@ -126,7 +126,7 @@ def _carefully(lines: list[str], layout: Layout, path: Path, text: str) -> list[
     return [_typed(cells) for cells in zip(*rows, strict=True)]
 
 
-def _settle_header(table: Table, options: ReadOptions) -> Table:
+def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
     """Decide about a first row that is of the same kind as the rest."""
     first = [column[0] for column in table.columns]
     if table.header is not None or len(table) < 2 or options.header is False:
@@ -149,7 +149,7 @@ def _settle_header(table: Table, options: ReadOptions) -> Table:
     return table
 
 
-def read_table(path: Path, options: ReadOptions) -> Table:
+def read_table(path: Path, options: ReadOptions) -> TextTable:
     text = read_text(path, options.encoding)
     lines = [line for line in text.split("\n") if line.strip(_BLANK)]
     while lines and lines[-1].startswith("# "):
@@ -160,7 +160,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         layout = find_layout(lines)
         body = lines[layout.above :]
         columns = _quickly(body, layout) or _carefully(body, layout, path, text)
-    table = Table(path, layout.header, columns)
+    table = TextTable(path, layout.header, columns)
     # An empty column is a gap in the data if it has a name, and otherwise only spacing.
     names = layout.header or [""] * len(columns)
     filled = [

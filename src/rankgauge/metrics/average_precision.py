@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel, summing_kernel
+from rankgauge.compiled import int64, kernel
 from rankgauge.metrics.ask import NOTHING, Ask, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
 from rankgauge.placement.model import Groups
 
-_NEGLIGIBLE = 1e-18
+_NEGLIGIBLE, _LANES = 1e-18, 128
 
 
 @kernel
@@ -112,20 +112,31 @@ def _retrieved_extremes(starts: Array, ahead: Array, size: Array, relevant: Arra
     return out
 
 
-@summing_kernel
+@kernel
 def _strict_sums(starts: Array, ahead: Array, k: Array, most: Array, trapezoid: bool) -> Array:
     """Over a strict order: the sum of precisions at the first `most` hits in the top k, and their number."""
-    out = np.empty((2, len(k)))
+    out, lanes = np.empty((2, len(k))), np.empty(_LANES)
     for q in range(len(k)):
         before = ahead[starts[q] : min(starts[q + 1], starts[q] + most[q])]
-        hits, total = len(before), 0.0
+        hits = len(before)
         while hits and before[hits - 1] >= k[q]:
             hits -= 1
-        for i in range(hits):
-            total += np.float64(np.int32(i + 1)) / (before[i] + 1.0)
-        for i in range(hits if trapezoid else 0):
-            total += i / before[i] if before[i] else 1.0
-        out[0, q], out[1, q] = total / 2 if trapezoid else total, hits
+        # A fixed number of partial sums lets any CPU use its vectors, and still add in the same order.
+        used = min(hits, _LANES)
+        for lane in range(used):
+            lanes[lane] = 0
+        for first in range(0, hits, _LANES):
+            run = before[first : min(first + _LANES, hits)]
+            for lane in range(len(run)):
+                lanes[lane] += np.float64(np.int32(first + lane + 1)) / (run[lane] + 1.0)
+        total = 0.0
+        for lane in range(used):
+            total += lanes[lane]
+        if trapezoid:
+            for i in range(hits):
+                total += i / before[i] if before[i] else 1.0
+            total /= 2
+        out[0, q], out[1, q] = total, hits
     return out
 
 

@@ -11,7 +11,8 @@ from rankgauge.ragged import Ragged, owners
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Embeddings
 from rankgauge.scores.matrices import Matrix
-from rankgauge.scores.rows import Rows, pairwise_sum
+from rankgauge.scores.rows import Rows
+from rankgauge.scores.sums import tensor_sums
 from rankgauge.threads import Tick
 
 
@@ -28,7 +29,7 @@ class TorchCounter(OnDevice):
             chunk = slice(start, start + step)
             left, right = query[self.put(rows[chunk])], self._rows(scores.gallery, columns[chunk]).double()
             terms = (left - right).square() if scores.differences else left * right
-            sums[chunk] = pairwise_sum(terms).cpu().numpy()
+            sums[chunk] = tensor_sums(terms)
         return scores.finish(sums, rows, columns)
 
     def _tile(self, scores: Scores, columns: slice) -> tuple[Any, Any]:

@@ -12,60 +12,15 @@ from typing import Any, Self
 import numpy as np
 
 from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks, evenly_spaced
-from rankgauge.compiled import kernel, summing_kernel
+from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.rows import Rows, float_type
 from rankgauge.scores.shards import as_table_or_shards
+from rankgauge.scores.sums import pair_sums
 
 # Beyond these squared lengths a float32 product overflows or loses digits to underflow.
 _FLOAT32_SQUARES = (1e-28, 1e34)
-_RUN_VALUES = 1 << 16
-
-
-@kernel
-def _by_run(columns: Array, bits: int, runs: int) -> Array:
-    """A counting sort of the pairs by run of 2^bits gallery rows."""
-    cursors, order = np.zeros(runs + 1, np.uint32), np.empty(len(columns), np.uint32)
-    for pair in range(len(columns)):
-        cursors[np.uint32(columns[pair] >> bits) + 1] += 1
-    for run in range(runs):
-        cursors[run + 1] += cursors[run]
-    for pair in range(len(columns)):
-        order[cursors[np.uint32(columns[pair] >> bits)]] = pair
-        cursors[np.uint32(columns[pair] >> bits)] += 1
-    return order
-
-
-@summing_kernel
-def _pair_sums(
-    query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
-) -> None:
-    # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
-    bits, many = max(0, int(math.log2(_RUN_VALUES / query.shape[1]))), len(rows) > 2 * len(gallery)
-    order = _by_run(columns[: len(rows) * many], bits, ((len(gallery) >> bits) + 1) * many)
-    row, widened, run = np.empty(query.shape[1]), -1, -1
-    for turn in range(len(rows)):
-        pair = np.uint32(order[turn] if many else turn)
-        if many and columns[pair] >> bits != run:
-            # Reading the run in order fetches it far faster than the pairs' scattered reads would.
-            run, widened = columns[pair] >> bits, -1
-            values, touched = gallery[run << bits : (run + 1) << bits].reshape(-1), 0.0
-            for k in range(0, len(values), 16):
-                touched += values[k]
-            row[0] = touched
-        j, total = np.uint32(columns[pair]), 0.0
-        if rows[pair] != widened:
-            widened = rows[pair]
-            for k in range(len(row)):
-                row[k] = query[np.uint32(widened), k]
-        if differences:
-            for k in range(len(row)):
-                total += (row[k] - gallery[j, k]) * (row[k] - gallery[j, k])
-        else:
-            for k in range(len(row)):
-                total += row[k] * gallery[j, k]
-        out[pair] = total
 
 
 @kernel
@@ -179,12 +134,12 @@ class Embeddings(Scores):
         sums = np.empty(len(rows))
         rows, columns = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         if self.query.direct and self.gallery.direct:
-            _pair_sums(self.query.values, self.gallery.values, rows, columns, self.differences, sums)
+            pair_sums(self.query.values, self.gallery.values, rows, columns, self.differences, sums)
         else:
             for chunk in cached_chunks(len(rows), self.query.width, 1 << 22):
                 query, gallery = self.query.read(rows[chunk]), self.gallery.read(columns[chunk])
                 each = np.arange(len(query), dtype=np.int32)
-                _pair_sums(query, gallery, each, each, self.differences, sums[chunk])
+                pair_sums(query, gallery, each, each, self.differences, sums[chunk])
         return self.finish(sums, rows, columns)
 
     def twins(self, rows: Array) -> Array:

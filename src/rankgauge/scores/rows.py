@@ -6,23 +6,14 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, Selection, as_array, cached_chunks, evenly_spaced, is_tensor, read_only
-from rankgauge.compiled import summing_kernel
 from rankgauge.errors import InputError
 from rankgauge.scores.shards import Shards, is_lazy
+from rankgauge.scores.sums import pair_sums, tensor_sums
 
 # A cosine's key squares a dot product, so lengths must keep their fourth power within float64.
 _LENGTH_LIMIT = 1e70
 # A smaller table that is strided or not float is converted once; a larger one, tile by tile.
 _CONVERTED_AT_ONCE = 1 << 26
-
-
-@summing_kernel
-def _squared_lengths(rows: Array, out: Array) -> None:
-    for i in range(len(rows)):
-        total = 0.0
-        for k in range(rows.shape[1]):
-            total += np.float64(rows[i, k]) * np.float64(rows[i, k])
-        out[i] = total
 
 
 def float_type(values: Any) -> type[np.floating[Any]]:
@@ -32,16 +23,6 @@ def float_type(values: Any) -> type[np.floating[Any]]:
     else:
         size, floating = values.dtype.itemsize, values.dtype.kind == "f"
     return np.float32 if size <= (4 if floating else 2) else np.float64
-
-
-def pairwise_sum(terms: Any) -> Any:
-    """Row sums of a tensor in a fixed order; PyTorch's own order changes with the number of rows."""
-    while terms.shape[1] > 1:
-        half = terms.shape[1] // 2
-        folded = terms[:, :half] + terms[:, half : 2 * half]
-        folded[:, : terms.shape[1] - 2 * half] += terms[:, 2 * half :]
-        terms = folded
-    return terms[:, 0]
 
 
 class Rows:
@@ -101,9 +82,10 @@ class Rows:
         squares = np.empty(len(self))
         for chunk in cached_chunks(len(self), self.width, 1 << 23):
             if is_tensor(self.values):
-                squares[chunk] = pairwise_sum(self.values[chunk].double().square()).cpu().numpy()
+                squares[chunk] = tensor_sums(self.values[chunk].double().square())
             else:
-                _squared_lengths(self.read(chunk), squares[chunk])
+                rows, each = self.read(chunk), np.arange(chunk.stop - chunk.start, dtype=np.int32)
+                pair_sums(rows, rows, each, each, False, squares[chunk])
         usable = (squares < _LENGTH_LIMIT**2) & ((squares > _LENGTH_LIMIT**-2) | (squares == 0))
         if not usable.all():
             raise self._refusal(int(np.argmin(usable)))

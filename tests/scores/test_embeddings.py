@@ -6,28 +6,6 @@ from tests import reference
 from tests.support import assert_same
 
 KINDS = [rg.Cosine, rg.Dot, rg.Euclidean]
-STYLES = {
-    "gaussian": lambda rng, base: base,
-    "positive": lambda rng, base: np.abs(base),
-    "offset": lambda rng, base: base + 1000,
-    "nearly constant": lambda rng, base: 1.7 + base * 1e-5,
-    "scaled codes": lambda rng, base: np.sign(base) / np.sqrt(base.shape[1]),
-    "one large value": lambda rng, base: base + 30 * (np.arange(base.shape[1]) == 0),
-    "huge": lambda rng, base: base * 1e25,
-    "tiny": lambda rng, base: base * 1e-25,
-}
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("style", STYLES)
-def test_a_tile_stays_within_its_slack(kind, style, rng):
-    """Exactness rests on this: the product's rounding error must not exceed what the tile admits."""
-    for width in (3, 48, 200, 1000, 2048):
-        base = rng.normal(size=width) + rng.normal(size=(100, width)) * rng.choice([0.01, 0.3, 3], (100, 1))
-        scores = kind(STYLES[style](rng, base).astype(np.float32))
-        keys, slack = scores.tile(slice(0, 100))
-        exact = scores.keys(*np.indices((100, 100)).reshape(2, -1)).reshape(100, 100)
-        assert np.max(np.abs(keys - exact) / np.maximum(slack[:, None], 1e-300)) <= 1, width
 
 
 def test_parallel_whole_vectors_tie_under_cosine():

@@ -74,7 +74,9 @@ def keep_every(step: int) -> str:
 def _repeated_images(scores: Embeddings | Matrix) -> Iterator[str]:
     first = slice(0, 200)
     images = (
-        scores.query.read(first) if isinstance(scores, Embeddings) else scores.select(first).tile(first).keys
+        scores.query.read(first)
+        if isinstance(scores, Embeddings)
+        else scores.select(first).tile(first, scores.precisions()[0]).keys
     )
     if (run := repeats_in_a_row(images)) > 1:
         yield (

@@ -31,7 +31,7 @@ def nearest_in(view: View, k: int, rows: Array, tick: Tick) -> tuple[Array, Arra
     block = view.scores.select(as_selection(rows))
     nearest = Nearest(block, k)
     for columns in block.runs(tile_width(block)):
-        tile = block.tile(columns)
+        tile = block.tile(columns, block.precisions()[0])
         hide(tile, columns.start, verdicts.ignored)
         nearest.add(tile, columns.start)
         tick(tile.keys.size)

@@ -44,9 +44,7 @@ class Tally:
         self._kinds = np.zeros(0, np.int32) if request.identities is None else request.identities
         self._near = np.empty((0, 3), np.int32)
 
-    def add(
-        self, tile: Tile, first_row: int, first_column: int, scores: Scores, scored_from: int = 0
-    ) -> None:
+    def add(self, tile: Tile, first_row: int, first_column: int, scores: Scores, scored_from: int = 0) -> int:
         """Count a tile. Column c of the request is column `c - scored_from` of `scores`."""
         cuts, (height, width) = self.request.cuts, tile.keys.shape
         own = slice(first_row, first_row + height)
@@ -55,7 +53,7 @@ class Tally:
             self._near = np.empty((tile.keys.size, 3), np.int32)
         # A slot's number holds its query's, so counts seen from the tile's first row need no renumbering.
         starts, counts = cuts.starts[first_row : own.stop + 1], self.counts[first_row:]
-        shared = (tile.keys, tile.slack, starts, cuts.keys, cuts.base, counts, self._near)
+        shared = (tile.keys, tile.row_bound, starts, cuts.keys, cuts.base, counts, self._near)
         if self.mean_cuts <= FEW_CUTS and not len(self._kinds):
             found = tile_kernels.compare(*shared)
         else:
@@ -65,6 +63,7 @@ class Tally:
             exact = scores.keys(rows + first_row, columns + (first_column - scored_from))
             layout = starts, cuts.keys, cuts.first, cuts.items, cuts.base
             tile_kernels.settle(self._near[:found], first_column, exact, self._kinds, *layout, counts)
+        return found
 
 
 class CpuCounter:
@@ -74,9 +73,12 @@ class CpuCounter:
     def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
         """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
         tally = Tally(request)
+        precision, *finer = scores.precisions()
         for columns in scores.runs(tile_width(scores, tally.mean_cuts)):
-            tile = scores.tile(columns)
-            tally.add(tile, 0, first_column + columns.start, scores, first_column)
+            tile = scores.tile(columns, precision)
+            unsettled = tally.add(tile, 0, first_column + columns.start, scores, first_column)
+            if unsettled > precision.patience * tile.keys.size:
+                precision, *finer = finer
             tick(tile.keys.size)
         return tally.counts
 
@@ -89,10 +91,13 @@ class MirroringCounter(CpuCounter):
 
     def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
         tally, turned = Tally(request), scores.transposed()
+        precision, *finer = scores.precisions()
         for columns in scores.runs(tile_width(scores) // 2 + 1):
-            tile = scores.tile(columns)
-            mirrored = Tile(transposed(tile.keys), np.full(tile.keys.shape[1], tile.slack.max()))
-            self.mirror.add(mirrored, columns.start, self._first_row, turned, self._first_row)
-            tally.add(tile, 0, columns.start, scores)
+            tile = scores.tile(columns, precision)
+            mirrored = Tile(transposed(tile.keys), tile.column_bound, tile.row_bound)
+            unsettled = self.mirror.add(mirrored, columns.start, self._first_row, turned, self._first_row)
+            unsettled += tally.add(tile, 0, columns.start, scores)
+            if unsettled > precision.patience * tile.keys.size:
+                precision, *finer = finer
             tick(2 * tile.keys.size)
         return tally.counts

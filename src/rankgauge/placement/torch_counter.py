@@ -37,22 +37,19 @@ class TorchCounter(OnDevice):
         if isinstance(scores, Matrix) and is_tensor(scores.matrix):
             keys = self.put(scores.matrix[:, columns]).double() * scores.sign
             return keys.contiguous(), self.put(np.zeros(len(keys)))
+        precision = scores.precisions()[0]
         if not isinstance(scores, Embeddings):
-            tile = scores.tile(columns)
-            return self.put(tile.keys).double(), self.put(tile.slack)
+            tile = scores.tile(columns, precision)
+            return self.put(tile.keys).double(), self.put(tile.row_bound)
         sides = [self._rows(scores.query, EVERYTHING), self._rows(scores.gallery, columns)]
-        squares = [scores.query.squares, scores.gallery.squares[columns]]
-        if scores.centre is not None:
-            sides = [side - self.put(scores.centre) for side in sides]
-            squares = [side.double().square().sum(1).cpu().numpy() for side in sides]
-        dtype = scores.precision(*squares)
-        query, gallery = (side.float() if dtype == np.float32 else side.double() for side in sides)
+        query, gallery = (side.float() if precision.dtype == np.float32 else side.double() for side in sides)
         with full_precision(self.device):
-            product = (query @ gallery.T).double()
-        row, column, greatest = scores.terms(*squares)
-        row, column = self.put(row)[:, None], self.put(column)
-        keys = row + column - 2 * product if scores.differences else product * row * column
-        return keys, self.put(scores.slack(greatest, dtype))
+            product = query @ gallery.T
+        row_scale, row_shift, column_scale, column_shift = map(
+            self.put, scores.product.terms(columns, precision)
+        )
+        keys = product * row_scale[:, None] * column_scale + (row_shift[:, None] + column_shift)
+        return keys.double(), self.put(scores.product.bounds(columns, precision)[0])
 
     def _visible(self, hidden: tuple[Ragged, ...], columns: slice, shape: Any) -> Any:
         visible = torch.ones(shape, dtype=torch.bool, device=self.device)

@@ -12,12 +12,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rankgauge.arrays import EVERYTHING, Array, Selection
+from rankgauge.scores.product import Precision
 from rankgauge.threads import Tick
 
 
 class Tile(NamedTuple):
     keys: Array  # queries × a run of gallery items; float32 or float64; the caller may overwrite it
-    slack: Array  # for each query, how far a key here may lie from the exact one
+    row_bound: Array  # for each query, how far a key here can lie from the exact one
+    column_bound: Array  # the same for each gallery item; either bound holds by itself
+
+    @classmethod
+    def exact(cls, keys: Array) -> "Tile":
+        return cls(keys, np.zeros(keys.shape[0]), np.zeros(keys.shape[1]))
 
 
 class Scores(ABC):
@@ -30,8 +36,11 @@ class Scores(ABC):
     # A product of matrices is efficient only with many rows; other tiles do better to stay in the cache.
     multiplies = False
 
+    def precisions(self) -> list[Precision]:
+        return [Precision()]
+
     @abstractmethod
-    def tile(self, columns: slice) -> Tile:
+    def tile(self, columns: slice, precision: Precision) -> Tile:
         """All queries against a run of the gallery."""
 
     @abstractmethod

@@ -7,20 +7,19 @@ neither splits equal rows nor merges scores that float32 cannot tell apart.
 import copy
 import math
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks, evenly_spaced
+from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Scores, Tile, distinct_rows
+from rankgauge.scores.product import Precision, Product, Terms
 from rankgauge.scores.rows import Rows, float_type
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.scores.sums import pair_sums
-
-# Beyond these squared lengths a float32 product overflows or loses digits to underflow.
-_FLOAT32_SQUARES = (1e-28, 1e34)
 
 
 @kernel
@@ -33,16 +32,8 @@ def _cosine_keys(
         sums[pair] = math.copysign(math.sqrt(dot * dot / max(lengths, 1e-300)), -dot)
 
 
-@kernel
-def _rescale(tile: Array, row_terms: Array, column_terms: Array, additive: bool) -> None:
-    for i in range(len(tile)):
-        row, term = tile[i], row_terms[i]
-        if additive:
-            for j in range(len(row)):
-                row[j] = term + column_terms[j] - (row[j] + row[j])
-        else:
-            for j in range(len(row)):
-                row[j] = row[j] * term * column_terms[j]
+def _scaled(scale: Array) -> Terms:
+    return Terms(scale, np.zeros_like(scale))
 
 
 class Embeddings(Scores):
@@ -66,15 +57,9 @@ class Embeddings(Scores):
         self.gallery = self.query if gallery is None else Rows(right, "gallery", dtype)
         sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
         self.doubts = tuple(doubt for side in sides for doubt in self._doubts_of(side.name, side.squares))
-        self.centre = self._centre()
-        self.uniform = all(side.has_few_magnitudes() for side in sides)
 
     def _doubts_of(self, name: str, squares: Array) -> list[str]:
         return []
-
-    def _centre(self) -> Array | None:
-        """A point to subtract from both sides before the product, where that sharpens the tiles."""
-        return None
 
     @property
     def shape(self) -> tuple[int, int]:  # type: ignore[override]
@@ -83,6 +68,7 @@ class Embeddings(Scores):
     def between(self, query: Rows, gallery: Rows) -> Self:
         other = copy.copy(self)
         other.query, other.gallery = query, gallery
+        vars(other).pop("product", None)
         return other
 
     def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
@@ -92,43 +78,22 @@ class Embeddings(Scores):
         return self.between(self.gallery, self.query)
 
     @abstractmethod
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
-        """Row and column terms that turn products into keys, and the size of each row's greatest key.
-
-        With `differences` a key is row + column - 2 · product, and otherwise row · column · product.
-        """
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+        """What turns the rows' products into keys."""
 
     @abstractmethod
     def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         """Exact keys from the pairs' float64 sums."""
 
-    def precision(self, *squares: Array) -> type[np.floating[Any]]:
-        least, most = _FLOAT32_SQUARES
-        fits = all(np.all((side < most) & ((side > least) | (side == 0))) for side in squares)
-        return self.query.dtype if fits else np.float64
+    @cached_property
+    def product(self) -> Product:
+        return Product(self.query, self.gallery, *self.terms(self.query.squares, self.gallery.squares))
 
-    def slack(self, greatest: Array, dtype: type[np.floating[Any]]) -> Array:
-        """Rounding errors in a sum of n terms scatter, and grow as √n; this allows several standard
-        deviations. Terms of one size all round the same way, so they get the worst case, which grows as n."""
-        width = self.query.width
-        units = 4 + (width / 2 if self.uniform else 0.6 * math.sqrt(width))
-        return np.asarray(greatest * units * float(np.finfo(dtype).eps))
+    def precisions(self) -> list[Precision]:
+        return self.product.precisions()
 
-    def tile(self, columns: slice) -> Tile:
-        query, gallery = self.query.read(EVERYTHING), self.gallery.read(columns)
-        if self.centre is None:
-            squares = self.query.squares, self.gallery.squares[columns]
-        else:
-            query, gallery = query - self.centre, gallery - self.centre
-            squares = (
-                np.einsum("ij,ij->i", query, query, dtype=np.float64),
-                np.einsum("ij,ij->i", gallery, gallery, dtype=np.float64),
-            )
-        dtype = self.precision(*squares)
-        product = query.astype(dtype, copy=False) @ gallery.astype(dtype, copy=False).T
-        row_terms, column_terms, greatest = self.terms(*squares)
-        _rescale(product, row_terms.astype(dtype), column_terms.astype(dtype), self.differences)
-        return Tile(product, self.slack(greatest, dtype))
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        return Tile(self.product.keys(columns, precision), *self.product.bounds(columns, precision))
 
     def keys(self, rows: Array, columns: Array) -> Array:
         sums = np.empty(len(rows))
@@ -169,9 +134,8 @@ class Dot(Embeddings):
 
     measure = "dot"
 
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
-        greatest = np.sqrt(query_squares * gallery_squares.max())
-        return -np.ones_like(query_squares), np.ones_like(gallery_squares), greatest
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+        return _scaled(-np.ones_like(query_squares)), _scaled(np.ones_like(gallery_squares))
 
     def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         return -sums
@@ -197,9 +161,9 @@ class Cosine(Dot):
             "their cosine similarity to everything counts as 0."
         ]
 
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         row, column = (1 / np.sqrt(np.where(side > 0, side, 1)) for side in (query_squares, gallery_squares))
-        return -row, column, np.ones_like(row)
+        return _scaled(-row), _scaled(column)
 
     def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
@@ -213,14 +177,10 @@ class Euclidean(Embeddings):
     measure = "euclidean"
     differences = True
 
-    def _centre(self) -> Array | None:
-        sample = self.query.read(evenly_spaced(len(self.query), 64)).astype(np.float64)
-        middle = sample.mean(axis=0)
-        offset_dominates = middle @ middle > 16 * sample.var(axis=0).sum()
-        return middle.astype(self.query.dtype) if offset_dominates else None
-
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Array, Array, Array]:
-        return query_squares, gallery_squares, query_squares + gallery_squares.max()
+    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+        return Terms(np.full_like(query_squares, -2), query_squares), Terms(
+            np.ones_like(gallery_squares), gallery_squares
+        )
 
     def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
         return sums

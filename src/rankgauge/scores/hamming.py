@@ -10,6 +10,7 @@ from rankgauge.arrays import EVERYTHING, Array, Selection, byte_planes, evenly_s
 from rankgauge.errors import InputError, whole_number
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
+from rankgauge.scores.product import Precision
 from rankgauge.scores.shards import as_table_or_shards
 
 
@@ -86,12 +87,12 @@ class Hamming(Scores):
     def transposed(self) -> Self:
         return self._between(self.gallery, self.query)
 
-    def tile(self, columns: slice) -> Tile:
+    def tile(self, columns: slice, precision: Precision) -> Tile:
         query, gallery = _words(self.query), _words(self.gallery[:, columns]).T.copy()
         distances = np.zeros((len(query), gallery.shape[1]), np.uint16)
         for word, column in zip(query.T, gallery, strict=True):
             distances += np.bitwise_count(word[:, None] ^ column)
-        return Tile(distances.astype(np.float32), np.zeros(len(query)))
+        return Tile.exact(distances.astype(np.float32))
 
     def keys(self, rows: Array, columns: Array) -> Array:
         distances = np.zeros(len(rows))

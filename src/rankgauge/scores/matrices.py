@@ -8,6 +8,7 @@ import numpy as np
 from rankgauge.arrays import EVERYTHING, Array, Selection, as_array, as_table, evenly_spaced
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.product import Precision
 from rankgauge.scores.rows import float_type
 
 
@@ -42,9 +43,9 @@ class Matrix(Scores):
     def transposed(self) -> Self:
         return self._holding(self.matrix.T)
 
-    def tile(self, columns: slice) -> Tile:
+    def tile(self, columns: slice, precision: Precision) -> Tile:
         values = self._read(EVERYTHING, columns)
-        return Tile(np.multiply(values, self.sign, dtype=self.dtype, order="C"), np.zeros(len(values)))
+        return Tile.exact(np.multiply(values, self.sign, dtype=self.dtype, order="C"))
 
     def keys(self, rows: Array, columns: Array) -> Array:
         return self._read(rows, columns).astype(self.dtype).astype(np.float64) * self.sign

@@ -51,10 +51,12 @@ class Nearest:
         self._found: list[tuple[Array, Array, Array]] = []
 
     def add(self, tile: Tile, first_column: int) -> None:
-        _tighten(tile.keys, tile.slack, self._heaps)
-        bound = (self._heaps[:, 0] + tile.slack).astype(tile.keys.dtype)
+        _tighten(tile.keys, tile.row_bound, self._heaps)
+        bound = (self._heaps[:, 0] + tile.row_bound).astype(tile.keys.dtype)
         rows, columns = np.divmod(np.flatnonzero(tile.keys <= bound[:, None]), tile.keys.shape[1])
-        self._found.append((rows, columns + first_column, tile.keys[rows, columns] - 2 * tile.slack[rows]))
+        self._found.append(
+            (rows, columns + first_column, tile.keys[rows, columns] - 2 * tile.row_bound[rows])
+        )
         if sum(len(rows) for rows, _, _ in self._found) > 8 * self._heaps.size + (1 << 18):
             self._found = [self._best()]
 

@@ -8,7 +8,7 @@ import numpy as np
 from rankgauge.arrays import Array, cached_chunks
 from rankgauge.compiled import kernel
 from rankgauge.ragged import offsets, owners
-from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.nearest import Nearest
 from rankgauge.threads import Tick, map_blocks
 
@@ -36,9 +36,9 @@ def _neighbours(pooled: Scores, k: int, rows: slice, tick: Tick) -> tuple[Array,
     block = pooled.select(rows)
     nearest, farthest = Nearest(block, k), Nearest(block, 1, sign=-1)
     for columns in block.runs(TILE_WIDTH):
-        tile = block.tile(columns)
+        tile = block.tile(columns, block.precisions()[0])
         nearest.add(tile, columns.start)
-        farthest.add(Tile(np.negative(tile.keys, out=tile.keys), tile.slack), columns.start)
+        farthest.add(tile._replace(keys=np.negative(tile.keys, out=tile.keys)), columns.start)
         tick(tile.keys.size)
     found, own = nearest.result()[0], np.arange(rows.start, rows.stop)[:, None]
     others = np.take_along_axis(found, np.argsort(found == own, axis=1, kind="stable"), axis=1)

@@ -12,6 +12,7 @@ from rankgauge.errors import InputError, whole_number
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.scores.neighbourhoods import Encoding, Pool, encode
+from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.rows import Rows
 from rankgauge.threads import Tick, no_tick, thread_count
 
@@ -126,23 +127,33 @@ class Reranked(Scores):
     def distinct(self, side: int, items: Array) -> int | None:
         return self._base.distinct(side, items)
 
-    def tile(self, columns: slice) -> Tile:
+    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
         shared, (weights, spans) = self._shared, self._shared.encoded()
         if not self._holders:
             self._holders.append(_arrays(weights[self._gallery].T.tocsr()))
-        keys, slack = self._base.tile(columns)
+        keys, row_bound, column_bound = self._base.tile(columns, precision)
         # The original distance is always divided by the span of the original query.
         share = shared.blend / (
             spans[self._gallery[columns]][None] if self._turned else spans[self._queries, None]
         )
-        keys *= (share * shared.pool.scale).astype(keys.dtype)
-        keys += (share * shared.pool.offset + 1 - shared.blend).astype(keys.dtype)
+        scale, offset = share * shared.pool.scale, share * shared.pool.offset
+        if scale.max() > 1e30:  # Spans can be too small for float32.
+            keys = keys.astype(np.float64)
+        keys *= scale.astype(keys.dtype)
+        keys += (offset + 1 - shared.blend).astype(keys.dtype)
         _subtract_overlaps(
             keys, columns.start, self._queries, shared.weights, self._holders[0], 1 - shared.blend
         )
-        greatest = share.max(axis=1)
-        rounding = 4 * float(np.finfo(keys.dtype).eps) * (1 + greatest * shared.pool.offset)
-        return Tile(keys, slack * greatest * shared.pool.scale + rounding)
+        # No term exceeds 1 + offset + the scaled bound. The tile rounds five times and the exact key seven.
+        eps = float(np.finfo(keys.dtype).eps)
+        rows, columns_ = (
+            bound * scale.max(axis=other) * (1 + 8 * eps) + 8 * eps * (1 + offset.max(axis=other))
+            for bound, other in ((row_bound, 1), (column_bound, 0))
+        )
+        return Tile(keys, rows, columns_)
+
+    def precisions(self) -> list[Precision]:
+        return self._base.precisions()
 
     def keys(self, rows: Array, columns: Array) -> Array:
         shared, spans = self._shared, self._shared.encoded().spans

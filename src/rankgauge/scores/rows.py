@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, Selection, as_array, cached_chunks, evenly_spaced, is_tensor, read_only
+from rankgauge.arrays import Array, Selection, as_array, cached_chunks, is_tensor, read_only
 from rankgauge.errors import InputError
 from rankgauge.scores.shards import Shards, is_lazy
 from rankgauge.scores.sums import pair_sums, tensor_sums
@@ -87,15 +87,12 @@ class Rows:
                 rows, each = self.read(chunk), np.arange(chunk.stop - chunk.start, dtype=np.int32)
                 pair_sums(rows, rows, each, each, False, squares[chunk])
         usable = (squares < _LENGTH_LIMIT**2) & ((squares > _LENGTH_LIMIT**-2) | (squares == 0))
+        zeros = np.flatnonzero(squares == 0)
+        for chunk in cached_chunks(len(zeros), self.width):  # The square of a tiny row underflows to 0.
+            usable[zeros[chunk]] = ~self.read(zeros[chunk]).any(axis=1)
         if not usable.all():
             raise self._refusal(int(np.argmin(usable)))
         return squares
-
-    def has_few_magnitudes(self) -> bool:
-        """Whether some sampled row is like a scaled binary code, or nearly constant."""
-        sample = np.abs(self.read(evenly_spaced(len(self), 8)))
-        coarse = (sample / np.maximum(sample.max(axis=1, keepdims=True), 1e-30)).astype(np.float16)
-        return any(len(np.unique(row)) <= 16 for row in coarse if row.any())
 
     def _refusal(self, row: int) -> InputError:
         values = self.read(slice(row, row + 1))

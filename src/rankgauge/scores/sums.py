@@ -92,9 +92,10 @@ def pair_sums(
             values = gallery[run << bits : (run + 1) << bits].reshape(-1)
             for k in range(0, len(values), 16):
                 touched += values[k]
-        total = (
-            _lane_differences(query, i, gallery, j) if differences else _lane_products(query, i, gallery, j)
-        )
+        if differences:
+            total = _lane_differences(query, i, gallery, j)
+        else:
+            total = _lane_products(query, i, gallery, j)
         for k in range(width - width % LANES, width):
             a, b = np.float64(query[i, k]), np.float64(gallery[j, k])
             total += (a - b) * (a - b) if differences else a * b

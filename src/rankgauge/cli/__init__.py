@@ -1,8 +1,10 @@
 """The command line. Results go to stdout; progress, notes and warnings go to stderr."""
 
+import errno
 import io
 import os
 import sys
+from typing import NoReturn
 
 from cyclopts import CycloptsError
 
@@ -10,18 +12,37 @@ from rankgauge.cli.commands import app
 from rankgauge.errors import InputError
 
 
+def _stop(message: object, status: int) -> NoReturn:
+    print("rankgauge:", *str(message).split(), file=sys.stderr)
+    sys.exit(status)
+
+
+def _abandon_stdout() -> None:
+    """Python flushes stdout as it exits, and would report the same failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if sys.stdout is None:
+        _stop("Cannot write the output: stdout is closed.", 1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        print("rankgauge:", *str(error).split(), file=sys.stderr)
-        sys.exit(2)
+        _stop(error, 2)
     except KeyboardInterrupt:
-        print("rankgauge: interrupted", file=sys.stderr)
-        sys.exit(130)
+        _stop("interrupted", 130)
+    except MemoryError as error:
+        _stop(f"Out of memory. {str(error) or 'Try fewer --threads, or a machine with more.'}", 1)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon_stdout()
         sys.exit(141)
+    except OSError as error:
+        _abandon_stdout()
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and error.filename is None
+        _stop(f"Cannot write the output: {error.strerror}." if full else error, 1)

@@ -1,6 +1,5 @@
 """What the four evaluating commands do once they have scores and truth."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from rankgauge.arrays import Array
 from rankgauge.atomic import check_outputs
 from rankgauge.cli.inputs import Files, Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
+from rankgauge.cli.outputs import check_report_name, check_result_name, strict_json
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, import_extra
 from rankgauge.evaluation.confusion import confusion_quietly
@@ -86,9 +86,7 @@ def _print_json(result: Result, curves: dict[str, Any], counts: Any, explanation
         },
     }
     optional = ("curves", "confusion", "explanation")
-    print(
-        json.dumps({k: v for k, v in document.items() if v or k not in optional}, default=np.ndarray.tolist)
-    )
+    print(strict_json({key: value for key, value in document.items() if value or key not in optional}))
 
 
 def _write_files(task: Task, result: Result, options: Evaluation) -> None:
@@ -110,6 +108,10 @@ def run(bundle: str | None, files: Files, shared: Shared, build: Callable[[Input
     metrics = options.metric and [
         str(Metric.parse(name)) for given in options.metric for name in given.split(",")
     ]
+    check_result_name(options.output)
+    check_report_name(options.report)
+    # Once before the files are read, which may take long, and again when it is known which they are.
+    check_outputs([options.output, options.report], [])
     inputs = Inputs(bundle, files, shared)
     task = build(inputs)
     check_outputs([options.output, options.report], inputs.sources.paths)

@@ -1,0 +1,43 @@
+"""What may be written, and under which names."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rankgauge.errors import InputError
+
+# A saved result may have any name, except one that promises another format.
+_NOT_JSON = re.compile(
+    r"\.(csv|tsv|xlsx?|tex|md|html?|pdf|png|svg|jpe?g|np[yz]|mat|h5|pth?|pkl|parquet|gz|zip)"
+)
+
+
+def check_result_name(path: Path | None) -> None:
+    if path and _NOT_JSON.fullmatch(path.suffix.lower()):
+        raise InputError(
+            f"Cannot write {path}: a saved result is JSON, so name it .json. The commands compare, plot "
+            "and report turn it into other formats."
+        )
+
+
+def check_report_name(path: Path | None) -> None:
+    if path and path.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def strict_json(document: Any) -> str:
+    """JSON has no infinity or NaN, so they become null. Arrays become lists."""
+    return json.dumps(_plain(document), allow_nan=False)

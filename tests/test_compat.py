@@ -1,3 +1,4 @@
+import doctest
 import json
 
 import numpy as np
@@ -38,11 +39,27 @@ def test_dcmh_functions(tensors):
     assert compat.calc_map_k(*given).item() == close(published("DeepHash")["map"])
 
 
+def test_calc_map_k_variants():
+    query, gallery, query_labels, labels = HASHING
+    found = [
+        compat.calc_map_k(query, gallery, query_labels, labels, 50, 3),
+        compat.calc_map_k(query, gallery, query_L=query_labels, retrieval_L=labels, k=50, rank=3),
+        compat.calc_map_k(qB=query, rB=gallery, query_label=query_labels, retrieval_label=labels, k=50),
+    ]
+    assert found == close([published("AGAH")["map@50"]] * 3)
+    with pytest.raises(rg.InputError, match="exactly one of query_label and query_L"):
+        compat.calc_map_k(*HASHING, query_L=query_labels)
+    with pytest.raises(rg.InputError, match="exactly one of retrieval_label and retrieval_L"):
+        compat.calc_map_k(query, gallery, query_labels)
+
+
 def test_calc_top_map():
     query, gallery, query_labels, labels = HASHING
     assert compat.CalcTopMap(gallery, query, labels, query_labels, 50) == close(
         published("DeepHash")["map@50"]
     )
+    whole = compat.CalcTopMap(gallery, query, labels, query_labels, topk=None)
+    assert whole == close(published("DeepHash")["map"])
     all_but_last = reference.stable(
         "map@299", reference.hamming(query, gallery), query_labels @ labels.T
     ).mean()
@@ -90,6 +107,13 @@ def test_evaluate_rank(cuhk03, source):
     assert mean == close(published("torchreid;")["map"])
 
 
+def test_eval_func():
+    # The nearest item shares the query's identity and camera, so the matches rank second and fourth.
+    given = [[0, 1, 2, 3, 4]], [5], [5, 6, 5, 6, 5], [0], [0, 0, 1, 1, 1]
+    curve, mean = compat.eval_func(*given, max_rank=3)
+    assert (curve.tolist(), curve.dtype, mean) == ([0, 1, 1], np.float32, (1 / 2 + 2 / 4) / 2)
+
+
 def test_no_id_is_junk():
     curve, mean = compat.evaluate_rank([[0, 1]], [5], [-1, 5], [0], [1, 1])
     assert (curve.tolist(), mean) == ([0, 1], 0.5)
@@ -112,3 +136,18 @@ def test_re_ranking():
     found = compat.re_ranking(DISTANCES, *within)
     assert found.dtype == np.float32
     np.testing.assert_allclose(found, np.load(CONFORMANCE / "reid_reranked.npy"), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "documented",
+    [*(getattr(compat, name) for name in compat.__all__), rg.Collector],
+    ids=lambda documented: documented.__name__,
+)
+def test_docstring_examples(documented, monkeypatch):
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", pyplot.close)
+    for example in doctest.DocTestFinder().find(documented, globs={"rg": rg, "np": np, "compat": compat}):
+        failed, attempted = doctest.DocTestRunner().run(example)
+        assert (failed, attempted > 0) == (0, True)

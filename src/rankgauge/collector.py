@@ -30,13 +30,40 @@ def _joined(name: str, parts: list[Array]) -> Array:
 
 
 class Collector:
-    """Collects named arrays batch by batch. Use a new one for each pass over the data."""
+    """Collect named arrays, such as features and labels, batch by batch in a validation loop.
+
+    Use a new one for each pass over the data.
+
+    Examples
+    --------
+    >>> collector = rg.Collector()
+    >>> collector.add(features=[[1.0, 0.0], [0.0, 1.0]], labels=[0, 1])
+    >>> collector.add(features=[[0.9, 0.1], [0.2, 0.8]], labels=[0, 1])
+    >>> arrays = collector.gather()
+    >>> rg.evaluate(rg.Cosine(arrays["features"]), rg.Labels(arrays["labels"]), "map")["map"]
+    1.0
+    """
 
     def __init__(self) -> None:
         self._batches: list[Batch] = []
 
     def add(self, *, index: Any = None, **arrays: Any) -> None:
-        """Copy one batch. `index` gives each sample's position in the data set."""
+        """Keep a copy of one batch.
+
+        Parameters
+        ----------
+        index : array of shape (samples,), optional
+            Each sample's position in the data set. It lets `gather` undo a sampler's shuffling and padding.
+        **arrays : arrays or tensors of shape (samples, ...)
+            Every batch must use the same names.
+
+        Examples
+        --------
+        >>> collector = rg.Collector()
+        >>> collector.add(features=np.zeros((2, 8)), labels=["cat", "dog"])
+        >>> collector.gather()["features"].shape
+        (2, 8)
+        """
         batch = {name: as_array(value, name).copy() for name, value in arrays.items()}
         positions = None if index is None else as_whole(as_array(index, "index"), "index").reshape(-1).copy()
         counted = batch if positions is None else batch | {"index": positions}
@@ -47,16 +74,29 @@ class Collector:
         self._batches.append((positions, batch))
 
     def gather(self) -> dict[str, Array]:
-        """All batches, joined; with `index`, in its order and with each sample once.
+        """Join the batches.
 
         Under `torch.distributed` every rank must call this, and every rank gets the same arrays.
+
+        Returns
+        -------
+        arrays : dict of str to array of shape (samples, ...)
+            In the order added. If the batches had an `index`, in its order and with each sample once.
+
+        Examples
+        --------
+        >>> collector = rg.Collector()
+        >>> collector.add(index=[2, 0], labels=["c", "a"])
+        >>> collector.add(index=[1, 2], labels=["b", "c"])
+        >>> collector.gather()["labels"].tolist()
+        ['a', 'b', 'c']
         """
         # All checks come after the exchange, so that no rank is left waiting for one that failed.
         ranks = _from_all_ranks(self._batches)
         batches = [batch for rank in ranks for batch in rank]
         if not batches:
             raise InputError("Nothing was collected: call add for each batch first.")
-        names = {(*sorted(arrays), *["index"] * (index is not None)) for index, arrays in batches}
+        names = {tuple(sorted(arrays if index is None else [*arrays, "index"])) for index, arrays in batches}
         if len(names) > 1:
             raise InputError(
                 "Every batch must have the same names, but they have "

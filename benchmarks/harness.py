@@ -31,7 +31,8 @@ def best_times(*runs, repeats=5):
             time.sleep(0.15)  # BLAS threads spin for a moment after a product.
             start = time.perf_counter()
             run()
-            taken.extend([time.perf_counter() - start] * bool(turn))
+            if turn:  # The first turn warms up.
+                taken.append(time.perf_counter() - start)
     return [min(taken) for taken in times]
 
 

@@ -36,13 +36,14 @@ def test_a_result_against_itself(hashed):
     )
 
 
-@pytest.mark.parametrize(("metric", "figure"), [("mean_rank", np.mean), ("median_rank", np.median)])
+@pytest.mark.parametrize(("metric", "statistic"), [("mean_rank", np.mean), ("median_rank", np.median)])
 @pytest.mark.parametrize("groups", [[0, 1, 2, 3, 4, 5, 6, 7], [0, 0, 0, 1, 2, 2, 3, 4]])
-def test_p_against_all_swaps(metric, figure, groups):
+def test_p_against_all_swaps(metric, statistic, groups):
     first, second = np.array([1, 3, 2, 8, 1, 4, 2, 5]), np.array([4, 3, 7, 6, 9, 6, 3, 11])
     swaps = [np.array(swap)[groups] for swap in itertools.product([False, True], repeat=max(groups) + 1)]
     gaps = [
-        abs(figure(np.where(swap, first, second)) - figure(np.where(swap, second, first))) for swap in swaps
+        abs(statistic(np.where(swap, first, second)) - statistic(np.where(swap, second, first)))
+        for swap in swaps
     ]
     cell = rg.compare({"a": ranked(first, groups), "b": ranked(second, groups)}, metric).cells["b"][metric]
     assert cell.p == pytest.approx(np.mean(np.array(gaps) >= gaps[0] - 1e-12), abs=0.015)

@@ -25,7 +25,7 @@ from rankgauge.reports.methods import (
     lengths,
     spans_lengths,
 )
-from rankgauge.reports.resampling import Figure, Sample
+from rankgauge.reports.resampling import Estimator, Sample
 from rankgauge.result import Result
 
 
@@ -91,32 +91,33 @@ class _Units:
         self.kind = "query"
         names, counted = {}, [np.zeros(0, str)]
         for result in (result for result in results if result.per_query):
-            for way in directions(result):
-                own = [v for name, v in result.per_query.items() if Metric.parse(name).direction == way]
-                if own and (result._fingerprint, way) not in names:
-                    self.kind, names[result._fingerprint, way] = _unit_names(result, way)
-                counted += (
-                    [np.unique(names[result._fingerprint, way][~np.isnan(own).all(axis=0)])] if own else []
-                )
+            for direction in directions(result):
+                own = [v for name, v in result.per_query.items() if Metric.parse(name).direction == direction]
+                if own and (result._fingerprint, direction) not in names:
+                    self.kind, names[result._fingerprint, direction] = _unit_names(result, direction)
+                if own:
+                    counted.append(
+                        np.unique(names[result._fingerprint, direction][~np.isnan(own).all(axis=0)])
+                    )
         known = np.unique(np.concatenate(counted))
         self.count = len(known)
         self._numbers = {key: np.searchsorted(known, own) for key, own in names.items()}
 
-    def figure(self, trials: list[Result], name: str) -> Figure:
+    def estimator(self, trials: list[Result], name: str) -> Estimator:
         parts = RSUM_PARTS if name == "rsum" else (name,)
         samples = []
         for result in trials:
             for part in parts:
-                way, values = Metric.parse(part).direction, result.per_query[part]
+                direction, values = Metric.parse(part).direction, result.per_query[part]
                 units, weights = (
-                    self._numbers[result._fingerprint, way],
-                    result._weights.get(way, np.ones(len(values))),
+                    self._numbers[result._fingerprint, direction],
+                    result._weights.get(direction, np.ones(len(values))),
                 )
-                folds = result._folds.get(way, np.zeros(len(values)))
+                folds = result._folds.get(direction, np.zeros(len(values)))
                 for fold in np.unique(folds):
                     counted = ~np.isnan(values) & (folds == fold)
                     samples.append(Sample(units[counted], values[counted], weights[counted]))
-        return Figure(samples, Metric.parse(name).definition.median, len(parts))
+        return Estimator(samples, Metric.parse(name).definition.median, len(parts))
 
 
 def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
@@ -128,8 +129,8 @@ def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
     )
 
 
-def _repeated(figure: Figure, samples: int) -> Figure:
-    return replace(figure, samples=figure.samples * (samples // len(figure.samples)))
+def _repeated(estimator: Estimator, samples: int) -> Estimator:
+    return replace(estimator, samples=estimator.samples * (samples // len(estimator.samples)))
 
 
 def _fill(
@@ -150,15 +151,17 @@ def _fill(
 
     units = _Units(everything(trials))
     resampled = [key for key in cells if not key[1].metric.endswith("_auc") and units.count > 1]
-    figures = {(name, column): units.figure(trials[name], column.metric) for name, column in resampled}
-    if figures:
+    estimators = {(name, column): units.estimator(trials[name], column.metric) for name, column in resampled}
+    if estimators:
         for key, interval in zip(
-            figures, resampling.intervals([*figures.values()], units.count, resamples, seed), strict=True
+            estimators,
+            resampling.intervals([*estimators.values()], units.count, resamples, seed),
+            strict=True,
         ):
             cells[key] = replace(cells[key], interval=interval)
     pairs = {}
-    for name, column in (key for key in figures if key[0] != baseline and baseline in trials):
-        ours, theirs = figures[name, column], figures[baseline, column]
+    for name, column in (key for key in estimators if key[0] != baseline and baseline in trials):
+        ours, theirs = estimators[name, column], estimators[baseline, column]
         samples = math.lcm(len(ours.samples), len(theirs.samples))
         pairs[name, column] = _repeated(ours, samples), _repeated(theirs, samples)
     raw = dict(zip(pairs, resampling.p_values([*pairs.values()], units.count, resamples, seed), strict=True))

@@ -44,7 +44,7 @@ class _Row(Named[Cell]):
         return matches[0] if len(matches) == 1 else super().key_for(name)
 
 
-class _Style(NamedTuple):
+class _Notation(NamedTuple):
     text: Callable[[str], str]
     bold: str
     detail: str
@@ -54,10 +54,10 @@ class _Style(NamedTuple):
     missing: str = "–"
 
 
-_TERMINAL = _Style(str, "*{}*", " {}")
-_MARKDOWN = _Style(markup.markdown, "**{}**", " {}")
-_HTML = _Style(html.escape, "<b>{}</b>", "<br><small>{}</small>")
-_LATEX = _Style(
+_TERMINAL = _Notation(str, "*{}*", " {}")
+_MARKDOWN = _Notation(markup.markdown, "**{}**", " {}")
+_HTML = _Notation(html.escape, "<b>{}</b>", "<br><small>{}</small>")
+_LATEX = _Notation(
     markup.latex, r"\textbf{{{}}}", r" {{\scriptsize {}}}", r" $\pm$ ", r"$^\dagger$", r"$^\approx$", "--"
 )
 
@@ -84,50 +84,50 @@ class Comparison:
         self._columns, self._cells = columns, cells
         self._baseline, self._unit, self._resamples = baseline, unit, resamples
 
-    def _shown(self, name: str, column: Column, style: _Style) -> str:
+    def _shown(self, name: str, column: Column, notation: _Notation) -> str:
         cell, metric = self._cells.get((name, column)), Metric.parse(column.metric)
         if cell is None:
-            return style.missing
-        rivals = [other.value for (_, own), other in self._cells.items() if own == column]
-        text, best = metric.show(cell.value), (min if metric.definition.less_is_better else max)(rivals)
-        if len(rivals) > 1 and text == metric.show(best):
-            text = style.bold.format(text)
-        text += "" if cell.std is None else style.plus_minus + metric.show(cell.std)
-        text += (
-            style.significant * (cell.p is not None and cell.p < _SIGNIFICANT)
-            + style.within_ties * cell.within_ties
-        )
+            return notation.missing
+        values = [other.value for (_, own), other in self._cells.items() if own == column]
+        text, best = metric.show(cell.value), (min if metric.definition.less_is_better else max)(values)
+        if len(values) > 1 and text == metric.show(best):
+            text = notation.bold.format(text)
+        text += "" if cell.std is None else notation.plus_minus + metric.show(cell.std)
+        if cell.p is not None and cell.p < _SIGNIFICANT:
+            text += notation.significant
+        if cell.within_ties:
+            text += notation.within_ties
         details = [] if cell.interval is None else ["[{}, {}]".format(*map(metric.show, cell.interval))]
-        if cell.p is not None and style is not _LATEX:
-            details.append(style.text("p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"))
-        return text + (style.detail.format(" ".join(details)) if details else "")
+        if cell.p is not None and notation is not _LATEX:
+            details.append(notation.text("p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"))
+        return text + (notation.detail.format(" ".join(details)) if details else "")
 
-    def _rows(self, style: _Style) -> list[list[str]]:
-        titles = [c.metric if style is _TERMINAL else Metric.parse(c.metric).title for c in self._columns]
+    def _rows(self, notation: _Notation) -> list[list[str]]:
+        titles = [c.metric if notation is _TERMINAL else Metric.parse(c.metric).title for c in self._columns]
         head = [
             "Method",
-            *(style.text(title + c.suffix) for title, c in zip(titles, self._columns, strict=True)),
+            *(notation.text(title + c.suffix) for title, c in zip(titles, self._columns, strict=True)),
         ]
         return [
             head,
             *(
-                [style.text(name), *(self._shown(name, c, style) for c in self._columns)]
+                [notation.text(name), *(self._shown(name, c, notation) for c in self._columns)]
                 for name in self.cells
             ),
         ]
 
-    def _legend(self, style: _Style) -> str:
-        cells, baseline, sentences = self._cells.values(), style.text(self._baseline), []
+    def _legend(self, notation: _Notation) -> str:
+        cells, baseline, sentences = self._cells.values(), notation.text(self._baseline), []
         if any(cell.interval for cell in cells):
             over = f"{_PLURALS[self._unit]} ({self._resamples:,} resamples)"
-            sentences.append(style.text(f"Brackets: 95% bootstrap intervals over {over}."))
+            sentences.append(notation.text(f"Brackets: 95% bootstrap intervals over {over}."))
         if any(cell.std is not None for cell in cells):
-            sentences.append(f"{style.plus_minus.strip()} standard deviation over trials.")
+            sentences.append(f"{notation.plus_minus.strip()} standard deviation over trials.")
         if any(cell.p is not None for cell in cells):
             test = "paired permutation test, Holm's correction"
-            sentences.append(f"{style.significant} differs from {baseline} at the 0.05 level ({test}).")
+            sentences.append(f"{notation.significant} differs from {baseline} at the 0.05 level ({test}).")
         if any(cell.within_ties for cell in cells):
-            sentences.append(f"{style.within_ties} differs from {baseline} by less than the tie range.")
+            sentences.append(f"{notation.within_ties} differs from {baseline} by less than the tie range.")
         return " ".join(sentences)
 
     def __str__(self) -> str:

@@ -170,15 +170,18 @@ class _Request(NamedTuple):
             return _draw_curves(ax, self.kind, series)
         return (_draw_bits if self.kind == "bits" else _draw_classes)(ax, self.metric, series)
 
-    def series(self, methods: Methods, ways: list[str]) -> list[Series]:
+    def series(self, methods: Methods, shown: list[str]) -> list[Series]:
+        """A line for each method, code length and direction in `shown`."""
         split = self.kind != "bits" and spans_lengths(methods)
-        parts = [
-            (name + (f", {bits} bits" if bits else "") + (f", {way}" if len(ways) > 1 else ""), trials, way)
-            for name, results in methods.items()
-            for bits, trials in (by_bits(results) if split else {None: results}).items()
-            for way in ways
-        ]
-        return [Series(*part, Style(number)) for number, part in enumerate(parts)]
+        series: list[Series] = []
+        for name, results in methods.items():
+            for bits, trials in (by_bits(results) if split else {None: results}).items():
+                for direction in shown:
+                    label = f"{name}, {bits} bits" if bits else name
+                    if len(shown) > 1:
+                        label += f", {direction}"
+                    series.append(Series(label, trials, direction, Style(len(series))))
+        return series
 
 
 def plot(
@@ -225,8 +228,8 @@ def panels(
         and (spans_lengths(methods) or all(result.bits for result in everything(methods)))
     )
     cells = [
-        (way, bits)
-        for way in request.directions
+        (each, bits)
+        for each in request.directions
         for bits in (lengths(everything(methods)) if split else [None])
     ]
     if len(cells) == 1:
@@ -240,20 +243,22 @@ def panels(
     axes = figure.subplots(len(cells) // across, across, sharey=True, squeeze=False).ravel()
     handles: dict[str, Any] = {}
     limits = []
-    for number, (ax, (way, bits)) in enumerate(zip(axes, cells, strict=True)):
-        series = request.series(methods, [way])
+    for number, (ax, (shown, bits)) in enumerate(zip(axes, cells, strict=True)):
+        series = request.series(methods, [shown])
         if split:
             at_length = [
                 (name, by_bits(own).get(bits), Style(n)) for n, (name, own) in enumerate(methods.items())
             ]
-            series = [Series(name, trials, way, style) for name, trials, style in at_length if trials]
+            series = [Series(name, trials, shown, style) for name, trials, style in at_length if trials]
         ax.set_autoscaley_on(True)
         handles |= request.draw(ax, series)
         limits += ax.get_ylim()
         ax.yaxis.label.set_visible(number % across == 0)
-        parts = [DIRECTION_TITLES.get(way, "")] * (len(request.directions) > 1) + [
-            f"{bits} bits" if bits else "real-valued"
-        ] * split
+        parts = []
+        if len(request.directions) > 1:
+            parts.append(DIRECTION_TITLES.get(shown, ""))
+        if split:
+            parts.append(f"{bits} bits" if bits else "real-valued")
         ax.set_title(f"({ascii_lowercase[number % 26]}) {', '.join(parts)}", fontsize=figures.FONT + 0.5)
     axes[0].set_ylim(min(limits), max(limits))
     ordered = {name: handles[name] for name in methods if name in handles} | handles

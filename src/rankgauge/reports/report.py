@@ -36,14 +36,16 @@ _FIGURES = {
 _HARDEST, _MOST_GROUPS = 10, 100
 
 
-class Table(NamedTuple):
+class Listing(NamedTuple):
+    """Rows of plain text under a caption, such as the hardest queries."""
+
     caption: str
     head: list[str]
     rows: list[list[str]]
 
 
 def method_sentence(result: Result) -> str:
-    """The rules that bear on this result's figures, in words."""
+    """The rules that bear on this result's numbers, in words."""
     names = " ".join([*result.metrics, *result.curves])
     forms = {Metric.parse(name).form for name in result.metrics}
     bears = {
@@ -92,8 +94,10 @@ def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
             n: [r for r in own if directed(directions(r)[0], kind) in r.curves] for n, own in methods.items()
         }
         drawings.append((kind, caption, {name: own for name, own in having.items() if own}))
-    drawings += [("bits", "By code length", methods)] * spans_lengths(methods)
-    drawings += [("per_class", "By class", methods)] * all(map(class_group, everything(methods)))
+    if spans_lengths(methods):
+        drawings.append(("bits", "By code length", methods))
+    if all(map(class_group, everything(methods))):
+        drawings.append(("per_class", "By class", methods))
     for kind, caption, shown in drawings:
         try:
             yield caption, base64.b64encode(panels(shown, kind).as_bytes("svg")).decode()
@@ -101,17 +105,17 @@ def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
             continue
 
 
-def _breakdowns(results: dict[str, Result]) -> Iterator[Table]:
+def _breakdowns(results: dict[str, Result]) -> Iterator[Listing]:
     for key in dict.fromkeys(key for result in results.values() for key in result.query_groups):
-        way, group = split_direction(key)
+        direction, group = split_direction(key)
         having = {
             label: r
             for label, r in results.items()
-            if key in list(r.query_groups) and hardest_first(r, way)[0]
+            if key in list(r.query_groups) and hardest_first(r, direction)[0]
         }
         if group == "image" or not having:
             continue
-        metric = Metric.parse(hardest_first(next(iter(having.values())), way)[0])
+        metric = Metric.parse(hardest_first(next(iter(having.values())), direction)[0])
         columns = {
             label: breakdown(r, str(metric), group)
             for label, r in having.items()
@@ -132,20 +136,20 @@ def _breakdowns(results: dict[str, Result]) -> Iterator[Table]:
             ]
             for label in labels
         ]
-        yield Table(caption, [group.capitalize(), "Queries", *columns], rows)
+        yield Listing(caption, [group.capitalize(), "Queries", *columns], rows)
 
 
-def _hardest(results: dict[str, Result]) -> Iterator[Table]:
+def _hardest(results: dict[str, Result]) -> Iterator[Listing]:
     for label, result in results.items():
-        for way in directions(result):
-            name, ranked = hardest_first(result, way)
+        for direction in directions(result):
+            name, ranked = hardest_first(result, direction)
             if not name:
                 continue
             metric = Metric.parse(name)
             groups = {
                 split_direction(k)[1]: v
                 for k, v in result.query_groups.items()
-                if split_direction(k)[0] == way
+                if split_direction(k)[0] == direction
             }
             rows = [
                 [
@@ -158,7 +162,7 @@ def _hardest(results: dict[str, Result]) -> Iterator[Table]:
                 ]
                 for query in ranked[:_HARDEST]
             ]
-            yield Table(label, ["Query", *map(str.capitalize, groups), metric.title], rows)
+            yield Listing(label, ["Query", *map(str.capitalize, groups), metric.title], rows)
 
 
 def write_report(results: Results, path: FilePath, strips: Sequence[Strip] = ()) -> None:

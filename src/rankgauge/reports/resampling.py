@@ -1,6 +1,6 @@
 """The bootstrap and the paired permutation test.
 
-A figure is recomputed from sums over its resampling units (queries, or whole groups of them), so a chunk
+An estimate is recomputed from sums over its resampling units (queries, or whole groups of them), so a chunk
 of resamples is one matrix product, and memory does not grow with their number.
 """
 
@@ -26,16 +26,18 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figure:
+class Estimator:
     """`scale` times the mean, over the samples, of each one's mean or median."""
 
     samples: list[Sample]
     median: bool
     scale: float
 
-    def levels(self, *others: "Figure") -> Array:
-        figures = (self, *others) if self.median else ()
-        return np.unique(np.concatenate([[], *(s.values for figure in figures for s in figure.samples)]))
+    def levels(self, *others: "Estimator") -> Array:
+        estimators = (self, *others) if self.median else ()
+        return np.unique(
+            np.concatenate([[], *(s.values for estimator in estimators for s in estimator.samples)])
+        )
 
     def table(self, units: int, levels: Array) -> Any:
         """Units × sums: for a mean, each sample's total and weight; for a median, its count of each level."""
@@ -57,14 +59,14 @@ class Figure:
             running = np.cumsum(sums, axis=2)
             weight = running[:, :, -1]
             half = weight[:, :, None] / 2
-            figures = (
+            values = (
                 levels[np.argmax(running >= half, axis=2)] + levels[np.argmax(running > half, axis=2)]
             ) / 2
         else:
             weight = sums[:, :, 1]
-            figures = sums[:, :, 0] / np.maximum(weight, 1e-9)
+            values = sums[:, :, 0] / np.maximum(weight, 1e-9)
         present = weight > 1e-9
-        return np.asarray(self.scale * (figures * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1))
+        return np.asarray(self.scale * (values * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1))
 
 
 class _Statistic(NamedTuple):
@@ -79,7 +81,8 @@ def _batches(statistics: Iterator[_Statistic]) -> Iterator[list[_Statistic]]:
         if sum(each.table.size for each in batch) > _BATCH_VALUES:
             yield batch
             batch = []
-    yield from [batch] * bool(batch)
+    if batch:
+        yield batch
 
 
 def _resampled(
@@ -107,33 +110,35 @@ def _resampled(
         yield from out
 
 
-def intervals(figures: list[Figure], units: int, resamples: int, seed: int) -> list[tuple[float, float]]:
+def intervals(
+    estimators: list[Estimator], units: int, resamples: int, seed: int
+) -> list[tuple[float, float]]:
     """95% percentile intervals, widened as Student's t is where the units are few."""
 
     def draw(rng: np.random.Generator) -> Array:
         return np.bincount(rng.integers(units, size=units), minlength=units)
 
-    def statistic(figure: Figure) -> _Statistic:
-        levels = figure.levels()
-        return _Statistic(figure.table(units, levels), partial(figure.of_sums, levels=levels))
+    def statistic(estimator: Estimator) -> _Statistic:
+        levels = estimator.levels()
+        return _Statistic(estimator.table(units, levels), partial(estimator.of_sums, levels=levels))
 
     tail = special.ndtr(np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, 0.025))
     ends = (
         np.quantile(values, [tail, 1 - tail])
-        for values in _resampled(map(statistic, figures), draw, resamples, seed)
+        for values in _resampled(map(statistic, estimators), draw, resamples, seed)
     )
     return [(float(low), float(high)) for low, high in ends]
 
 
-def p_values(pairs: list[tuple[Figure, Figure]], units: int, resamples: int, seed: int) -> list[float]:
+def p_values(pairs: list[tuple[Estimator, Estimator]], units: int, resamples: int, seed: int) -> list[float]:
     """Two-sided: each unit's values are swapped between the two methods at random."""
 
     def draw(rng: np.random.Generator) -> Array:
         return rng.integers(2, size=units, dtype=bool)
 
-    def statistic(pair: tuple[Figure, Figure]) -> _Statistic:
+    def statistic(pair: tuple[Estimator, Estimator]) -> _Statistic:
         levels = pair[0].levels(pair[1])
-        ours, theirs = (figure.table(units, levels) for figure in pair)
+        ours, theirs = (estimator.table(units, levels) for estimator in pair)
         totals = [np.asarray(table.sum(axis=0)).reshape(1, -1) for table in (ours, theirs)]
 
         def gap(moved: Array) -> Array:

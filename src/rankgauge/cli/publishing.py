@@ -2,16 +2,18 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rankgauge import demo
 from rankgauge.atomic import check_outputs, write_text
 from rankgauge.errors import InputError
-from rankgauge.reports.compare import compare
+from rankgauge.reports.compare import compare, compare_quietly
 from rankgauge.reports.comparison import Comparison
 from rankgauge.reports.figures import check_format
-from rankgauge.reports.methods import Methods
+from rankgauge.reports.markup import one_line
+from rankgauge.reports.methods import Methods, by_method, labelled_by_length
+from rankgauge.reports.mixing import differ_beyond_numbers, mixing_warnings
 from rankgauge.reports.plots import panels
 from rankgauge.reports.report import write_report
 from rankgauge.result import Result, load
@@ -29,7 +31,13 @@ def _load_all(paths: Sequence[Path], output: Path | None) -> list[Result]:
     return results
 
 
+def _stem(name: str) -> str:
+    """The name without its last number: lsh_seed for lsh_seed1, and resnet50 for resnet50_1."""
+    return re.sub(r"[\W_]*\d+$", "", name) or name
+
+
 def _methods(results: list[Result], trials: bool) -> Methods:
+    """The rows of a table."""
     methods: Methods = {}
     for result in results:
         methods.setdefault(str(result.name), []).append(result)
@@ -39,9 +47,37 @@ def _methods(results: list[Result], trials: bool) -> Methods:
             f"Several results are named {repeated[0]!r}. Pass --trials if they are its trials, or give "
             "each its own --name."
         )
-    if trials and len(methods) == len(results):  # Each is named after its own file: seed1, seed2, …
-        return {re.sub(r"[\W\d_]+$", "", str(results[0].name)) or "trials": results}
-    return methods
+    if not trials or len(methods) < len(results):
+        return methods
+
+    # No name repeats, so each result is named after its own file.
+    by_stem: Methods = {}
+    for result in results:
+        by_stem.setdefault(_stem(str(result.name)), []).append(result)
+    numbered = [stem for stem in by_stem if stem not in methods or len(by_stem[stem]) > 1]
+    # Dated runs such as run_0301_1 and run_0302_1 have a stem each, yet are one method.
+    one_series = len(by_stem) == len(results) and not differ_beyond_numbers(by_stem)
+    if len(numbered) > 1 and not one_series:
+        return by_stem
+    return {re.sub(r"[\W\d_]+$", "", str(results[0].name)) or "trials": results}
+
+
+def _about_file_names(methods: Methods, results: list[Result], paths: Sequence[Path]) -> Iterator[str]:
+    """Results are named after their input by default, so two methods that read features.npz are namesakes."""
+    stems = {id(result): path.stem for result, path in zip(results, paths, strict=True)}
+    for label, trials in labelled_by_length(methods).items():
+        files = [stems[id(result)] for result in trials]
+        namesakes = len({result.name for result in trials}) == 1
+        if namesakes and differ_beyond_numbers(file for file in files if _stem(file) != file):
+            yield (
+                f"The trials of {label!r} come from unlike files ({', '.join(files)}), so their mean may "
+                "mix methods. Evaluate each method with its own --name."
+            )
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {one_line(warning)}", file=sys.stderr)
 
 
 def _show(comparison: Comparison) -> None:
@@ -60,10 +96,12 @@ def compare_files(
 ) -> None:
     if output and output.suffix.lower() not in _TABLE_FORMATS:
         raise InputError(f"Cannot write {output}: a table's name must end in {', '.join(_TABLE_FORMATS)}.")
-    methods = _methods(_load_all(paths, output), trials)
-    comparison = compare(methods, metrics, baseline=baseline, resamples=resamples, seed=seed)
+    results = _load_all(paths, output)
+    methods = _methods(results, trials)
+    comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
     if output:
         write_text(output, _TABLE_FORMATS[output.suffix.lower()](comparison))
+    _warn([*mixing_warnings(methods), *_about_file_names(methods, results, paths)])
     _show(comparison)
 
 
@@ -71,12 +109,16 @@ def plot_files(
     paths: Sequence[Path], kind: str, metric: str | None, direction: str | None, output: Path
 ) -> None:
     check_format(output)
-    panels(_load_all(paths, output), kind, metric, direction).write(output)
+    methods = by_method(_load_all(paths, output))
+    panels(methods, kind, metric, direction).write(output)
+    _warn(mixing_warnings(methods))
     print(f"Wrote {output}")
 
 
 def report_files(paths: Sequence[Path], output: Path) -> None:
-    write_report(_load_all(paths, output), output)
+    methods = by_method(_load_all(paths, output))
+    write_report(methods, output)
+    _warn(mixing_warnings(methods))
     print(f"Wrote {output}")
 
 

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,34 +25,27 @@ from rankgauge.reports.methods import (
     lengths,
     spans_lengths,
 )
+from rankgauge.reports.mixing import rule_changes, truths, warn_of_mixing
 from rankgauge.reports.resampling import Estimator, Sample
 from rankgauge.result import Result
+
+_RESAMPLES = 10_000
 
 
 def _check_conventions(methods: Methods) -> None:
     first_name, (first, *_) = next(iter(methods.items()))
     for name, results in methods.items():
         for result in results:
-            ours, theirs = asdict(first.convention), asdict(result.convention)
-            if changes := [
-                f"{rule} is {ours[rule]} against {theirs[rule]}"
-                for rule in ours
-                if ours[rule] != theirs[rule]
-            ]:
+            if changes := rule_changes(first, result):
                 raise InputError(
                     f"Cannot pair {first_name!r} with {name!r}: the convention differs "
-                    f"({'; '.join(changes)}). Evaluate both under the same one."
+                    f"({changes}). Evaluate both under the same one."
                 )
 
 
 def _check_truths(trials: Methods) -> None:
-    sized = all(result._sizes[1] for result in everything(trials))  # Ranked lists may not know their gallery.
-    truths = {
-        name: [r._fingerprint + (f" on {r._sizes[1]} items" if sized else "") for r in results]
-        for name, results in trials.items()
-    }
-    first_name, first = next(iter(truths.items()))
-    for name, own in truths.items():
+    (first_name, first), *others = truths(trials).items()
+    for name, own in others:
         if own == first or len({*own, *first}) == 1:
             continue
         if len(own) != len(first):
@@ -177,7 +170,7 @@ def compare(
     metrics: Iterable[str] | str | None = None,
     *,
     baseline: str | None = None,
-    resamples: int = 10_000,
+    resamples: int = _RESAMPLES,
     seed: int = 0,
 ) -> Comparison:
     """Methods in rows and metrics in columns, with 95% intervals and p-values against the baseline.
@@ -185,8 +178,22 @@ def compare(
     `results` maps each method's name to its result or results: those of different `bits` are columns, and
     those of equal `bits` are trials. The baseline defaults to the first method. Queries are resampled, or
     whole identities or images where queries share them. p-values have Holm's correction in each column.
+    Trials or code lengths that look like different data sets or methods give an `InputWarning`.
     """
     methods = by_method(results)
+    comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
+    warn_of_mixing(methods)
+    return comparison
+
+
+def compare_quietly(
+    methods: Methods,
+    metrics: Iterable[str] | str | None = None,
+    baseline: str | None = None,
+    resamples: int = _RESAMPLES,
+    seed: int = 0,
+) -> Comparison:
+    """`compare` for callers that pass on `mixing_warnings` in their own way."""
     resamples, seed = whole_number(resamples, "resamples"), whole_number(seed, "seed", 0)
     baseline = next(iter(methods)) if baseline is None else str(baseline)
     if baseline not in methods:

@@ -58,6 +58,16 @@ def spans_lengths(methods: Methods) -> bool:
     return any(len(lengths(results)) > 1 for results in methods.values())
 
 
+def labelled_by_length(methods: Methods) -> Methods:
+    """The trials of each method at each code length, under a label such as "ours, 16 bits"."""
+    several = spans_lengths(methods)
+    return {
+        f"{name}, {bits} bits" if several and bits else name: trials
+        for name, results in methods.items()
+        for bits, trials in by_bits(results).items()
+    }
+
+
 def directions(result: Result) -> list[str]:
     named = (split_direction(name)[0] for name in [*result.metrics, *result.curves] if name != "rsum")
     return list(dict.fromkeys(named))

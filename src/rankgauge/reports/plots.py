@@ -23,6 +23,7 @@ from rankgauge.reports.methods import (
     lengths,
     spans_lengths,
 )
+from rankgauge.reports.mixing import warn_of_mixing
 from rankgauge.result import Result
 
 # The curve that each kind reads, and its columns along x and y.
@@ -196,10 +197,16 @@ def plot(
 
     `kind` is "pr_radius", "pr_rank", "precision_at_k", "recall_at_k", "cmc", "bits" or "per_class". The
     last two show `metric`, by default the results' first. `direction` picks "i2t" or "t2i" of both.
+    Results whose truth or convention differ are drawn, with an `InputWarning`.
     """
     methods = by_method(results)
-    request = _Request.of(methods, kind, metric, direction)
-    series = request.series(methods, request.directions)
+    ax = _single_panel(methods, _Request.of(methods, kind, metric, direction), ax)
+    warn_of_mixing(methods)
+    return ax
+
+
+def _single_panel(methods: Methods, request: _Request, ax: Axes | None = None) -> Axes:
+    kind, series = request.kind, request.series(methods, request.directions)
     if ax is None:
         ax = PaperFigure(figures.PAGE if kind == "per_class" else figures.COLUMN).subplots()
     handles = request.draw(ax, series)
@@ -219,7 +226,10 @@ def plot(
 def panels(
     results: Results, kind: str, metric: str | None = None, direction: str | None = None
 ) -> PaperFigure:
-    """A panel for each code length and direction, in which each method keeps its style."""
+    """A panel for each code length and direction, in which each method keeps its style.
+
+    The caller passes on `mixing_warnings`.
+    """
     methods = by_method(results)
     request = _Request.of(methods, kind, metric, direction)
     split = (
@@ -233,7 +243,7 @@ def panels(
         for bits in (lengths(everything(methods)) if split else [None])
     ]
     if len(cells) == 1:
-        figure = plot(methods, kind, metric=metric, direction=direction).figure
+        figure = _single_panel(methods, request).figure
         assert isinstance(figure, PaperFigure)
         return figure
     across = 1 if kind == "per_class" else len(cells) // len(request.directions) if split else len(cells)

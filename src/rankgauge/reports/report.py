@@ -12,7 +12,7 @@ from rankgauge.atomic import FilePath, write_text
 from rankgauge.convention import PRESETS, RULES, Convention, resolve
 from rankgauge.errors import InputError
 from rankgauge.metrics.metric import Metric, directed, split_direction
-from rankgauge.reports.compare import compare
+from rankgauge.reports.compare import compare_quietly
 from rankgauge.reports.methods import (
     Methods,
     Results,
@@ -22,8 +22,10 @@ from rankgauge.reports.methods import (
     directions,
     everything,
     hardest_first,
+    labelled_by_length,
     spans_lengths,
 )
+from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots import class_group, panels
 from rankgauge.reports.strips import Strip
 from rankgauge.result import Result
@@ -65,11 +67,10 @@ def method_sentence(result: Result) -> str:
 
 
 def _labelled(methods: Methods) -> dict[str, Result]:
-    several = spans_lengths(methods)
     return {
-        name + (f", {result.bits} bits" if several and result.bits else ""): result
-        for name, results in methods.items()
-        for result in results
+        f"{label}, trial {number}" if len(trials) > 1 else label: result
+        for label, trials in labelled_by_length(methods).items()
+        for number, result in enumerate(trials, 1)
     }
 
 
@@ -80,11 +81,10 @@ def _tables(methods: Methods) -> tuple[list[str], str]:
         groups: dict[str, list[str]] = {}
         for name in common_metrics(methods):
             groups.setdefault(name if spans_lengths(methods) else split_direction(name)[0], []).append(name)
-        return [compare(methods, group)._repr_html_() for group in groups.values()], ""
+        return [compare_quietly(methods, group)._repr_html_() for group in groups.values()], ""
     except InputError as error:
-        return [compare({name: result})._repr_html_() for name, result in _labelled(methods).items()], str(
-            error
-        )
+        apart = [compare_quietly({label: [result]}) for label, result in _labelled(methods).items()]
+        return [comparison._repr_html_() for comparison in apart], str(error)
 
 
 def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
@@ -176,6 +176,7 @@ def write_report(results: Results, path: FilePath, strips: Sequence[Strip] = ())
         names=list(methods),
         tables=tables,
         unpaired=unpaired,
+        mixing=mixing_warnings(methods),
         sentences=dict.fromkeys(map(method_sentence, labelled.values())),
         signatures={label: result.signature for label, result in labelled.items()},
         warnings=[(label, warning) for label, result in labelled.items() for warning in result.warnings],

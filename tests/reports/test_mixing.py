@@ -1,0 +1,121 @@
+"""Unlike results are not averaged or shown together without a word."""
+
+import csv
+import html
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+from rankgauge.reports.report import write_report
+
+
+def embedded(count=30, measure=rg.Cosine, seed=0, split=0, **options):
+    """A result whose scores depend on `seed`, and whose truth depends on `split`."""
+    labels = np.random.default_rng(split).permutation(count) % 3
+    features = np.eye(3)[labels] + np.random.default_rng(seed).normal(size=(count, 3))
+    return rg.evaluate(measure(features), rg.Labels(labels), ["map"], curves=["pr_rank"], **options)
+
+
+def warnings_of(function, *arguments, **options):
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always", rg.InputWarning)
+        function(*arguments, **options)
+    assert all(each.filename == __file__ for each in seen)
+    return [str(each.message) for each in seen]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"count": 60}, "differ in size (30 x 30, 60 x 60)"),
+        ({"measure": rg.Dot}, "measure ('cosine', 'dot')"),
+        ({"name": "itq2"}, "unlike names (lsh1, itq2)"),
+    ],
+)
+def test_unlike_trials(other, cause, tmp_path):
+    methods = {"ours": [embedded(name="lsh1"), embedded(**other)]}
+    (warning,) = warnings_of(rg.compare, methods, resamples=20)
+    assert cause in warning
+    assert warnings_of(rg.plot, methods, "pr_rank") == [warning]
+    write_report(methods, tmp_path / "r.html")
+    assert warning in html.unescape((tmp_path / "r.html").read_text(encoding="utf-8"))
+
+
+def test_seeds_and_splits_of_one_size_are_trials():
+    methods = {
+        method: [embedded(seed=seed + split, split=split, name=f"split {split}") for split in range(3)]
+        for method, seed in (("a", 10), ("b", 20))
+    }
+    assert warnings_of(rg.compare, methods, resamples=20) == warnings_of(rg.plot, methods, "pr_rank") == []
+
+
+def test_trials_under_two_conventions_in_a_plot():
+    (warning,) = warnings_of(rg.plot, {"a": [embedded(), embedded(convention="dcmh")]}, "pr_rank")
+    assert "convention differs between the trials of 'a'" in warning
+
+
+UNLIKE = [({"convention": "dcmh"}, "convention differs"), ({"classes": ("x", "x", "z")}, "The truth of")]
+
+
+@pytest.mark.parametrize("kind", ["pr_rank", "bits", "per_class"])
+@pytest.mark.parametrize(("other", "cause"), UNLIKE)
+def test_unlike_methods_in_a_plot(kind, other, cause, hashed):
+    (warning,) = warnings_of(rg.plot, [hashed("a"), hashed("b", **other)], kind)
+    assert cause in warning
+
+
+def test_code_lengths_of_different_data_sets(hashed):
+    alike = [hashed("a", 16), hashed("a", 32)]
+    unlike = [hashed("a", 16), hashed("a", 32, classes=("x", "x", "z"))]
+    assert warnings_of(rg.compare, alike, resamples=20) == warnings_of(rg.plot, alike, "bits") == []
+    (warning,) = warnings_of(rg.compare, unlike, resamples=20)
+    assert "'a, 16 bits' is not that of 'a, 32 bits'" in warning
+    assert warnings_of(rg.plot, unlike, "bits") == [warning]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["compare", "-o", "t.md"], ["plot", "--kind", "bits", "-o", "f.svg"], ["report", "-o", "r.html"]],
+)
+def test_each_command_warns_once_on_stderr(command, cli, hashed):
+    hashed("a", 16).save("short.json")
+    hashed("a", 32, classes=("x", "x", "z")).save("long.json")
+    run = cli(*command, "short.json", "long.json")
+    assert (run.code, run.err.count("warning: The truth of 'a, 16 bits'")) == (0, 1)
+
+
+def test_the_report_keeps_every_trials_warnings(tmp_path):
+    trials = [embedded(seed=seed) for seed in range(2)]
+    trials[0].warnings.append("Only in the first.")
+    write_report({"a": trials}, tmp_path / "r.html")
+    assert "a, trial 1:</b> Only in the first." in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "rows", "warns"),
+    [
+        ("lsh_1 itq_1 lsh_2 itq_2", None, {"lsh": [0, 2], "itq": [1, 3]}, False),
+        ("lsh1 lsh2 itq1 exact", None, {"lsh": [0, 1], "itq": [2], "exact": [3]}, False),
+        ("vit16_1 vit16_2 vit32_1 vit32_2", None, {"vit16": [0, 1], "vit32": [2, 3]}, False),
+        ("seed1 seed2 seed10", None, {"seed": [0, 1, 2]}, False),
+        ("1 2 3", None, {"trials": [0, 1, 2]}, False),
+        ("run_0301_1 run_0302_1", None, {"run": [0, 1]}, False),
+        ("lsh itq", None, {"lsh": [0, 1]}, True),
+        ("first second", "ours", {"ours": [0, 1]}, False),
+        ("lsh_1 itq_1", "features", {"features": [0, 1]}, True),
+    ],
+)
+def test_trials_by_file_stem(files, name, rows, warns, cli):
+    paths = [f"{stem}.json" for stem in files.split()]
+    results = [embedded(seed=seed, name=name) for seed in range(len(paths))]
+    for result, path in zip(results, paths, strict=True):
+        result.save(path)
+    run = cli("compare", *paths, "--trials", "--resamples", 20, "-o", "t.csv")
+    table = csv.DictReader(Path("t.csv").read_text().splitlines())
+    assert {row["method"]: float(row["map"]) for row in table} == pytest.approx(
+        {method: np.mean([results[number]["map"] for number in own]) for method, own in rows.items()}
+    )
+    assert ("may mix methods" in run.err) == warns

@@ -49,6 +49,34 @@ def test_p_against_all_swaps(metric, statistic, groups):
     assert cell.p == pytest.approx(np.mean(np.array(gaps) >= gaps[0] - 1e-12), abs=0.015)
 
 
+@pytest.mark.parametrize(("queries", "significant"), [(5, False), (6, True)])
+def test_the_dagger_marks_p_below_five_percent(queries, significant):
+    """Where one method wins every query, p is 2 / 2**queries: 0.0625 for five and 0.031 for six."""
+    comparison = rg.compare({"a": ranked([2] * queries), "b": ranked([1] * queries)}, "mrr")
+    assert comparison.cells["b"]["mrr"].p == pytest.approx(2 / 2**queries, abs=0.008)
+    (row,) = (line for line in comparison.to_markdown().splitlines() if line.startswith("| b"))
+    assert ("†" in row) == significant
+
+
+def test_few_queries_widen_the_interval_to_students():
+    ranks = np.array([1, 5, 7, 9, 10, 12, 14, 18])
+    students = 2.365 * ranks.std(ddof=1) / np.sqrt(8)  # Plain percentiles are 22% narrower.
+    low, high = rg.compare({"a": ranked(ranks)}, "mean_rank").cells["a"]["mean_rank"].interval
+    assert (high - low) / 2 == pytest.approx(students, rel=0.07)
+
+
+def test_the_csv_holds_each_part_under_its_heading():
+    comparison = rg.compare(
+        {"a": ranked([1, 2] * 9), "b": [ranked([3, 9] * 9), ranked([5, 11] * 9)]}, "mean_rank"
+    )
+    _, row = csv.DictReader(io.StringIO(comparison.to_csv()))
+    low, value, high, std, p = (
+        float(row[f"mean_rank{part}"]) for part in (" low", "", " high", " std", " p")
+    )
+    assert 4 < low < value < high < 10
+    assert (value, std, p) == pytest.approx((7, np.sqrt(2), 0), abs=0.001)
+
+
 def test_holm(rng):
     base = rng.integers(3, 15, 60)
     results = {"base": ranked(base), **{name: ranked(base + rng.integers(-2, 4, 60)) for name in "abc"}}

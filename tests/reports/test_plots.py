@@ -17,6 +17,23 @@ def test_curves_show_the_results_own_points(kind, hashed):
     np.testing.assert_array_equal(line.get_data(), [result.curves[curve][x], result.curves[curve][y]])
 
 
+@pytest.mark.parametrize(
+    ("kind", "x", "y"),
+    [
+        ("precision_at_k", [1, 2, 3], [0, 1 / 2, 2 / 3]),
+        ("recall_at_k", [1, 2, 3], [0, 1 / 2, 1]),
+        ("pr_rank", [0, 1 / 2, 1], [0, 1 / 2, 2 / 3]),
+        ("pr_radius", [0, 1 / 2, 1], [0, 1 / 2, 2 / 3]),
+        ("cmc", [1, 2, 3], [0, 1, 1]),
+    ],
+)
+def test_each_kind_draws_what_its_name_says(kind, x, y):
+    """One query finds a miss and then two hits, at Hamming distances 0, 1 and 2."""
+    scores, truth = rg.Hamming([[1, 1]], [[1, 1], [1, -1], [-1, -1]]), rg.Labels([0], [1, 0, 0])
+    (line,) = rg.plot(rg.evaluate(scores, truth, curves=["pr_rank", "pr_radius", "cmc"]), kind).lines
+    np.testing.assert_allclose(line.get_data(), [x, y])
+
+
 def test_bits_and_classes(hashed):
     results = [hashed("a", bits) for bits in (32, 8)]
     (line,) = rg.plot(results, "bits", metric="precision@100").lines

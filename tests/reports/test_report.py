@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import rankgauge as rg
+from rankgauge.reports.report import write_report
 from tests import reference
 
 SCRIPT = "<script>x</script>"
@@ -77,6 +79,16 @@ def test_results_that_cannot_be_paired_are_shown_apart(cli, hashed):
     page = Path("r.html").read_text(encoding="utf-8")
     assert "convention differs" in page
     assert "<th>&lt;c&gt;</th>" in page
+
+
+@pytest.mark.parametrize("metric", ["map", "mean_rank"])
+def test_the_hardest_queries_are_those_whose_match_ranks_last(metric, rng, tmp_path):
+    places = rng.permutation(15)
+    result = rg.evaluate(rg.Distances(np.tile(np.arange(15), (15, 1))), rg.Pairs(places[:, None]), metric)
+    write_report(result, tmp_path / "r.html")
+    section = (tmp_path / "r.html").read_text(encoding="utf-8").partition("Hardest queries")[2]
+    listed = [int(query) for query in re.findall(r"<tr><th>(\d+)</th>", section)]
+    assert places[listed].tolist() == list(range(14, 4, -1))
 
 
 def test_the_demo(cli):

@@ -20,8 +20,9 @@ docs: .venv/with-docs
 	$(BIN)/python -m scripts.doc_tables
 	$(BIN)/mkdocs build --strict
 
+# A forced OpenBLAS kernel can halve the speed of the product that we are measured against.
 bench: .venv/with-bench
-	$(BIN)/python -m benchmarks $(ONLY)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

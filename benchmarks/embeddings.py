@@ -152,3 +152,6 @@ def reranking():
     yield harness.under(
         "Re-ranking 11,659 + 82,161: peak memory", harness.in_new_process(rerank_memory, *msmt), 4000
     )
+
+
+BENCHMARKS = [reid, image_text, many_relevant, memory_mapped, reranking]

@@ -123,3 +123,6 @@ def ten_million():
     large, small = best_times(packed_run(10_000_000), packed_run(1_000_000), repeats=3)
     yield harness.within("1,000 × 10 million packed 64-bit codes: map", large, small, "1 million", 12)
     yield harness.under("The same: peak memory", harness.in_new_process(packed_memory), 1000)
+
+
+BENCHMARKS = [random_codes, other_shapes, learned_codes, ten_million]

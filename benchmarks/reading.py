@@ -32,3 +32,6 @@ def label_list():
     yield within("A label list of 200,000 lines", ours, numpy, "`numpy.loadtxt`", 2)
     yield within("The same, against a tenth of the lines", ours, tenth, "20,000 lines", 13)
     yield within("Ten times the lines", tenfold, ours, "200,000 lines", 13)
+
+
+BENCHMARKS = [label_list]

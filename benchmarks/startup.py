@@ -40,3 +40,6 @@ def startup():
     )
     for (work, (_, target)), ours in zip(rows.items(), times, strict=True):
         yield within(work, ours, numpy, "`import numpy`", target)
+
+
+BENCHMARKS = [startup]

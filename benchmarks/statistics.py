@@ -54,3 +54,6 @@ def ten_methods():
 def comparison_memory():
     work = "Comparing 10 methods × 25,000 queries × 10,000 resamples: peak memory"
     yield harness.under(work, harness.in_new_process(ten_methods), 500)
+
+
+BENCHMARKS = [calibration, comparison_memory]

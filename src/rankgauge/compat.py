@@ -316,19 +316,12 @@ def eval_func(
     Parameters
     ----------
     distmat : array of shape (queries, gallery items)
-    q_pids, g_pids : arrays of shape (queries,) and (gallery items,)
-        Identities. None of them is junk.
-    q_camids, g_camids : arrays of shape (queries,) and (gallery items,)
-        Cameras. A gallery item with both the query's identity and its camera is ignored.
-    max_rank : int
-        The last rank of the CMC.
+    q_pids, g_pids, q_camids, g_camids, max_rank
+        The identities, the cameras and the CMC's last rank, as for `evaluate_rank`.
 
     Returns
     -------
-    cmc : float32 array of shape (ranks,)
-        The matching rate from rank 1 to `max_rank`, or to the end of a smaller gallery.
-    mAP : float
-        A fraction.
+    cmc, mAP : float32 array of shape (ranks,), and float
 
     Examples
     --------

@@ -99,7 +99,8 @@ def test_saving(cli, people):
     assert (saved.name, list(saved.curves), saved.metrics) == ("resnet", ["cmc"], expected_reid(people))
     assert run.out == f"{saved}\n"
     assert "cosine" in run.out
-    assert "also an input" in cli("reid", "resnet.npz", "-o", "resnet.npz").refusal
+    Path("ids.json").write_text(json.dumps(people["query_ids"].tolist()))
+    assert "also an input" in cli("reid", "resnet.npz", "--query-ids", "ids.json", "-o", "ids.json").refusal
     assert "does not exist" in cli("reid", "resnet.npz", "-o", "absent/out.json").refusal
 
 

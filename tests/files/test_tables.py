@@ -152,7 +152,7 @@ def test_ids_beside_features_are_questioned(retrieval, arrays, clean):
     Path("last.csv").write_text(text([[*row, label] for label, row in rows], head=[[*range(4), "y"]]))
     assert "--index-column" in retrieval("--gallery", "first.csv").refusal
     assert retrieval("--gallery", "first.csv", "--index-column").metrics == clean
-    assert "unclear which hold the features" in retrieval("--gallery", "last.csv").refusal
+    assert "Column y of last.csv equals" in retrieval("--gallery", "last.csv").refusal
     assert retrieval("--gallery", "last.csv::4", "--gallery-labels", "last.csv:y").metrics == clean
 
 

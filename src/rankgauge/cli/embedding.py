@@ -3,15 +3,18 @@
 import sys
 from pathlib import Path
 
+from rankgauge.atomic import check_outputs
+from rankgauge.cli.pairing import caption_clauses, split_warnings
 from rankgauge.embedding.bundle import embed
 from rankgauge.errors import InputError
 from rankgauge.files.captions import read_captions
+from rankgauge.files.sources import locate
 
 
 def embed_files(
-    captions: Path,
+    captions: str,
     encoding: str,
-    split: str,
+    split: str | None,
     root: Path,
     model: str,
     output: Path,
@@ -21,12 +24,18 @@ def embed_files(
 ) -> None:
     if output.suffix.lower() != ".npz":
         raise InputError(f"The bundle is a NumPy archive, so its name must end in .npz, unlike {output}.")
-    file = read_captions(captions, encoding, split)
+    path, selector = locate(captions)
+    check_outputs([output], [path])
+    file = read_captions(path, encoding, split, selector)
     if file is None or file.images is None or file.image_of_text is None:
         raise InputError(
             f"{captions} does not name each caption's image. Use a JSON caption file or an image,caption "
             "table."
         )
+    for clause in caption_clauses(file):
+        print("note:", clause, file=sys.stderr)
+    for warning in split_warnings(file, split, path):
+        print("warning:", warning, file=sys.stderr)
     for note in embed(
         file.images, file.captions, file.image_of_text, root, model, output, batch_size, device, progress
     ):

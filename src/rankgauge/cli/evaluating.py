@@ -67,7 +67,9 @@ def _print_text(result: Result, curves: dict[str, Any], counts: Any, explanation
             print(f"\n{extra}")
 
 
-def _print_json(result: Result, curves: dict[str, Any], counts: Any, explanation: Explanation | None) -> None:
+def _print_json(
+    result: Result, protocol: list[str], curves: dict[str, Any], counts: Any, explanation: Explanation | None
+) -> None:
     document = {
         "name": result.name,
         "measure": result._measure,
@@ -76,6 +78,7 @@ def _print_json(result: Result, curves: dict[str, Any], counts: Any, explanation
         "tie_range": result.tie_range,
         "convention": asdict(result.convention),
         "signature": result.signature,
+        "protocol": protocol,
         "warnings": result.warnings,
         "curves": curves,
         "confusion": counts,
@@ -128,11 +131,15 @@ def run(bundle: str | None, files: Files, shared: Shared, build: Callable[[Input
         if options.explain or claim:
             explanation = explain_with(task.scores, task.truth, metrics, claim, runner, result.convention)
     result.name = options.name or task.name or inputs.sources.paths[0].stem
-    result.warnings = [*inputs.warnings, *result.warnings]
+    result.warnings = list(dict.fromkeys([*inputs.warnings, *result.warnings]))
+    protocol = list(dict.fromkeys(inputs.protocol))
     _write_files(task, result, options)
-    for kind, messages in (("note", dict.fromkeys(inputs.notes)), ("warning", result.warnings)):
+    for kind, messages in (("note", protocol), ("warning", result.warnings)):
         for message in messages:
             print(f"{kind}: {one_line(message)}", file=sys.stderr)
     asked = {name.lower().partition("@")[0] for name in options.curve or []}
     shown = {name: curve for name, curve in result.curves.items() if name.rpartition("/")[2] in asked}
-    (_print_json if options.json else _print_text)(result, shown, counts, explanation)
+    if options.json:
+        _print_json(result, protocol, shown, counts, explanation)
+    else:
+        _print_text(result, shown, counts, explanation)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from rankgauge.cli.inputs import Inputs, Task
+from rankgauge.cli.measures import measured
 from rankgauge.cli.pairing import caption_file, check_repeats, count_images_and_texts, image_of_text
-from rankgauge.cli.scoring import RawScores, measure_of
+from rankgauge.cli.scoring import RawScores
 from rankgauge.embedding.bundle import find_images
 from rankgauge.errors import InputError, whole_number
 from rankgauge.files.captions import CaptionFile
@@ -27,20 +28,27 @@ def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
 
 
 def image_text(
-    inputs: Inputs, measure: str | None, per_image: int | None, split: str, direction: str, folds: int
+    inputs: Inputs, measure: str | None, per_image: int | None, split: str | None, direction: str, folds: int
 ) -> Task:
     per_image = None if per_image is None else whole_number(per_image, "--captions-per-image")
-    raw, file = RawScores(inputs, ("images", "texts")), caption_file(inputs, split)
+    raw = RawScores(inputs, ("images", "texts"))
+    file = caption_file(inputs, raw, split)
     check_repeats(raw, file, per_image)
     images, texts = count_images_and_texts(raw, file, per_image, direction)
     truth = Captions(image_of_text(file, per_image, images, texts), direction=direction, folds=folds)
+    if file.image_of_text is None:
+        inputs.protocol.append(
+            f"{per_image} consecutive caption(s) per image"
+            if per_image
+            else "text i taken to describe image i"
+        )
     if not raw.kind:
         first = raw.sides[0][0]
         if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
             inputs.warnings.append(
                 f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
             )
-        scores = measure_of(inputs, measure)(*raw.features((images, texts), "in the captions"))
+        scores = measured(inputs, measure, *raw.features((images, texts), "in the captions"))
         name = (
             str(inputs.load("model").values.item())
             if inputs.has("model") and "images" not in inputs.flags

@@ -11,7 +11,7 @@ from rankgauge.arrays import Array, as_whole
 from rankgauge.cli.options import Shared
 from rankgauge.errors import InputError
 from rankgauge.evaluation.views import AnyScores, AnyTruth
-from rankgauge.files.bundles import USUAL_KEYS, find_key
+from rankgauge.files.bundles import USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
@@ -20,6 +20,7 @@ from rankgauge.files.sources import Loaded, Sources
 from rankgauge.reports.strips import Items
 
 Files = Mapping[str, str | list[str] | None]
+SIDES = ("query", "gallery")
 COMPUTED = ("distances", "similarities", "ranked_lists")
 
 
@@ -36,6 +37,16 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def set_aside_clauses(flag: str, rows: int, columns: tuple[str, ...]) -> list[str]:
+    clauses = []
+    if rows:
+        clauses.append(f"{rows} header, title or comment row(s) of {flag} set aside")
+    if columns:
+        more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
+        clauses.append(f"column(s) {', '.join(columns[:8])}{more} of {flag} set aside")
+    return clauses
+
+
 def _one_query(row: Array, counts: set[int]) -> bool:
     return 1 in counts and row.size > 1 and row.dtype.kind in "biuf" and bool(np.isin(row, (-1, 0, 1)).all())
 
@@ -47,8 +58,12 @@ class Inputs:
         self.flags = {
             name: [value] if isinstance(value, str) else value for name, value in given.items() if value
         }
-        self.notes: list[str] = []
+        # Both go into the result: choices that bear on the figures, as short lower-case clauses, and what
+        # looks like a mistake, as sentences. A clause names no file, so that like runs have like clauses.
+        self.protocol: list[str] = []
         self.warnings: list[str] = []
+        # The labels, ids and cameras read so far, which no column of the features may repeat.
+        self.per_item_values: dict[str, Array] = {}
         self.bundle: Path | None = None
         self._keys: list[str] = []
         self._read: set[str] = set()
@@ -83,7 +98,12 @@ class Inputs:
         if not self.has(name):
             raise self.missing(name)
         self._read |= set(self.sources_of(name))
-        return [self.sources.load(source, role) for source in self.sources_of(name)]
+        return [self._recorded(name, self.sources.load(source, role)) for source in self.sources_of(name)]
+
+    def _recorded(self, name: str, loaded: Loaded) -> Loaded:
+        self.warnings += loaded.warnings
+        self.protocol += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
+        return loaded
 
     def load(self, name: str, role: Role = "numbers") -> Loaded:
         return self.load_all(name, role)[0]
@@ -94,13 +114,13 @@ class Inputs:
         both = [*flagged, *[name for name in features if name in self.flags][:1]]
         if flagged and len(both) > 1:
             raise InputError(f"Give either {flag_of(both[0])} or {flag_of(both[1])}, not both.")
-        if flagged or any(map(self.has, features)):
-            if not flagged and not both and (unused := next(filter(self.has, COMPUTED), None)):
-                self.notes.append(
-                    f"{self.bundle} also holds {unused}; to use them instead, pass {flag_of(unused)}."
-                )
+        if flagged or both:
             return flagged[0] if flagged else None
-        return next(filter(self.has, COMPUTED), None)
+        held = list(filter(self.has, COMPUTED))
+        used = held.pop(0) if held and not any(map(self.has, features)) else None
+        for name in held:
+            self.protocol.append(f"scored by the bundle's {used or 'features'}, not by its {flag_of(name)}")
+        return used
 
     def from_zero(self, loaded: Loaded) -> Array:
         """Indices counted from 0. -1 stays as padding."""
@@ -115,7 +135,14 @@ class Inputs:
 
     def per_item(self, what: str, role: Role, counts: set[int], sides: tuple[str, ...]) -> list[Any]:
         """The sides' labels, ids or cameras. `counts` are the numbers of items that the scores allow."""
-        loaded = [self._tidied(self.load(f"{side}_{what}", role), counts) for side in sides]
+        names = [f"{side}_{what}" for side in sides]
+        loaded = [self._tidied(name, self.load(name, role), counts) for name in names]
+        values = self._matched(loaded, what, counts)
+        self.per_item_values |= dict(zip(names, values, strict=True))
+        return values
+
+    def _matched(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
+        """The sides in one type, with an item in each row."""
         if len({each.values.dtype.kind == "U" for each in loaded}) > 1 and all(
             each.from_text for each in loaded
         ):
@@ -131,13 +158,11 @@ class Inputs:
             and len(tables[0]) == len(tables[-1])
             and tables[0].shape != tables[-1].shape
         ):
-            self.notes.append(
-                f"{loaded[0].origin} has an item in each column, so the {what} were transposed."
-            )
+            self.protocol.append(f"the {what} transposed, since they have an item in each column")
             return [table.T for table in tables]
         return tables
 
-    def _tidied(self, loaded: Loaded, counts: set[int]) -> Loaded:
+    def _tidied(self, name: str, loaded: Loaded, counts: set[int]) -> Loaded:
         values, header = loaded.values, self.sources.options.header
         # A lone row is a vector, unless it could be a single query's multi-hot labels.
         if values.ndim == 2 and 1 in values.shape and (len(values) > 1 or not _one_query(values, counts)):
@@ -147,8 +172,20 @@ class Inputs:
             if not (lone_word if header is None else header):
                 hint = " If its first row is a header, pass --header." if values[0] in (0, "0") else ""
                 raise InputError(f"{loaded.origin} has {len(values)} rows for {len(values) - 1} items.{hint}")
-            self.notes.append(f"{loaded.origin} has one row too many, so its first was taken as its header.")
+            self.protocol.append(
+                f"the first row of {flag_of(name)} set aside as a header, being one too many"
+            )
             values = values[1:]
+        if (
+            loaded.rows_set_aside
+            and values.ndim == 1
+            and len(values) not in counts
+            and len(values) + 1 in counts
+        ):
+            raise InputError(
+                f"{loaded.origin} has {len(values)} rows below its header, for {len(values) + 1} items. If "
+                "its first row is data, pass --no-header."
+            )
         return replace(loaded, values=values)
 
     def unused_keys(self) -> list[str]:
@@ -157,9 +194,18 @@ class Inputs:
         unread = [key for key in self._keys if f"{self.bundle}:{key}" not in self._read]
         return [key for key in unread if max(entries[key].shape, default=0) > 1]
 
+    def warn_of_unused_cameras(self, mend: str) -> None:
+        entries = self.sources.entries(self.bundle) if self.bundle else {}
+        if keys := [key for key in self.unused_keys() if looks_like_cameras(key, entries[key].shape)]:
+            self.warnings.append(
+                f"{self.bundle} holds {', '.join(keys[:8])}, which may be cameras and went unused, so "
+                f"same-camera matches count. {mend}"
+            )
+
     def names(self, side: str) -> Loaded | None:
         sources = self.sources_of(f"{side}_names")
-        return load_names(self.sources, sources[0]) if sources else None
+        self._read |= set(sources)
+        return self._recorded(f"{side}_names", load_names(self.sources, sources[0])) if sources else None
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
         """Each side's image paths, where a report is wanted and they were given."""

@@ -1,5 +1,6 @@
 """The `inspect` command."""
 
+import shlex
 from dataclasses import asdict
 
 from rankgauge.cli.options import Reading
@@ -9,10 +10,25 @@ from rankgauge.files.sources import Sources
 from rankgauge.reports.markup import aligned
 
 
-def inspect_file(source: str, split: str, reading: Reading) -> None:
+def inspect_file(source: str, split: str | None, reading: Reading) -> None:
     rows, command = describe(Sources(ReadOptions(**asdict(reading))), source, split)
-    print(aligned([["key", "shape", "type", "looks like"], *([row.key or "-", *row[1:]] for row in rows)]))
-    flags = ["--allow-pickle"] * reading.allow_pickle + ["--encoding", reading.encoding] * (
-        reading.encoding != "utf-8"
+    print(
+        aligned(
+            [
+                ["key", "shape", "type", "looks like"],
+                *(
+                    [row.key or "-", " × ".join(map(str, row.shape)) or "scalar", row.dtype, row.looks_like]
+                    for row in rows
+                ),
+            ]
+        )
     )
+    flags = []
+    if reading.allow_pickle:
+        flags.append("--allow-pickle")
+    if reading.encoding != "utf-8":
+        flags += ["--encoding", shlex.quote(reading.encoding)]
+    for name, choice in (("header", reading.header), ("index-column", reading.index_column)):
+        if choice is not None:
+            flags.append(f"--{name}" if choice else f"--no-{name}")
     print(f"\nrankgauge {command}", *flags)

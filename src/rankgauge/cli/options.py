@@ -25,6 +25,13 @@ class Computed:
     ranked_lists: Annotated[str | None, flag("Each query's top gallery indices, best first.")] = None
 
 
+@Parameter(name="*", group="Hash codes")
+@dataclass(frozen=True, kw_only=True)
+class Codes:
+    packed_bits: Annotated[int | None, flag("The code length, if codes are packed into bytes.")] = None
+    threshold: Annotated[float, flag("A bit is 1 above this. By default 0; use 0.5 for sigmoids.")] = 0
+
+
 @Parameter(name="*", group="Reading files")
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -88,6 +95,7 @@ class Evaluation:
 class Shared:
     """All that an evaluating command was given besides its own inputs."""
 
+    codes: Codes
     computed: Computed
     evaluation: Evaluation
     rules: Rules

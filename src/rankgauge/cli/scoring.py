@@ -8,19 +8,12 @@ import numpy as np
 from rankgauge.arrays import Array, check_table
 from rankgauge.cli.inputs import Inputs
 from rankgauge.errors import InputError, import_extra
+from rankgauge.files.columns import Role
 from rankgauge.files.sources import Loaded, Sources
+from rankgauge.files.stray_columns import find_stray_columns
 from rankgauge.scores.base import Scores
-from rankgauge.scores.embeddings import Cosine, Dot, Embeddings, Euclidean
 from rankgauge.scores.matrices import Distances, Similarities
 from rankgauge.scores.ranked_lists import RankedLists
-
-MEASURES: dict[str, type[Embeddings]] = {"cosine": Cosine, "dot": Dot, "euclidean": Euclidean}
-
-
-def measure_of(inputs: Inputs, measure: str | None) -> type[Embeddings]:
-    return MEASURES[
-        measure or ("euclidean" if str(inputs.shared.rules.preset).lower() == "torchreid" else "cosine")
-    ]
 
 
 def _as_rows(loaded: Loaded) -> Loaded:
@@ -42,9 +35,9 @@ class RawScores:
 
     def __init__(self, inputs: Inputs, features: tuple[str, ...]) -> None:
         self.inputs, self.kind = inputs, inputs.computed(*features)
-        self.sides = [
-            list(map(_as_rows, inputs.load_all(name))) for name in ([self.kind] if self.kind else features)
-        ]
+        self.names = (self.kind,) if self.kind else features
+        role: Role = "scores" if self.kind else "numbers"
+        self.sides = [list(map(_as_rows, inputs.load_all(name, role))) for name in self.names]
 
     @property
     def counts(self) -> set[int]:
@@ -62,18 +55,19 @@ class RawScores:
         return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
 
     def _turn(self, first: Loaded, as_is: bool, turned: bool, layout: str) -> bool:
-        if self.inputs.shared.evaluation.transpose:
+        """Whether to transpose. `as_is` and `turned` say which orientations fit the labels."""
+        what = (self.kind or "features").replace("_", " ")
+        if self.inputs.shared.evaluation.transpose or (turned and not as_is):
+            self.inputs.protocol.append(f"the {what} transposed from {layout}")
             return True
-        if turned and not as_is:
-            self.inputs.notes.append(
-                f"{first.origin} fits the labels only as {layout}, so it was transposed."
-            )
-        elif turned and first.from_matlab:
+        if turned and first.from_matlab:
             self.inputs.warnings.append(
                 f"{first.origin} is square and was read with a query in each row. If it is {layout}, as "
                 "is usual in MATLAB, pass --transpose."
             )
-        return turned and not as_is
+        elif turned:
+            self.inputs.protocol.append(f"the square {what} read with a query in each row, not as {layout}")
+        return False
 
     def computed(self, counts: tuple[int, ...]) -> Scores | RankedLists:
         first = self.sides[0][0]
@@ -111,7 +105,36 @@ class RawScores:
                 raise InputError(
                     f"{side[0].origin} has {rows} rows, but there are {count} items {counted_by}."
                 )
+        for name, side, turn in zip(self.names, self.sides, turns, strict=True):
+            self._check_columns(name, side, turn)
         return [self._joined(side, turn) for side, turn in zip(self.sides, turns, strict=True)]
+
+    def _check_columns(self, name: str, side: list[Loaded], turn: bool) -> None:
+        """Stop at a column that is the labels, ids or cameras, and warn of one that may be."""
+        owner = "gallery" if name in ("gallery", "r_img", "r_txt", "texts") else "query"
+        known = {key: values for key, values in self.inputs.per_item_values.items() if key.startswith(owner)}
+        start = 0
+        for part in side:
+            features = part.values.T if turn else part.values
+            own = {key: values[start : start + len(features)] for key, values in known.items()}
+            start += len(features)
+            stray = find_stray_columns(features, own)
+            named = len(part.column_names) == features.shape[1] and not turn
+            names = part.column_names if named else range(features.shape[1])
+            axis, index = ("Row", "FIRST:END,:") if turn else ("Column", ":,FIRST:END")
+            array = part.path if part.from_text else part.origin
+            mend = f"Choose the features alone, as in {array}:{index}"
+            for column, key in stray.equal_to.items():
+                raise InputError(
+                    f"{axis} {names[column]} of {part.origin} equals the {key.replace('_', ' ')}, so it is "
+                    f"no feature. {mend}"
+                )
+            if stray.whole:
+                listed = ", ".join(str(names[column]) for column in stray.whole)
+                self.inputs.warnings.append(
+                    f"{axis}(s) {listed} of {part.origin} hold whole numbers among real values, as ids do, "
+                    f"and were used as features. {mend}"
+                )
 
     def _joined(self, side: list[Loaded], turn: bool) -> Any:
         parts = [part.values.T if turn else part.values for part in side]
@@ -131,5 +154,5 @@ class RawScores:
 
 
 def _read_part(sources: Sources, source: str, turn: bool) -> Array:
-    values = np.asarray(sources.load(source, "numbers").values)
+    values = np.asarray(_as_rows(sources.load(source, "numbers")).values)
     return values.T if turn else values

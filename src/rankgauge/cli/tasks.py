@@ -1,39 +1,32 @@
 """The scores and truth of `hashing`, `retrieval` and `reid`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import as_vector
-from rankgauge.cli.inputs import Inputs, Task
-from rankgauge.cli.scoring import RawScores, measure_of
+from rankgauge.cli.identities import identity_arrays
+from rankgauge.cli.inputs import SIDES, Inputs, Task
+from rankgauge.cli.measures import measured
+from rankgauge.cli.scoring import RawScores
 from rankgauge.errors import InputError
 from rankgauge.evaluation.views import AnyScores, CrossModal
 from rankgauge.files.bundles import CROSS_MODAL
-from rankgauge.files.image_names import ids_and_cameras
 from rankgauge.reports.strips import Items
-from rankgauge.scores.base import Scores
-from rankgauge.scores.hamming import Hamming
 from rankgauge.scores.reranking import KReciprocal
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.labels import Labels
-
-SIDES = ("query", "gallery")
 
 
 def _diagonal(raw: RawScores, inputs: Inputs, lacking: str) -> list[Any]:
     """Without ids, a square matrix says that item i matches query i."""
     if raw.kind not in ("distances", "similarities") or len(raw.counts) > 1:
         raise inputs.missing(lacking)
-    inputs.notes.append("The matrix is square and has no ids, so item i is taken to match query i.")
+    inputs.protocol.append("item i taken to match query i, since the square matrix has no ids")
     return [np.arange(raw.shape[0])] * 2
 
 
-def _labelled(
-    inputs: Inputs, measure: Callable[..., Scores], curves: list[str], cross_modal: bool = False
-) -> Task:
+def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
     one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
     sides = SIDES[:1] if one_set else SIDES
     raws = {
@@ -45,9 +38,11 @@ def _labelled(
     else:
         truth = Labels(*_diagonal(raw, inputs, "query_labels"))
     counts = truth.queries, truth.gallery
+    inputs.warn_of_unused_cameras("For re-identification, use the reid command.")
     if truth.one_set:
-        inputs.notes.append("There is no gallery, so each item queries all the others.")
-        if unused := inputs.unused_keys():
+        inputs.protocol.append("no gallery, so each item queries all the others")
+        names = inputs.sources_of("query_names")
+        if unused := [key for key in inputs.unused_keys() if f"{inputs.bundle}:{key}" not in names]:
             inputs.warnings.append(
                 f"{inputs.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
                 "with --gallery and --gallery-labels."
@@ -56,57 +51,30 @@ def _labelled(
     if raw.kind:
         scores, curves = raw.computed(counts), ["pr_rank"]
     else:
-        directions = {way: measure(*own.features(counts)) for way, own in raws.items()}
+        directions = {way: measured(inputs, measure, *own.features(counts)) for way, own in raws.items()}
         scores = CrossModal(directions) if cross_modal else directions[""]
     return Task(scores, truth, curves, inputs.pictures(counts, truth.one_set))
 
 
-def hashing(inputs: Inputs, packed_bits: int | None, threshold: float) -> Task:
-    def codes(*sides: Any) -> Hamming:
-        return Hamming(*sides, packed_bits=packed_bits, threshold=threshold)
-
+def hashing(inputs: Inputs) -> Task:
     cross_modal = not inputs.has("query") and not inputs.computed("query") and inputs.has("q_img")
-    return _labelled(inputs, codes, ["pr_radius", "pr_rank"], cross_modal)
+    return _labelled(inputs, "hamming", ["pr_radius", "pr_rank"], cross_modal)
 
 
 def retrieval(inputs: Inputs, measure: str | None) -> Task:
-    return _labelled(inputs, measure_of(inputs, measure), ["pr_rank"])
+    return _labelled(inputs, measure, ["pr_rank"])
 
 
 def _identity_arrays(inputs: Inputs, raw: RawScores) -> dict[str, Any]:
-    """Ids, cameras and clothes by argument name: from their flags, else file names, else the bundle."""
-    arrays: dict[str, Any] = {}
-    for what in ("ids", "cameras", "clothes"):
-        sides = tuple(side for side in SIDES if inputs.has(f"{side}_{what}"))
-        for side, own in zip(
-            sides, inputs.per_item(what, what, raw.counts, sides) if sides else [], strict=True
-        ):
-            arrays[f"{side}_{what}"] = as_vector(own, f"{side}_{what}")
-    for side in SIDES:
-        outranking = inputs.flags if f"{side}_names" in inputs.flags else arrays
-        wanted = [what for what in ("ids", "cameras") if f"{side}_{what}" not in outranking]
-        if not wanted or (names := inputs.names(side)) is None:
-            continue
-        try:
-            parsed = dict(zip(("ids", "cameras"), ids_and_cameras(names), strict=True))
-        except InputError:
-            if f"{side}_ids" in arrays:  # The names are then only for the report.
-                continue
-            raise
-        if f"{side}_ids" in arrays:
-            inputs.notes.append(
-                f"The {side} {' and '.join(wanted)} were read from the names in {names.origin}."
-            )
-        arrays |= {f"{side}_{what}": parsed[what] for what in wanted}
+    arrays = identity_arrays(inputs, raw.counts)
     if not arrays:
         return dict(zip(("query_ids", "gallery_ids"), _diagonal(raw, inputs, "query_ids"), strict=True))
     for name in ("query_ids", "gallery_ids"):
         if name not in arrays:
             raise inputs.missing(name)
     if "query_cameras" not in arrays:
-        inputs.notes.append(
-            "There are no cameras (--query-cameras, --gallery-cameras), so same-camera matches count."
-        )
+        inputs.protocol.append("no cameras, so same-camera matches count")
+        inputs.warn_of_unused_cameras("Name them with --query-cameras and --gallery-cameras.")
     return arrays
 
 
@@ -137,12 +105,12 @@ def reid(
         return Task(raw.computed(counts), truth, ["cmc"], pictures)
     query, gallery = raw.features(counts)
     if rerank and truth.junk.any():
-        inputs.notes.append(f"{truth.junk.sum()} junk item(s) were dropped before re-ranking.")
+        inputs.protocol.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
         kept = np.flatnonzero(~truth.junk)
         truth = identities(
             **{name: own[kept] if name.startswith("gallery") else own for name, own in arrays.items()}
         )
         gallery = as_table_or_shards(gallery, "gallery")[kept]
         pictures = pictures and (pictures[0], Items(pictures[1].names[kept], pictures[1].root))
-    scores: Any = measure_of(inputs, measure)(query, gallery)
+    scores: Any = measured(inputs, measure, query, gallery)
     return Task(KReciprocal(scores, **reranking) if rerank else scores, truth, ["cmc"], pictures)

@@ -1,22 +1,28 @@
 """The usual names of arrays in a file that holds a whole task."""
 
+import re
 from collections.abc import Collection
 
 from rankgauge.errors import InputError
 
 # Each input's own name comes first.
 USUAL_KEYS = {
-    "query": ("query", "qB", "test_codes", "query_f"),
-    "gallery": ("gallery", "rB", "db_codes", "gallery_f"),
-    "query_labels": ("query_labels", "qL", "test_labels", "q_l", "query_label", "query_ids"),
-    "gallery_labels": ("gallery_labels", "rL", "db_labels", "r_l", "gallery_label", "gallery_ids"),
-    "query_ids": ("query_ids", "query_label", "query_labels"),
-    "gallery_ids": ("gallery_ids", "gallery_label", "gallery_labels"),
-    "query_cameras": ("query_cameras", "query_cam"),
-    "gallery_cameras": ("gallery_cameras", "gallery_cam"),
+    "query": ("query", "qB", "test_codes", "query_f", "qf"),
+    "gallery": ("gallery", "rB", "db_codes", "gallery_f", "gf"),
+    "query_labels": ("query_labels", "qL", "test_labels", "q_l", "query_label", "query_ids", "q_pids"),
+    "gallery_labels": ("gallery_labels", "rL", "db_labels", "r_l", "gallery_label", "gallery_ids", "g_pids"),
+    "query_ids": ("query_ids", "query_label", "query_labels", "q_pids"),
+    "gallery_ids": ("gallery_ids", "gallery_label", "gallery_labels", "g_pids"),
+    "query_cameras": ("query_cameras", "query_cam", "q_camids"),
+    "gallery_cameras": ("gallery_cameras", "gallery_cam", "g_camids"),
     "distances": ("distances", "distmat"),
 }
 CROSS_MODAL = {"i2t": ("q_img", "r_txt"), "t2i": ("q_txt", "r_img")}
+_CAMERA = re.compile(r"(cam(era)?s?([_-]?(ids?|labels?))?|(?<![a-z])[qg]?cids?)(?![a-z])", re.I)
+
+
+def looks_like_cameras(key: str, shape: tuple[int, ...]) -> bool:
+    return sum(length > 1 for length in shape) == 1 and _CAMERA.search(key) is not None
 
 
 def find_key(keys: Collection[str], wanted: str, bundle: object) -> str | None:

@@ -7,13 +7,16 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
+from rankgauge.files.bit_strings import are_bit_strings, as_bits
 from rankgauge.files.layout import IMAGE_NAME, is_missing, is_number
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.tables import TextTable, canonical_names
 
-Role = Literal["numbers", "labels", "ids", "cameras", "clothes", "names", "index"]
+# "numbers" are features or codes, and "scores" a matrix or ranked lists.
+Role = Literal["numbers", "scores", "labels", "ids", "cameras", "clothes", "names", "index"]
 
 _LIST_OF_NUMBERS = re.compile(r"\[?\s*-?\d+(\.0*)?([ ,]+-?\d+(\.0*)?)+\s*\]?")
+_BARE_EXPONENT = re.compile(r"[eE][0-9]")  # printf always gives an exponent its sign
 _HEADINGS: dict[Role, str] = {
     "labels": r"labels?|class(es)?|category|targets?|class[ _]?(id|name)",
     "ids": r"p?ids?|identity|(person|vehicle)[ _]?id|labels?",
@@ -32,9 +35,9 @@ def _counts_rows(column: Array) -> bool:
     )
 
 
-def _stands_out(table: TextTable, place: int) -> bool:
-    """Whether a column of features looks like ids: whole numbers beside real values, or beside bits."""
-    column, others = table.columns[place], table.columns[1:9] if place == 0 else table.columns[-9:-1]
+def _starts_with_ids(table: TextTable) -> bool:
+    """Whether the first column looks like ids: whole numbers beside real values, or beside bits."""
+    column, others = table.columns[0], table.columns[1:9]
     if len(others) < 2 or any(each.dtype == object for each in (column, *others)):
         return False
     if np.any(column != np.round(column)) or np.ptp(column) == 0:
@@ -48,7 +51,7 @@ def _without_index(table: TextTable, role: Role, options: ReadOptions) -> TextTa
         return table
     if table.header and re.fullmatch(r"|unnamed: 0|index", table.header[0], re.I):
         return _without_index(table.after_first(), role, options)
-    if not _counts_rows(table.columns[0]) and not (role == "numbers" and _stands_out(table, 0)):
+    if not _counts_rows(table.columns[0]) and not (role in ("numbers", "scores") and _starts_with_ids(table)):
         return table
     if options.index_column:
         return table.after_first()
@@ -95,22 +98,29 @@ def _numbers(table: TextTable) -> Array:
     return np.array(table.columns).T
 
 
-def _narrowed(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
+def _image_names(table: TextTable) -> TextTable:
+    texts = [place for place, column in enumerate(table.columns) if column.dtype == object]
+    files = [place for place in texts if IMAGE_NAME.fullmatch(table.columns[place][0])]
+    return table.take(files or texts) if texts else table
+
+
+def narrowed(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
     """The columns that hold the role's values, where the user has not chosen any."""
+    if role == "names":
+        return _image_names(table)
     table = _without_index(table, role, options)
     if len(table.columns) > 1 and _names_items(table.columns[0]) and _headed(table, role) != [0]:
         table = table.after_first()
     if len(_headed(table, role)) == 1 and not (role == "labels" and _is_multi_hot(table)):
         return table.take(_headed(table, role))
-    if role != "numbers":
+    if role not in ("numbers", "scores"):
         return table
     if table.header:  # Remarks, or class names, cannot be features.
         words = [c.dtype == object and c.any() and not any(map(is_number, c)) for c in table.columns]
         table = (
             table if all(words) else table.take([place for place, worded in enumerate(words) if not worded])
         )
-    trailing_ids = options.index_column is not False and _stands_out(table, -1)
-    if _headed(table, "labels", "ids", "cameras") or trailing_ids:
+    if _headed(table, "labels", "ids", "cameras"):
         raise _choose(table, "features")
     return table
 
@@ -142,20 +152,57 @@ def _labels_in(column: Array, table: TextTable) -> Array:
     return canonical_names(column)
 
 
-def values_of(table: TextTable, role: Role, options: ReadOptions, chosen: bool) -> Array:
-    """`chosen` says that the user has picked these very columns."""
-    texts = [column for column in table.columns if column.dtype == object]
-    if role == "names":
-        files = [column for column in texts if IMAGE_NAME.fullmatch(column[0])] or texts or table.columns
-        if len(files) > 1:
-            raise _choose(table, role)
-        return files[0].astype(str)
-    table = table if chosen else _narrowed(table, role, options)
+def _features(table: TextTable) -> Array:
+    width = len(table.columns)
+    # Beside other columns, 10 and 100 are likelier numbers than codes.
+    shortest = 2 if width == 1 else 4
+    rows = [table.layout.cells(line) for line in table.lines[:20]]
+    coded = [are_bit_strings([row[place] for row in rows], shortest) for place in table.places]
+    if all(coded):
+        return np.hstack([as_bits(table.written(column), table.path) for column in range(width)])
+    if any(coded) and (width < 4 or len(table) >= 20):
+        raise _choose(table, "codes")
+    return _numbers(table)
+
+
+def _classes(table: TextTable) -> Array:
+    """A single column of classes or ids."""
+    column = table.columns[0]
+    if column.dtype == object:
+        return _labels_in(column, table)
+    if _BARE_EXPONENT.search("\n".join(table.lines)):
+        cells = table.written(0)
+        if any(_BARE_EXPONENT.search(cell) for cell in cells):
+            return _labels_in(np.array(cells, object), table)
+    return column
+
+
+def looks_multi_hot(table: TextTable) -> bool:
+    """Whether a single column of classes could be multi-hot rows without separators, such as 0110."""
+    cells = table.written(0, 50)
+    if len(table.columns) > 1 or len(set(map(len, cells))) > 1 or not are_bit_strings(cells, 3):
+        return False
+    return any(cell.count("1") > 1 for cell in cells)
+
+
+def values_of(table: TextTable, role: Role) -> Array:
+    """The array that these very columns hold."""
     first = table.columns[0]
-    if role in ("numbers", "index") or (len(table) == 1 and table.header is None and first.dtype != object):
+    if role == "names":
+        names = _image_names(table)
+        if len(names.columns) > 1:
+            raise _choose(table, role)
+        return names.columns[0].astype(str)
+    if role == "numbers":
+        return _features(table)
+    if role in ("scores", "index"):
         return _numbers(table)
     if len(table.columns) == 1:
-        return _labels_in(first, table) if first.dtype == object else first
+        return _classes(table)
+    if len(table) == 1 and table.header is None and first.dtype != object:  # a vector saved as one row
+        cells = table.layout.cells(table.lines[0])
+        row = np.array([cells[place] for place in table.places], object)
+        return _labels_in(row, table) if any(map(_BARE_EXPONENT.search, row)) else _numbers(table)
     if role != "labels" or first.dtype == object:
         raise _choose(table, role)
     return _numbers(table)

@@ -1,32 +1,38 @@
 """Binary containers, each read by its own library into named arrays. Dots in a name reach inside."""
 
+import json
 import pickle
+import re
+import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Final
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files import matlab
-from rankgauge.files.reading import ReadOptions, check_claim, reading
+from rankgauge.files.entries import Entries, Entry
+from rankgauge.files.parquet import read_parquet
+from rankgauge.files.reading import (
+    NeedsPickleError,
+    NotTextError,
+    ReadOptions,
+    check_claim,
+    read_text,
+    reading,
+)
 
-
-class Entry(NamedTuple):
-    """An array that is loaded only if it is asked for."""
-
-    shape: tuple[int, ...]
-    load: Callable[[], Array]
-
-
-Entries = Iterator[tuple[str, Entry]]
+# Python 2 pickled an array's data as a str, and only this encoding gives its bytes back.
+_PICKLED_TEXT: Final = "latin1"
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".lst", ".list", ".token")
 
 
 def _needs_pickle(where: object) -> InputError:
-    return InputError(
+    return NeedsPickleError(
         f"{where} holds pickled objects, which can run code. If you trust it, pass --allow-pickle."
     )
 
@@ -36,6 +42,12 @@ def _widened(array: Array) -> Array:
     if array.dtype.kind == "V" and array.dtype.itemsize == 2 and array.dtype.names is None:
         return np.asarray((array.view("<u2").astype(np.uint32) << 16).view(np.float32))
     return array
+
+
+def _shape_of(value: Any) -> tuple[int, ...]:
+    if isinstance(value, list | tuple):
+        return (len(value), *_shape_of(value[0])) if value else (0,)
+    return tuple(getattr(value, "shape", ()))
 
 
 def _flattened(value: Any, key: str, path: Path) -> Entries:
@@ -57,7 +69,7 @@ def _flattened(value: Any, key: str, path: Path) -> Entries:
             check_claim(where, shape, getattr(value, "itemsize", 8))
         return _widened(as_array(value, where))
 
-    yield key, Entry((len(value),) if isinstance(value, list | tuple) else shape, load)
+    yield key, Entry(_shape_of(value), load)
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -79,7 +91,9 @@ def read_npy(path: Path, options: ReadOptions) -> Entries:
             f"{path} is cut off: it claims shape {shape} of {dtype}, but holds only {held} bytes of data."
         )
     mapped = not dtype.hasobject and 0 not in shape
-    return _flattened(np.load(path, "r" if mapped else None, options.allow_pickle), "", path)
+    return _flattened(
+        np.load(path, "r" if mapped else None, options.allow_pickle, encoding=_PICKLED_TEXT), "", path
+    )
 
 
 def read_npz(path: Path, options: ReadOptions) -> Entries:
@@ -88,7 +102,9 @@ def read_npz(path: Path, options: ReadOptions) -> Entries:
             raise _needs_pickle(f"{path}:{member.removesuffix('.npy')}")
         check_claim(str(path), shape, dtype.itemsize)
         with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
-            return _widened(np.lib.format.read_array(stream, options.allow_pickle))
+            return _widened(
+                np.lib.format.read_array(stream, options.allow_pickle, {"encoding": _PICKLED_TEXT})
+            )
 
     with zipfile.ZipFile(path) as archive:
         for member in (name for name in archive.namelist() if name.endswith(".npy")):
@@ -105,7 +121,7 @@ def read_pickle(path: Path, options: ReadOptions) -> Entries:
     if not options.allow_pickle:
         raise _needs_pickle(path)
     with path.open("rb") as stream:
-        return _flattened(pickle.load(stream), "", path)
+        return _flattened(pickle.load(stream, encoding=_PICKLED_TEXT), "", path)
 
 
 def read_torch(path: Path, options: ReadOptions) -> Entries:
@@ -114,11 +130,18 @@ def read_torch(path: Path, options: ReadOptions) -> Entries:
         with zipfile.ZipFile(path) as archive:
             check_claim(str(path), (sum(member.file_size for member in archive.infolist()),), 1)
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=not options.allow_pickle)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # It warns of a pickle protocol, and then fails on it.
+            saved = torch.load(path, map_location="cpu", weights_only=not options.allow_pickle)
     except pickle.UnpicklingError as error:
-        if "GLOBAL" in str(error):
-            raise _needs_pickle(path) from error
-        raise ValueError("PyTorch found no tensors in it") from error
+        if options.allow_pickle:
+            raise
+        # PyTorch wraps its loader's reason in a page of advice for programmers.
+        reason = re.split(r"\. |\n", str(error.__context__ or error).strip())[0]
+        raise NeedsPickleError(
+            f"PyTorch cannot read {path} as weights only ({reason}). If you trust it, pass --allow-pickle, "
+            "which can run code."
+        ) from error
     return _flattened(saved, "", path)
 
 
@@ -150,6 +173,11 @@ def read_hdf5(path: Path, options: ReadOptions, from_matlab: bool = False) -> En
 
 
 def read_mat(path: Path, options: ReadOptions) -> Entries:
+    if matlab.is_plain_hdf5(path):
+        raise InputError(
+            f"{path} is plain HDF5, without MATLAB's header, so its arrays may lie either way. Rename it "
+            "to .h5 to read them as they are stored."
+        )
     if matlab.is_hdf5(path):
         return read_hdf5(path, options, from_matlab=True)
     return _flattened(matlab.variables(path), "", path)
@@ -172,6 +200,13 @@ def read_safetensors(path: Path, options: ReadOptions) -> Entries:
             yield key, Entry(shape, partial(load, key, shape, dtype))
 
 
+def read_json(path: Path, options: ReadOptions) -> Entries:
+    document = json.loads(read_text(path, options.encoding))
+    if isinstance(document, list) and document and all(isinstance(record, dict) for record in document):
+        document = {field: [record.get(field) for record in document] for field in document[0]}
+    return _flattened(document, "", path)
+
+
 READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {
     ".npy": read_npy,
     ".npz": read_npz,
@@ -181,13 +216,30 @@ READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {
     ".safetensors": read_safetensors,
     ".pt": read_torch,
     ".pth": read_torch,
+    ".pth.tar": read_torch,
+    ".pt.tar": read_torch,
+    ".json": read_json,
+    ".parquet": read_parquet,
     ".pkl": read_pickle,
     ".pickle": read_pickle,
 }
 
 
 def is_container(path: Path) -> bool:
-    return path.suffix.lower() in READERS
+    return path.name.lower().endswith(tuple(READERS))
+
+
+def read_plain_text(path: Path, encoding: str) -> str:
+    """Any file with an unknown suffix is taken for text. If it is none, the suffix is the likelier cause."""
+    try:
+        return read_text(path, encoding)
+    except NotTextError as error:
+        if path.suffix.lower() in _TEXT_SUFFIXES:
+            raise
+        raise InputError(
+            f"{path} is not {encoding} text, and its name ends in none of the known suffixes: "
+            f"{', '.join(READERS)}, or .csv, .tsv or .txt for text in any encoding."
+        ) from error
 
 
 def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
@@ -196,7 +248,8 @@ def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
             return load()
 
     with reading(path):
-        found = READERS[path.suffix.lower()](path, options)
+        read = next(reader for suffix, reader in READERS.items() if path.name.lower().endswith(suffix))
+        found = read(path, options)
         entries = {key: Entry(entry.shape, partial(guarded, entry.load)) for key, entry in found}
     if not entries:
         raise InputError(f"{path} holds no arrays.")

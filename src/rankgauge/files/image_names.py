@@ -1,11 +1,12 @@
 """Lists and folders of images, and the identities and cameras in re-ID data sets' file names."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_vector
+from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files.layout import IMAGE_NAME
 from rankgauge.files.sources import Loaded, Sources
@@ -28,8 +29,10 @@ def _in_folder(folder: Path) -> list[str]:
 
 def load_names(sources: Sources, source: str) -> Loaded:
     path, _ = sources.locate(source)
-    given = _in_folder(path) if path.is_dir() else as_vector(sources.load(source, "names").values, source)
-    return Loaded(np.char.replace(as_names(given, source).astype(str), "\\", "/"), path, source)
+    loaded = (
+        Loaded(np.array(_in_folder(path)), path, source) if path.is_dir() else sources.load(source, "names")
+    )
+    return replace(loaded, values=np.char.replace(as_names(loaded.values, source).astype(str), "\\", "/"))
 
 
 def ids_and_cameras(names: Loaded) -> tuple[Array, Array]:

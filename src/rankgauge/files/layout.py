@@ -8,6 +8,10 @@ from typing import NamedTuple
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|inf|infinity)|true|false", re.I | re.A)
 _MISSING = re.compile(r"na|n/a|null|none|<na>|#n/a|#[a-z/0]+[!?]", re.I)
 IMAGE_NAME = re.compile(r".*\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm)", re.I | re.S)
+COLUMN_NAME = re.compile(
+    r"((query|gallery|image|img|file|class|person|true)[ _]?)?"
+    r"(labels?|class(es)?|category|targets?|p?ids?|identity|cam(era)?s?(_?id)?|names?|paths?|files?|images?)"
+)
 _SAMPLE, _MOST_ABOVE = 60, 8
 WHOLE_LINE = "\0"  # as a separator, since no text holds it
 
@@ -90,14 +94,14 @@ def _column_kinds(body: list[str], separator: str | None) -> list[bool]:
         # A path may hold spaces, so what stands before the numbers is one column if only its end is a file's.
         heads = [line.split()[:-tail] for line in body]
         if all(head and IMAGE_NAME.fullmatch(head[-1]) and not is_number(head[0]) for head in heads):
-            return [False, *[True] * tail]
+            return [False] + [True] * tail
     rows = [split(line, separator) for line in body]
     width = _usual([_filled(row) for row in rows])
     full = [row for row in rows if _filled(row) == width]
     return [2 * sum(is_number(row[column]) for row in full) > len(full) for column in range(width)]
 
 
-def _stands_above(cells: list[str], numeric: list[bool]) -> bool:
+def _stands_above(cells: list[str], numeric: list[bool], could_be_class: bool) -> bool:
     """Whether a row is a title or a header, judged only by how it differs from the data."""
     words = [cell for cell in cells if cell and not is_number(cell) and not is_missing(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
@@ -111,10 +115,20 @@ def _stands_above(cells: list[str], numeric: list[bool]) -> bool:
         return True  # pandas leaves the cell above its index empty
     if words and counts_up(numbers) and (len(numbers) > 2 or any(cell in words for cell in over_numbers)):
         return True  # some columns have names and the others are numbered
-    return any(over_numbers) and all(cell in words for cell in over_numbers if cell)
+    return not could_be_class and any(over_numbers) and all(cell in words for cell in over_numbers if cell)
 
 
-def find_layout(lines: list[str]) -> TextLayout:
+def _could_be_class(cells: list[str], later: list[str], layout: TextLayout, no_header: bool) -> bool:
+    """Whether a word above a lone column of numbers is one of its classes, such as "other" above 1 and 2."""
+    if sum(layout.numeric) != 1 or len(cells) != len(layout.numeric):
+        return False
+    place = layout.numeric.index(True)
+    if COLUMN_NAME.fullmatch(cells[place].lower()):
+        return False
+    return no_header or any(layout.cells(line)[place : place + 1] == [cells[place]] for line in later)
+
+
+def find_layout(lines: list[str], no_header: bool = False) -> TextLayout:
     """`lines` has no blank ones."""
     comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
     sample = lines[comments : comments + _SAMPLE]
@@ -122,10 +136,12 @@ def find_layout(lines: list[str]) -> TextLayout:
     separator = _separator(body)
     layout = TextLayout(separator, comments, None, _column_kinds(body, separator))
     header, width = split(lines[comments - 1][2:], separator) if comments else [], len(layout.numeric)
-    for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
-        if not _stands_above(layout.cells(line), layout.numeric):
+    for number, line in enumerate(sample[: min(_MOST_ABOVE, len(sample) - 1)]):
+        cells = layout.cells(line)
+        could_be_class = _could_be_class(cells, sample[number + 1 :], layout, no_header)
+        if not _stands_above(cells, layout.numeric, could_be_class):
             break
-        header, layout = layout.cells(line), layout._replace(above=layout.above + 1)
+        header, layout = cells, layout._replace(above=layout.above + 1)
     if len(header) == width - 1 > 1 and (separator is not None or counts_up(header)):
         header = ["", *header]  # R leaves out the cell above the row names.
     return layout._replace(header=header if len(header) == width and header[-1] else None)

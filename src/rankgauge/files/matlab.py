@@ -9,6 +9,12 @@ from rankgauge.arrays import Array
 from rankgauge.files.reading import check_claim
 
 
+def is_plain_hdf5(path: Path) -> bool:
+    """As h5py and Octave write it. MATLAB puts a header of its own before the signature."""
+    with path.open("rb") as stream:
+        return stream.read(4) == b"\x89HDF"
+
+
 def is_hdf5(path: Path) -> bool:
     from scipy.io.matlab import matfile_version
 

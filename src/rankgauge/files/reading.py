@@ -10,6 +10,18 @@ from pathlib import Path
 from rankgauge.errors import InputError
 
 
+class UnreadableError(InputError):
+    """The file as a whole cannot be read, as against one odd value in it."""
+
+
+class NeedsPickleError(InputError):
+    """Only --allow-pickle would read this."""
+
+
+class NotTextError(InputError):
+    """The bytes are not text in the given encoding."""
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     allow_pickle: bool = False
@@ -26,7 +38,7 @@ def memory_bytes() -> int:
 def check_claim(where: str, shape: tuple[int, ...], item_bytes: int) -> None:
     claimed = math.prod(map(int, shape)) * item_bytes
     if claimed > memory_bytes():
-        raise InputError(
+        raise UnreadableError(
             f"{where} claims an array of shape {shape}, {claimed / 1e9:,.0f} GB, which is more than this "
             f"machine's {memory_bytes() / 1e9:.0f} GB of memory. If that is right, save it as .npy, which "
             "is mapped."
@@ -35,7 +47,7 @@ def check_claim(where: str, shape: tuple[int, ...], item_bytes: int) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Each library fails on a damaged file in its own ways. All of them become one clear message."""
+    """Each library fails in its own ways. All of them become one line, with the library's reason."""
     try:
         yield
     except InputError:
@@ -43,14 +55,15 @@ def reading(path: Path) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except MemoryError as error:
-        raise InputError(f"{path} claims more data than memory holds.") from error
+        raise UnreadableError(f"{path} claims more data than memory holds.") from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply to be read.") from error
     except Exception as error:
         reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
-        raise InputError(
-            f"Cannot read {path}: it is cut off, corrupt or not a {path.suffix} file ({reason})."
-        ) from error
+        # These come from whole files too, such as a pickle of a class that is not installed here.
+        unsupported = isinstance(error, ImportError | AttributeError | NotImplementedError)
+        guess = "" if unsupported else " It may be cut off, or in another format than its name says."
+        raise UnreadableError(f"Cannot read {path}: {reason}.{guess}") from error
 
 
 def read_text(path: Path, encoding: str) -> str:
@@ -60,12 +73,12 @@ def read_text(path: Path, encoding: str) -> str:
         except LookupError as error:
             raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
         except UnicodeError as error:
-            raise InputError(
+            raise NotTextError(
                 f"{path} is not {encoding} text. Name its encoding, as in --encoding cp1252 or --encoding "
                 "utf-16."
             ) from error
     if "\0" in text:
-        raise InputError(
+        raise NotTextError(
             f"{path} holds NUL bytes, so it is not {encoding} text. If it is UTF-16, pass --encoding utf-16."
         )
     if not text or text.isspace():

@@ -1,18 +1,22 @@
-"""The F of the command line: a file, `file:key`, `file:0` or `file:key:0`."""
+"""The F of the command line: a file, `file:key`, `file:0` or `file:key::,2`."""
 
 import os
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.errors import InputError, unknown
-from rankgauge.files.columns import Role, values_of
-from rankgauge.files.containers import Entry, is_container, listing, open_container
+from rankgauge.errors import InputError
+from rankgauge.files.bit_strings import as_codes_if_bits
+from rankgauge.files.columns import Role, looks_multi_hot, narrowed, values_of
+from rankgauge.files.containers import is_container, listing, open_container
+from rankgauge.files.entries import Entry
+from rankgauge.files.indexing import as_slice, check_index, parse_index
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.tables import read_table
+from rankgauge.files.tables import TextTable, read_table
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,11 @@ class Loaded:
     values: Array
     path: Path
     origin: str  # as the user would write it
+    # What a text table held besides the values: titles, a header or comments, and columns by name.
+    rows_set_aside: int = 0
+    columns_set_aside: tuple[str, ...] = ()
+    column_names: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def from_matlab(self) -> bool:
@@ -40,18 +49,53 @@ def locate(source: str) -> tuple[Path, str]:
     raise InputError(f"Cannot read {source}: no such file.")
 
 
-def _position(text: str) -> int | slice | None:
-    if re.fullmatch(r"-?[0-9]+", text):
-        return int(text)
-    if re.fullmatch(r"(-?[0-9]+)?:(-?[0-9]+)?(:[1-9][0-9]*)?", text):
-        return slice(*(int(part) if part else None for part in text.split(":")))
-    return None
+def _chosen(table: TextTable, selector: str, source: str) -> tuple[TextTable, list[str]]:
+    """The part of a table that the selector names, and warnings where it could mean another."""
+    index = parse_index(selector)
+    if index is None:
+        return table.column_named(selector), []
+    rows, columns = (slice(None), *index) if len(index) == 1 else index
+    check_index((rows, columns), (len(table), len(table.columns)), source)
+    part = table.take(list(range(len(table.columns)))[as_slice(columns)]).take_rows(as_slice(rows))
+    warnings = []
+    if len(index) == 1 and isinstance(columns, slice) and columns.step:
+        warnings.append(
+            f"{source} steps through the table's columns. For its rows write {source},: and for its "
+            f"columns {table.path}::,{selector}"
+        )
+    if table.header and selector in table.header and part.names != [selector]:
+        warnings.append(
+            f"{source} counts columns from 0, so it reads the one headed {part.names[0]!r}. The one headed "
+            f"{selector!r} is {table.path}::,{table.header.index(selector)}"
+        )
+    return part, warnings
 
 
-def _within(position: int | slice, count: int, source: str, what: str) -> int | slice:
-    if not (range(count)[position] if isinstance(position, slice) else -count <= position < count):
-        raise InputError(f"{source} reaches beyond the {count} {what} that there are; they count from 0.")
-    return position
+def _split_selector(selector: str, entries: dict[str, Entry]) -> tuple[str | None, str]:
+    """The key, if there is one, and the index after it."""
+    key, _, rest = selector.partition(":")
+    if selector and selector in entries:
+        return selector, ""
+    if not (key and key in entries) and (not selector or parse_index(selector) is not None):
+        return None, selector
+    return key, rest
+
+
+def _full_key(key: str | None, entries: dict[str, Entry], path: Path) -> str:
+    if key is None:
+        if len(entries) > 1:
+            raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.")
+        return next(iter(entries))
+    if key in entries:
+        return key
+    key = key.strip("/").replace("/", ".")
+    inside = [name for name in entries if name == key or name.startswith(f"{key}.")]
+    if len(inside) == 1:
+        return inside[0]
+    known = {name.lower(): name for name in entries}
+    nearest = get_close_matches(key.lower(), known, n=1)
+    hint = f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
+    raise InputError(f"Unknown key {key!r}.{hint} {path} holds: {listing(entries)}.")
 
 
 @dataclass
@@ -77,36 +121,39 @@ class Sources:
         if path.is_dir():
             raise InputError(f"{path} is a folder, where a file of {role} is needed.")
         if is_container(path):
-            return Loaded(self._from_container(source, path, selector), path, source)
-        table, position = read_table(path, self.options), _position(selector)
-        if position is not None:
-            places = np.arange(len(table.columns))[_within(position, len(table.columns), source, "columns")]
-            table = table.take(np.atleast_1d(places).tolist())
-        elif selector:
-            table = table.column_named(selector)
-        return Loaded(values_of(table, role, self.options, chosen=bool(selector)), path, source)
+            return Loaded(self._from_container(source, path, selector, role), path, source)
+        return self._from_table(source, path, selector, role)
 
-    def _from_container(self, source: str, path: Path, selector: str) -> Array:
+    def _from_table(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
+        whole = read_table(path, self.options)
+        table, warnings = (
+            _chosen(whole, selector, source) if selector else (narrowed(whole, role, self.options), [])
+        )
+        values = values_of(table, role)
+        if role == "labels" and looks_multi_hot(table):
+            warnings.append(
+                f"{source} holds labels such as {table.written(0, 1)[0]}, and each was read as one class. If "
+                "they are multi-hot rows, put spaces between the digits."
+            )
+        # Whoever chooses columns knows that the others are left out.
+        kept = set(whole.places if selector else table.places)
+        left_out = [
+            name or str(place)
+            for name, place in zip(whole.names, whole.places, strict=True)
+            if place not in kept
+        ]
+        return Loaded(
+            values, path, source, table.rows_set_aside, tuple(left_out), tuple(table.names), tuple(warnings)
+        )
+
+    def _from_container(self, source: str, path: Path, selector: str, role: Role) -> Array:
         entries = self.entries(path)
-        key, _, rest = selector.partition(":")
-        if selector in entries:
-            key, rest = selector, ""
-        elif key not in entries and (not selector or _position(selector) is not None):
-            if len(entries) > 1:
-                raise InputError(
-                    f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY."
-                )
-            key, rest = next(iter(entries)), selector
-        key = key if key in entries else key.strip("/").replace("/", ".")
-        if key not in entries:
-            inside = [name for name in entries if name.startswith(f"{key}.")]
-            if len(inside) != 1:
-                hint = str(unknown("key", key, entries)).partition(" Choose from")[0]
-                raise InputError(f"{hint} {path} holds: {listing(entries)}.")
-            key = inside[0]
-        values, position = entries[key].load(), _position(rest)
-        if rest and position is None:
-            raise InputError(f"In {source}, {rest!r} is neither an index nor a slice such as ::5.")
-        if position is None:
-            return values
-        return np.asarray(values[_within(position, len(values) if values.ndim else 0, source, "rows")])
+        key, rest = _split_selector(selector, entries)
+        values = entries[_full_key(key, entries, path)].load()
+        if rest:
+            index = parse_index(rest)
+            if index is None:
+                raise InputError(f"In {source}, {rest!r} is no index of one or two axes, such as ::5 or :,2.")
+            check_index(index, values.shape, source)
+            values = np.asarray(values[index])
+        return as_codes_if_bits(values, source) if role == "numbers" else values

@@ -10,15 +10,12 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.files.layout import WHOLE_LINE, TextLayout, counts_up, find_layout, is_number
-from rankgauge.files.reading import ReadOptions, read_text, reading
+from rankgauge.files.containers import read_plain_text
+from rankgauge.files.layout import COLUMN_NAME, WHOLE_LINE, TextLayout, counts_up, find_layout, is_number
+from rankgauge.files.reading import ReadOptions, reading
 
 _BLANK = ' \t,;"\xa0\x1a'
 _EXACT = 2.0**53
-_COLUMN_NAME = re.compile(
-    r"((query|gallery|image|img|file|class|person|true)[ _]?)?"
-    r"(labels?|class(es)?|category|targets?|p?ids?|identity|cam(era)?s?(_?id)?|names?|paths?|files?|images?)"
-)
 
 
 @dataclass(frozen=True)
@@ -26,17 +23,33 @@ class TextTable:
     path: Path
     header: list[str] | None
     columns: list[Array]  # each is float64, or strings as objects
+    # These three lead back to the cells as they were written.
+    lines: list[str]
+    layout: TextLayout
+    places: list[int]
+    rows_set_aside: int  # titles, a header and comments
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     @property
     def names(self) -> list[str]:
-        return self.header or [str(place) for place in range(len(self.columns))]
+        return self.header or [str(place) for place in self.places]
 
-    def take(self, places: list[int]) -> "TextTable":
-        header = None if self.header is None else [self.header[place] for place in places]
-        return TextTable(self.path, header, [self.columns[place] for place in places])
+    def written(self, column: int, most: int | None = None) -> list[str]:
+        """A column's cells before they became numbers, which tells 0110 from 110."""
+        return [self.layout.cells(line)[self.places[column]] for line in self.lines[:most]]
+
+    def take(self, chosen: list[int]) -> "TextTable":
+        return replace(
+            self,
+            header=None if self.header is None else [self.header[column] for column in chosen],
+            columns=[self.columns[column] for column in chosen],
+            places=[self.places[column] for column in chosen],
+        )
+
+    def take_rows(self, rows: slice) -> "TextTable":
+        return replace(self, columns=[column[rows] for column in self.columns], lines=self.lines[rows])
 
     def after_first(self) -> "TextTable":
         return self.take(list(range(1, len(self.columns))))
@@ -44,7 +57,7 @@ class TextTable:
     def with_header(self) -> "TextTable":
         """The first row was the header after all."""
         header = [str(canonical_names(column[:1])[0]).removesuffix(".0") for column in self.columns]
-        return TextTable(self.path, header, [column[1:] for column in self.columns])
+        return replace(self.take_rows(slice(1, None)), header=header, rows_set_aside=self.rows_set_aside + 1)
 
     def column_named(self, name: str) -> "TextTable":
         table = self if self.header or self.columns[0].dtype != object else self.with_header()
@@ -63,11 +76,11 @@ class TextTable:
 
 
 def canonical_names(column: Array) -> Array:
-    """Strings in which 7, 7.0 and 007 are one name."""
+    """Strings in which 7, 7.0, 007 and printf's 7.0e+00 are one name. 1e5 and 10e4 stay two."""
     if column.dtype != object:
         return column
     names, places = np.unique(column.astype(str), return_inverse=True)
-    whole = re.compile(r"[-+]?[0-9]+(\.0*)?|[-+]?[0-9]\.[0-9]+e\+[0-9]{2}")
+    whole = re.compile(r"[-+]?[0-9]+(\.0*)?|[-+]?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
     numbers = [Decimal(name) if whole.fullmatch(name) else None for name in names.tolist()]
     spelt = [
         name if n is None or n != int(n) else str(int(n)) for name, n in zip(names, numbers, strict=True)
@@ -134,7 +147,7 @@ def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
     # The flag speaks for all tables at once, so one of a single column waits until its length is known.
     forced = options.header and len(first) > 1
     if all(isinstance(cell, str) for cell in first):
-        named = any(_COLUMN_NAME.fullmatch(c[0].lower()) and c[0] not in c[1:] for c in table.columns)
+        named = any(COLUMN_NAME.fullmatch(c[0].lower()) and c[0] not in c[1:] for c in table.columns)
         return table.with_header() if named or forced else table
     if len(first) == 1 or not counts_up([str(cell).removesuffix(".0") for cell in first]):
         return table
@@ -150,17 +163,20 @@ def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
 
 
 def read_table(path: Path, options: ReadOptions) -> TextTable:
-    text = read_text(path, options.encoding)
+    text = read_plain_text(path, options.encoding)
     lines = [line for line in text.split("\n") if line.strip(_BLANK)]
+    written = len(lines)
     while lines and lines[-1].startswith("# "):
         lines.pop()
     if not lines:
         raise InputError(f"{path} holds no rows.")
     with reading(path):
-        layout = find_layout(lines)
+        layout = find_layout(lines, no_header=options.header is False)
         body = lines[layout.above :]
         columns = _quickly(body, layout) or _carefully(body, layout, path, text)
-    table = TextTable(path, layout.header, columns)
+    table = TextTable(
+        path, layout.header, columns, body, layout, list(range(len(columns))), written - len(body)
+    )
     # An empty column is a gap in the data if it has a name, and otherwise only spacing.
     names = layout.header or [""] * len(columns)
     filled = [

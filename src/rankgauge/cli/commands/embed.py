@@ -11,13 +11,13 @@ from rankgauge.cli.options import flag
 
 def embed(
     *,
-    captions: Annotated[Path, flag("A caption file that names its images.")],
+    captions: Annotated[str, flag("A caption file that names its images, or FILE:ITEM,CAPTION.")],
     image_root: Annotated[Path, flag("The folder that those names start from.")],
     output: Annotated[Path, flag("The .npz bundle to write.", "--output", "-o")],
     model: Annotated[str, flag("A CLIP or SigLIP model's hub name or folder.", show_default=True)] = (
         "google/siglip-base-patch16-224"
     ),
-    split: Split = "test",
+    split: Split = None,
     batch_size: Annotated[int, flag("By default 16.")] = 16,
     device: Annotated[str, flag("A PyTorch device, such as cuda. By default, cpu.")] = "cpu",
     encoding: Annotated[str, flag("The caption file's encoding.")] = "utf-8",

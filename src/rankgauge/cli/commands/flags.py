@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, flag
 
 FORMS = "FILE, FILE:key or FILE:0"
 Bundle = Annotated[str | None, flag("One file that holds the arrays under usual names. Flags override it.")]
@@ -14,9 +14,11 @@ Gallery = Annotated[
 LabelFile = Annotated[str | None, flag("A class per item, or multi-hot rows.")]
 Names = Annotated[str | None, flag("A list of image names, or a folder of images.")]
 Measure = Annotated[
-    Literal["cosine", "dot", "euclidean"] | None,
+    Literal["cosine", "dot", "euclidean", "hamming"] | None,
     flag("By default cosine, or euclidean under --preset torchreid."),
 ]
-Split = Annotated[str, flag("The part of a Karpathy caption file to use. By default, test.")]
+Split = Annotated[
+    str | None, flag("The split of the caption file to use. For a Karpathy file, test by default.")
+]
 ResultFiles = Annotated[Path, flag("Results saved with -o.")]
-COMPUTED, EVALUATION, RULES, READING = Computed(), Evaluation(), Rules(), Reading()
+CODES, COMPUTED, EVALUATION, RULES, READING = Codes(), Computed(), Evaluation(), Rules(), Reading()

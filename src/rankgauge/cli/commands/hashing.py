@@ -1,8 +1,7 @@
 """The flags of `rankgauge hashing`."""
 
-from typing import Annotated
-
 from rankgauge.cli.commands.flags import (
+    CODES,
     COMPUTED,
     EVALUATION,
     READING,
@@ -13,7 +12,7 @@ from rankgauge.cli.commands.flags import (
     Names,
     Query,
 )
-from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 
 
 def hashing(
@@ -24,10 +23,9 @@ def hashing(
     gallery: Gallery = None,
     query_labels: LabelFile = None,
     gallery_labels: LabelFile = None,
-    packed_bits: Annotated[int | None, flag("The code length, if codes are packed into bytes.")] = None,
-    threshold: Annotated[float, flag("A bit is 1 above this. By default 0; use 0.5 for sigmoids.")] = 0,
     query_names: Names = None,
     gallery_names: Names = None,
+    codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
     rules: Rules = RULES,
@@ -47,5 +45,5 @@ def hashing(
         "gallery_labels": gallery_labels,
     }
     files |= {"query_names": query_names, "gallery_names": gallery_names}
-    shared = Shared(computed, evaluation, rules, reading)
-    run(bundle, files, shared, lambda inputs: tasks.hashing(inputs, packed_bits, threshold))
+    shared = Shared(codes, computed, evaluation, rules, reading)
+    run(bundle, files, shared, tasks.hashing)

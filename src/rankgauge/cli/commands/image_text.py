@@ -2,8 +2,18 @@
 
 from typing import Annotated, Literal
 
-from rankgauge.cli.commands.flags import COMPUTED, EVALUATION, FORMS, READING, RULES, Bundle, Measure, Split
-from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.commands.flags import (
+    CODES,
+    COMPUTED,
+    EVALUATION,
+    FORMS,
+    READING,
+    RULES,
+    Bundle,
+    Measure,
+    Split,
+)
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
 
 
 def image_text(
@@ -13,13 +23,17 @@ def image_text(
     images: Annotated[str | None, flag(f"A row per image: {FORMS}.")] = None,
     texts: Annotated[str | None, flag("A row per caption.")] = None,
     captions: Annotated[
-        str | None, flag("A caption file, or one image index per text.", "--captions", "--image-of-text")
+        str | None,
+        flag(
+            "A caption file, FILE:ITEM,CAPTION, or one image index per text.", "--captions", "--image-of-text"
+        ),
     ] = None,
     captions_per_image: Annotated[int | None, flag("Each image has this many consecutive captions.")] = None,
-    split: Split = "test",
+    split: Split = None,
     direction: Annotated[Literal["both", "i2t", "t2i"], flag("By default, both.")] = "both",
     folds: Annotated[int, flag("Average over this many equal parts of the images; 5 for COCO 1K.")] = 1,
     measure: Measure = None,
+    codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
     rules: Rules = RULES,
@@ -33,7 +47,7 @@ def image_text(
     from rankgauge.cli.image_text import image_text
 
     files = {"images": images, "texts": texts, "image_of_text": captions}
-    shared = Shared(computed, evaluation, rules, reading)
+    shared = Shared(codes, computed, evaluation, rules, reading)
     run(
         bundle,
         files,

@@ -10,7 +10,7 @@ def inspect(
     file: Annotated[str, flag("Any file that rankgauge reads.")],
     /,
     *,
-    split: Split = "test",
+    split: Split = None,
     reading: Reading = READING,
 ) -> None:
     """Show what a file holds, and the command that would evaluate it.

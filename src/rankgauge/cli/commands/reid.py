@@ -2,8 +2,18 @@
 
 from typing import Annotated
 
-from rankgauge.cli.commands.flags import COMPUTED, EVALUATION, READING, RULES, Bundle, Gallery, Measure, Query
-from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.commands.flags import (
+    CODES,
+    COMPUTED,
+    EVALUATION,
+    READING,
+    RULES,
+    Bundle,
+    Gallery,
+    Measure,
+    Query,
+)
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
 
 
 def reid(
@@ -34,6 +44,7 @@ def reid(
     k1: Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")] = None,
     k2: Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.")] = None,
     blend: Annotated[float | None, flag("The weight of the original distance. By default 0.3.")] = None,
+    codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
     rules: Rules = RULES,
@@ -53,5 +64,5 @@ def reid(
     reranking = {
         name: value for name, value in {"k1": k1, "k2": k2, "blend": blend}.items() if value is not None
     }
-    shared = Shared(computed, evaluation, rules, reading)
+    shared = Shared(codes, computed, evaluation, rules, reading)
     run(bundle, files, shared, lambda inputs: tasks.reid(inputs, measure, rule, junk_id, rerank, reranking))

@@ -1,6 +1,7 @@
 """The flags of `rankgauge retrieval`."""
 
 from rankgauge.cli.commands.flags import (
+    CODES,
     COMPUTED,
     EVALUATION,
     READING,
@@ -12,7 +13,7 @@ from rankgauge.cli.commands.flags import (
     Names,
     Query,
 )
-from rankgauge.cli.options import Computed, Evaluation, Reading, Rules, Shared
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 
 
 def retrieval(
@@ -26,6 +27,7 @@ def retrieval(
     measure: Measure = None,
     query_names: Names = None,
     gallery_names: Names = None,
+    codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
     rules: Rules = RULES,
@@ -48,6 +50,6 @@ def retrieval(
     run(
         bundle,
         files,
-        Shared(computed, evaluation, rules, reading),
+        Shared(codes, computed, evaluation, rules, reading),
         lambda inputs: tasks.retrieval(inputs, measure),
     )

@@ -113,9 +113,11 @@ def _stands_above(cells: list[str], numeric: list[bool], could_be_class: bool) -
     over_numbers = [cell for cell, is_numeric in zip(cells, numeric, strict=True) if is_numeric]
     if not cells[0] and counts_up(numbers) and (numbers or numeric[0]):
         return True  # pandas leaves the cell above its index empty
+    if could_be_class:
+        return False
     if words and counts_up(numbers) and (len(numbers) > 2 or any(cell in words for cell in over_numbers)):
         return True  # some columns have names and the others are numbered
-    return not could_be_class and any(over_numbers) and all(cell in words for cell in over_numbers if cell)
+    return any(over_numbers) and all(cell in words for cell in over_numbers if cell)
 
 
 def _could_be_class(cells: list[str], later: list[str], layout: TextLayout, no_header: bool) -> bool:

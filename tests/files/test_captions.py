@@ -150,3 +150,47 @@ def test_items_in_columns(flags, cli, rng):
     for bundle in ("f.npz", "s.npz"):
         found = cli("image-text", bundle, *flags, "--measure", "dot", "--json").metrics
         assert found == rg.evaluate(rg.Dot(images, texts), rg.Captions(owners)).metrics
+
+
+TABLES = {
+    "numbered columns": "file_name,caption_1,caption_2,caption_3\n"
+    + "".join(f"{image},{','.join([*map(quoted, own), '', ''][:3])}\n" for image, own in GROUPS.items()),
+    "youtube_id": "audiocap_id,youtube_id,start_time,caption\n"
+    + "".join(f"{n},{image},10,{quoted(caption)}\n" for n, (image, caption) in enumerate(PAIRS)),
+    "video_id": "key,video_id,sentence\n"
+    + "".join(f"k{n},{image},{quoted(caption)}\n" for n, (image, caption) in enumerate(PAIRS)),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_tables_of_clips_and_videos(form, cli):
+    Path("c.csv").write_text(TABLES[form])
+    file = read_captions(Path("c.csv"), "utf-8")
+    assert (file.captions, file.images, file.image_of_text.tolist()) == (TEXTS, list(GROUPS), OWNERS)
+    assert "captions of 4 images" in cli("inspect", "c.csv").out
+
+
+def test_columns_of_any_name(image_text):
+    rows = "".join(f"{quoted(caption)};en;{image}\n" for image, caption in PAIRS)
+    Path("c.csv").write_text("Said;Language;Shot\n" + rows)
+    Path("bare.csv").write_text(rows)
+    for source in ("c.csv:shot,said", "bare.csv:2,0"):
+        assert image_text("--captions", source).metrics == image_text.expected(OWNERS)
+    assert "Did you mean 'Shot'" in image_text("--captions", "c.csv:shots,said").refusal
+
+
+@pytest.mark.parametrize("name", ["c.json", "c.csv"])
+def test_a_split_field(name, image_text):
+    def save(split):
+        rows = [("x.jpg", "Unseen", "train"), *((image, caption, split) for image, caption in PAIRS)]
+        records = [dict(zip(("image", "caption", "split"), row, strict=True)) for row in rows]
+        table = "image,caption,split\n" + "".join(",".join(map(quoted, row)) + "\n" for row in rows)
+        Path(name).write_text(json.dumps(records) if name == "c.json" else table)
+
+    save("test")
+    run = image_text("--captions", name)
+    assert run.metrics == image_text.expected(OWNERS)
+    assert "only the test split of the captions" in json.loads(run.out)["protocol"]
+    save("val")
+    assert "--split" in image_text("--captions", name).refusal
+    assert image_text("--captions", name, "--split", "val").metrics == image_text.expected(OWNERS)

@@ -1,0 +1,111 @@
+"""Whatever bears on a figure stops the command, warns, or is recorded in the protocol."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+
+
+@pytest.fixture
+def people(rng):
+    sizes = {"query": 12, "gallery": 30}
+    return {
+        **{side: rng.normal(size=(size, 6)) for side, size in sizes.items()},
+        **{f"{side}_ids": rng.permutation(size) % 4 + 1 for side, size in sizes.items()},
+        **{f"{side}_cameras": rng.permutation(size) % 3 + 1 for side, size in sizes.items()},
+    }
+
+
+def said(run, part):
+    assert run.code == 0, run.err
+    return " ".join(json.loads(run.out)[part])
+
+
+def with_column(people, what, shift=0):
+    return people | {
+        side: np.insert(people[side], 2, people[f"{side}_{what}"] + shift, axis=1)
+        for side in ("query", "gallery")
+    }
+
+
+@pytest.mark.parametrize("what", ["ids", "cameras"])
+def test_a_feature_that_is_the_truth_stops_the_command(what, cli, people):
+    np.savez("b.npz", **with_column(people, what))
+    assert f"Column 2 of b.npz:query equals the query {what}" in cli("reid", "b.npz").refusal
+
+
+def test_any_other_whole_column_warns_in_the_saved_result(cli, people):
+    np.savez("b.npz", **with_column(people, "ids", 100))
+    assert cli("reid", "b.npz", "-o", "r.json").code == 0
+    assert any("Column(s) 2 of b.npz:gallery" in warning for warning in rg.load("r.json").warnings)
+
+
+@pytest.mark.parametrize("saturated", [False, True])
+def test_a_bit_may_equal_the_labels(saturated, cli, rng):
+    labels = np.arange(20) % 2
+    others = rng.normal(size=(20, 7))
+    codes = np.c_[labels, np.clip(others, 0, 1) if saturated else others > 0]
+    np.savez("b.npz", query=codes, query_labels=labels)
+    assert "Column" not in said(cli("hashing", "b.npz", "--threshold", 0.5, "--json"), "warnings")
+
+
+def test_what_a_table_loses_is_recorded(cli, people):
+    np.savez("b.npz", **people)
+    rows = [f"{n}.jpg,{','.join(map(str, row))},fine" for n, row in enumerate(people["query"].tolist())]
+    Path("q.csv").write_text("\n".join(["Run 3", "file,a,b,c,d,e,f,remark", *rows]))
+    assert json.loads(cli("reid", "b.npz", "--query", "q.csv", "--json").out)["protocol"] == [
+        "2 header, title or comment row(s) of --query set aside",
+        "column(s) file, remark of --query set aside",
+    ]
+
+
+def test_choices_are_recorded(cli, people, rng):
+    np.save("square.npy", rng.random((5, 5)))
+    found = said(cli("reid", "--distances", "square.npy", "--json"), "protocol")
+    assert "item i taken to match query i" in found
+    assert "square distances read with a query in each row" in found
+    assert "transposed" in said(cli("reid", "--distances", "square.npy", "--transpose", "--json"), "protocol")
+    people["gallery_ids"][:3] = -1
+    np.savez("b.npz", **{key: own for key, own in people.items() if "cameras" not in key})
+    found = said(cli("reid", "b.npz", "--rerank", "--k1", 4, "--json"), "protocol")
+    assert "no cameras" in found
+    assert "3 junk item(s) dropped" in found
+
+
+def test_torchreids_keys(cli, people):
+    np.savez("plain.npz", **people)
+    keys = ["qf", "gf", "q_pids", "g_pids", "q_camids", "g_camids"]
+    np.savez("b.npz", **dict(zip(keys, people.values(), strict=True)))
+    assert cli("reid", "b.npz", "--json").metrics == cli("reid", "plain.npz", "--json").metrics
+    assert "rankgauge reid b.npz" in cli("inspect", "b.npz").out
+    assert "q_camids" in said(cli("retrieval", "b.npz", "--json"), "warnings")
+
+
+def test_unused_cameras_warn(cli, people):
+    np.savez("b.npz", **{key.replace("_cameras", "CamID"): own for key, own in people.items()})
+    assert "queryCamID, galleryCamID" in said(cli("reid", "b.npz", "--json"), "warnings")
+
+
+@pytest.mark.parametrize("order", [np.asarray, np.sort])
+def test_names_are_checked_against_the_bundle(order, cli, people):
+    np.savez("b.npz", **people)
+    for side in ("query", "gallery"):
+        rows = zip(order(people[f"{side}_ids"]) + 50, people[f"{side}_cameras"], strict=True)
+        Path(f"{side}.txt").write_text("".join(f"{who:04}_c{camera}_f1.jpg\n" for who, camera in rows))
+    run = cli("reid", "b.npz", "--query-names", "query.txt", "--gallery-names", "gallery.txt", "--json")
+    assert ("another order" in said(run, "warnings")) == (order is np.sort)
+
+
+def test_codes_under_any_command(cli, rng):
+    images, texts = rng.random((2, 14, 16)) < 0.5
+    distances = (images[:, None] != texts).sum(axis=2)
+    expected = rg.evaluate(rg.Distances(distances), rg.Captions()).metrics
+    np.savez("bits.npz", images=images, texts=texts)
+    np.savez("bytes.npz", images=np.packbits(images, axis=1), texts=np.packbits(texts, axis=1))
+    for flags in (["bits.npz"], ["bytes.npz", "--packed-bits", 16]):
+        assert cli("image-text", *flags, "--measure", "hamming", "--json").metrics == pytest.approx(expected)
+    assert "--measure hamming" in said(cli("image-text", "bits.npz", "--json"), "warnings")
+    assert "--measure hamming" in cli("image-text", "bytes.npz", "--packed-bits", 16).refusal

@@ -134,6 +134,8 @@ def test_bit_strings(length, rng):
 
 
 def test_bit_strings_that_are_unclear():
+    Path("counts.txt").write_text("1000 1000\n0 1000\n10 1000\n")
+    assert load("counts.txt").values.tolist() == [[1000, 1000], [0, 1000], [10, 1000]]
     Path("short.txt").write_text("1010\n110\n1111\n")
     assert "leading zeros" in refusal("short.txt")
     Path("labelled.txt").write_text("1010 3\n0110 4\n1111 3\n")
@@ -146,6 +148,7 @@ def test_bit_strings_that_are_unclear():
     [
         ("2e3 20e2 2000 007 7.0", [0, 1, 2, 3, 3]),
         ("2.000e+03 2e+03 2000 7 7", [0, 0, 0, 1, 1]),
+        ("7 \uff17 8 8 7", [0, 0, 1, 1, 0]),
         ("rest 4 5 rest 4 5 4 5 4", [0, 1, 2, 0, 1, 2, 1, 2, 1]),
     ],
 )

@@ -152,15 +152,20 @@ def _labels_in(column: Array, table: TextTable) -> Array:
     return canonical_names(column)
 
 
+def _is_code_column(cells: list[str], alone: bool) -> bool:
+    if alone:
+        return are_bit_strings(cells, 2)
+    # Beside other columns, 10, 100 or a constant 1000 are likelier numbers than codes.
+    return len(set(map(len, cells))) == 1 and are_bit_strings(cells, 4 if len(set(cells)) > 1 else 8)
+
+
 def _features(table: TextTable) -> Array:
     width = len(table.columns)
-    # Beside other columns, 10 and 100 are likelier numbers than codes.
-    shortest = 2 if width == 1 else 4
     rows = [table.layout.cells(line) for line in table.lines[:20]]
-    coded = [are_bit_strings([row[place] for row in rows], shortest) for place in table.places]
+    coded = [_is_code_column([row[place] for row in rows], alone=width == 1) for place in table.places]
     if all(coded):
         return np.hstack([as_bits(table.written(column), table.path) for column in range(width)])
-    if any(coded) and (width < 4 or len(table) >= 20):
+    if any(coded):
         raise _choose(table, "codes")
     return _numbers(table)
 

@@ -80,7 +80,7 @@ def canonical_names(column: Array) -> Array:
     if column.dtype != object:
         return column
     names, places = np.unique(column.astype(str), return_inverse=True)
-    whole = re.compile(r"[-+]?[0-9]+(\.0*)?|[-+]?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
+    whole = re.compile(r"[-+]?\d+(\.0*)?|[-+]?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
     numbers = [Decimal(name) if whole.fullmatch(name) else None for name in names.tolist()]
     spelt = [
         name if n is None or n != int(n) else str(int(n)) for name, n in zip(names, numbers, strict=True)

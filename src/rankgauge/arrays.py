@@ -1,7 +1,6 @@
 """Users' arrays and tensors, as read-only NumPy arrays. No tensor library is ever imported here."""
 
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,6 @@ from numpy.typing import NDArray
 from rankgauge.errors import InputError
 
 Array = NDArray[Any]
-Selection = slice | Array
-EVERYTHING = slice(None)
-
-_CACHED_VALUES = 1 << 17
 
 
 def is_instance(value: object, library: str, name: str) -> bool:
@@ -121,48 +116,3 @@ def as_whole(array: Array, name: str) -> Array:
 def kind_of(array: Array) -> str:
     kinds = {"U": "strings", "S": "strings", "c": "complex numbers", "O": "objects or missing values"}
     return kinds.get(array.dtype.kind, f"values of type {array.dtype}")
-
-
-def cached_chunks(rows: int, width: int, values: int = _CACHED_VALUES) -> Iterator[slice]:
-    """Runs of rows small enough that several passes over one cost a single read from memory."""
-    step = max(1, values // max(1, width))
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
-
-
-def as_selection(indices: Array) -> Selection:
-    """A slice where the indices are consecutive, since a slice copies nothing."""
-    if len(indices) and np.all(np.diff(indices) == 1):
-        return slice(int(indices[0]), int(indices[-1]) + 1)
-    return indices
-
-
-def evenly_spaced(count: int, most: int) -> Array:
-    """At most `most` indices that span `count` items."""
-    return np.linspace(0, count - 1, min(count, most)).astype(np.int64)
-
-
-def beyond_gallery(name: str, index: int, size: int) -> InputError:
-    hint = " If they count from 1, subtract 1 (--index-base 1)." if index == size else ""
-    return InputError(f"{name} holds index {index}, but there are {size} items, counted from 0.{hint}")
-
-
-def pack_rows(bits: Array) -> Array:
-    """`np.packbits` along the rows, which is many times faster on one long run than on many short ones."""
-    rows, width = bits.shape
-    if width % 8:
-        padded = np.zeros((rows, width + -width % 8), bool)
-        padded[:, :width] = bits
-        bits = padded
-    return np.packbits(bits).reshape(rows, -1)
-
-
-def byte_planes(packed: Array) -> Array:
-    """Byte b of every item in one row, so that one vector instruction serves many items.
-
-    The counter takes planes in pairs, so their number is even.
-    """
-    items, width = packed.shape
-    planes = np.zeros((width + width % 2, items), np.uint8)
-    for chunk in cached_chunks(items, width):
-        planes[:width, chunk] = packed[chunk].T
-    return planes

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, Selection
+from rankgauge.arrays import Array
+from rankgauge.indexing import Selection
 
 
 def offsets(counts: Array) -> Array:

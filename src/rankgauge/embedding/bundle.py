@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, cached_chunks
+from rankgauge.arrays import Array
 from rankgauge.atomic import check_writable, replacing
 from rankgauge.embedding.encoder import Encoder
 from rankgauge.errors import InputError, whole_number
+from rankgauge.indexing import cached_chunks
 from rankgauge.progress import progress_bar
 
 

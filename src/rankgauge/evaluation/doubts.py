@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rankgauge.arrays import Array, evenly_spaced
+from rankgauge.arrays import Array
 from rankgauge.errors import InputWarning
 from rankgauge.evaluation.agenda import Agenda
 from rankgauge.evaluation.views import AnyScores, AnyTruth, View, parts_of
+from rankgauge.indexing import evenly_spaced
 from rankgauge.metrics.metric import Metric
 from rankgauge.placement.placers import verdicts_of
 from rankgauge.scores.base import Scores

@@ -4,12 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_selection
+from rankgauge.arrays import Array
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation import doubts
 from rankgauge.evaluation.blocks import plan_blocks
 from rankgauge.evaluation.evaluate import prepare
 from rankgauge.evaluation.views import AnyScores, AnyTruth, View, check_kinds, lay_out
+from rankgauge.indexing import as_selection
 from rankgauge.placement.placers import ENTRIES_PER_BLOCK, OTHER_ROWS, verdicts_of
 from rankgauge.placement.tiles import hide, tile_width
 from rankgauge.scores.base import Scores

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, as_array, as_selection, as_whole, beyond_gallery
+from rankgauge.arrays import Array, as_array, as_whole
 from rankgauge.errors import InputError
+from rankgauge.indexing import EVERYTHING, as_selection, beyond_gallery
 from rankgauge.metrics.metric import directed
 from rankgauge.scores.base import Scores
 from rankgauge.scores.ranked_lists import RankedLists

@@ -7,11 +7,13 @@ Slots count only items that are neither relevant nor ignored, and add across til
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
+from rankgauge.intrinsics import first_from
 from rankgauge.placement.model import Groups, Needs, Placement, Rivals, grade_runs, ideal_of_lists
 from rankgauge.ragged import Ragged, owners
 from rankgauge.truth.base import Verdicts
@@ -39,13 +41,10 @@ def _by_cut(begin: Array, end: Array, values: Array, starts: Array, keys: Array,
     order, cursor = np.empty(first[-1], np.int64), first.copy()
     for q in range(len(begin)):
         for entry in range(begin[q], end[q]):
-            low, high = starts[q], starts[q + 1]
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (middle + 1, high) if keys[middle] < values[entry] else (low, middle)
-            if low < starts[q + 1]:
-                order[cursor[low]] = entry
-                cursor[low] += 1
+            cut = first_from(keys, starts[q], starts[q + 1], values[entry])
+            if cut < starts[q + 1]:
+                order[cursor[cut]] = entry
+                cursor[cut] += 1
     return order
 
 
@@ -110,47 +109,63 @@ class Request:
 
 @kernel
 def _walk(
-    starts: Array, first: Array, base: Array, counts: Array, ahead: Array, size: Array, by_index: Array
-) -> None:
-    """How many items are ahead of each cut and tied at it, and ahead of each entry in index order."""
+    starts: Array,
+    first: Array,
+    base: Array,
+    counts: Array,
+    own: int,
+    ahead: Array,
+    tied: Array,
+    by_index: Array,
+) -> Array:
+    """Read the slots: the items ahead of each cut, tied at it, and ahead of each entry in index order.
+
+    Each relevant entry counts as `own`. Each column of `counts` is read apart. Returns each query's totals.
+    """
+    totals = np.empty((len(starts) - 1, counts.shape[1]), np.int32)
     for q in range(len(starts) - 1):
-        passed = 0
-        for cut in range(starts[q], starts[q + 1]):
-            slot, entries = base[cut] + q, first[cut + 1] - first[cut]
-            passed += counts[slot]
-            ahead[cut] = passed
-            for i in range(entries if len(by_index) else 0):
-                slot += 1
-                passed += counts[slot]
-                by_index[first[cut] + i] = passed + i
-            passed += counts[slot + 1] + entries
-            size[cut] = passed - ahead[cut]
+        for column in range(counts.shape[1]):
+            passed = 0
+            for cut in range(starts[q], starts[q + 1]):
+                slot, entries = base[cut] + q, first[cut + 1] - first[cut]
+                passed += counts[slot, column]
+                ahead[cut, column] = passed
+                if len(by_index):
+                    for i in range(entries):
+                        slot += 1
+                        passed += counts[slot, column]
+                        by_index[first[cut] + i, column] = passed + own * i
+                passed += counts[slot + 1, column] + own * entries
+                tied[cut, column] = passed - ahead[cut, column]
+            totals[q, column] = passed + counts[base[starts[q + 1]] + q, column]
+    return totals
+
+
+class Standing(NamedTuple):
+    """Counts of items, with a column for each column of the slots' counts."""
+
+    ahead: Array  # of each cut
+    tied: Array  # at each cut
+    by_index: Array  # ahead of each relevant entry, when ties keep their gallery order
+    total: Array  # for each query; complete only where identities were counted
+
+
+def standing(cuts: Cuts, counts: Array, with_relevant: bool) -> Standing:
+    ahead, tied = np.empty((2, len(cuts.keys), counts.shape[1]), np.int32)
+    by_index = np.empty((len(cuts.items), counts.shape[1]), np.int32)
+    total = _walk(cuts.starts, cuts.first, cuts.base, counts, int(with_relevant), ahead, tied, by_index)
+    return Standing(ahead, tied, by_index, total)
 
 
 def _rivals(cuts: Cuts, counts: Array, index_order: bool) -> Rivals:
-    # These sums may wrap around, but every difference taken from them is a true count.
-    running = np.zeros((len(counts) + 1, counts.shape[1]), np.int32)
-    np.cumsum(counts, axis=0, dtype=np.int32, out=running[1:])
-    owner = owners(np.diff(cuts.starts))
-    opening = cuts.base[cuts.starts[:-1]] + np.arange(len(cuts.starts) - 1)
-    tie_begins, tie_ends = cuts.base[:-1] + owner + 1, cuts.base[1:] + owner
-    if index_order:
-        cut = owners(np.diff(cuts.first))
-        owner = owner[cut]
-        tie_begins = tie_ends = tie_begins[cut] + 1 + np.arange(len(cut)) - cuts.first[cut]
-    return Rivals(
-        running[tie_begins] - running[opening[owner]],
-        running[tie_ends] - running[tie_begins],
-        running[np.append(opening[1:], len(counts))] - running[opening],
-    )
+    ahead, tied, by_index, total = standing(cuts, counts, with_relevant=False)
+    return Rivals(by_index, np.zeros_like(by_index), total) if index_order else Rivals(ahead, tied, total)
 
 
 def read_counts(request: Request, counts: Array, verdicts: Verdicts, gallery: int, needs: Needs) -> Placement:
     cuts = request.cuts
-    ahead, size = np.empty((2, len(cuts.keys)), np.int32)
-    by_index = np.empty(len(cuts.items), np.int32)
-    summed = counts[:, 0] if request.kinds == 1 else counts.sum(axis=1, dtype=np.int32)
-    _walk(cuts.starts, cuts.first, cuts.base, summed, ahead, size, by_index)
+    summed = counts if request.kinds == 1 else counts.sum(axis=1, dtype=np.int32, keepdims=True)
+    ahead, size, by_index, _ = (each[:, 0] for each in standing(cuts, summed, with_relevant=True))
     relevant = np.diff(cuts.first)
 
     if cuts.grades is None:

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, evenly_spaced
+from rankgauge.arrays import Array
+from rankgauge.bits import count_bits
+from rankgauge.indexing import evenly_spaced
 from rankgauge.placement.histogram_kernels import NO_KEY, count_keys, rank_relevant
 from rankgauge.placement.model import Balls, Groups, Needs, Placement, ideal_order
 from rankgauge.ragged import offsets
@@ -126,8 +128,8 @@ class HistogramPlacer:
 
     def _own_keys(self, query: Side, rows: Array) -> Array:
         own = self.gallery.take(rows)
-        distance = np.bitwise_count(query.codes ^ own.codes).sum(axis=0, dtype=np.int64)
-        shared = np.bitwise_count(query.labels & own.labels).sum(axis=0, dtype=np.int64)
+        distance = count_bits(query.codes ^ own.codes).sum(axis=0, dtype=np.int64)
+        shared = count_bits(query.labels & own.labels).sum(axis=0, dtype=np.int64)
         grade = query.classes == own.classes if len(own.classes) else shared
         return np.asarray(distance << self.shift | np.minimum(grade, (1 << self.shift) - 1))
 

@@ -9,19 +9,11 @@ from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
+from rankgauge.intrinsics import lowest_bit, popcount
 
 NO_KEY = 0xFFFF
 _RUN, _PAIRED_SPAN = 8192, 1 << 18
 _PLANES_PER_BYTE = 30  # so that a sum of their popcounts cannot overflow a byte
-
-
-def _popcount_ir(typing_context: Any, value: Any) -> Any:
-    return value(value), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-def _lowest_bit_ir(typing_context: Any, value: Any) -> Any:
-    defined_for_zero = ir.Constant(ir.IntType(1), 0)
-    return value(value), lambda context, builder, signature, args: builder.cttz(args[0], defined_for_zero)
 
 
 def _below_mask_ir(typing_context: Any, keys: Any, start: Any, limit: Any) -> Any:
@@ -38,7 +30,7 @@ def _below_mask_ir(typing_context: Any, keys: Any, start: Any, limit: Any) -> An
     return types.uint64(keys, types.int64, types.uint16), generate
 
 
-_popcount, _lowest_bit, _below_mask = map(intrinsic, (_popcount_ir, _lowest_bit_ir, _below_mask_ir))
+_below_mask = intrinsic(_below_mask_ir)
 
 
 @kernel
@@ -59,15 +51,17 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
         grades[j] = theirs[j] == wanted
     for plane in range(len(labels)):
         held, own = labels[plane, start : start + n], own_labels[plane, q]
-        for j in range(n if own and shift == 1 else 0):
-            grades[j] |= (held[j] & own) != 0
-        for j in range(n if own and shift > 1 else 0):
-            grades[j] = np.uint8(grades[j] + _popcount(np.uint8(held[j] & own)))
+        if own and shift == 1:
+            for j in range(n):
+                grades[j] |= (held[j] & own) != 0
+        elif own:
+            for j in range(n):
+                grades[j] = np.uint8(grades[j] + popcount(np.uint8(held[j] & own)))
     for plane in range(0, len(codes), 2):
         left, right = codes[plane, start : start + n], codes[plane + 1, start : start + n]
         a, b = own_code[plane, q], own_code[plane + 1, q]
         for j in range(n):
-            sums[j] = np.uint8(sums[j] + _popcount(np.uint8(left[j] ^ a)) + _popcount(np.uint8(right[j] ^ b)))
+            sums[j] = np.uint8(sums[j] + popcount(np.uint8(left[j] ^ a)) + popcount(np.uint8(right[j] ^ b)))
         if plane + 2 < len(codes) and (plane + 2) % _PLANES_PER_BYTE:
             continue
         if plane < _PLANES_PER_BYTE:
@@ -76,8 +70,9 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
         else:
             for j in range(n):
                 keys[j] = np.uint16(keys[j] + np.uint16(np.uint16(sums[j]) << by))
-        for j in range(n if plane + 2 < len(codes) else 0):
-            sums[j] = 0
+        if plane + 2 < len(codes):
+            for j in range(n):
+                sums[j] = 0
 
 
 @kernel
@@ -90,9 +85,9 @@ def count_keys(
     key pairs; and where equal items were merged, `copies` weighs each.
     """
     scratch, keys = np.empty((2, _RUN), np.uint8), np.empty(_RUN, np.uint16)
-    kinds = histograms.shape[1]
-    paired = kinds < 256 and end - begin > kinds * kinds and not len(copies)
-    pairs, joint = np.empty(_RUN // 2, np.uint16), np.zeros(kinds * kinds * paired, np.int32)
+    levels = histograms.shape[1]
+    paired = levels < 256 and end - begin > levels * levels and not len(copies)
+    pairs, joint = np.empty(_RUN // 2, np.uint16), np.zeros(levels * levels if paired else 0, np.int32)
     span = _PAIRED_SPAN if paired else _RUN
     for first in range(begin, end, span):
         for q in range(len(histograms)):
@@ -100,10 +95,10 @@ def count_keys(
             for start in range(first, min(first + span, end), _RUN):
                 n = min(_RUN, end - start)
                 _fill_keys(query, gallery, q, start, shift, scratch, keys[:n])
-                half = n // 8 * 4 * paired
+                half = n // 8 * 4 if paired else 0
                 later, rest, weights = keys[half:n], keys[2 * half : n], copies[start : start + n]
                 for j in range(half):
-                    pairs[j] = np.uint16(keys[j] * kinds + later[j])
+                    pairs[j] = np.uint16(keys[j] * levels + later[j])
                 for j in range(half // 4):
                     a, b, c, d = pairs[4 * j], pairs[4 * j + 1], pairs[4 * j + 2], pairs[4 * j + 3]
                     joint[a] += 1
@@ -112,13 +107,16 @@ def count_keys(
                     joint[d] += 1
                 for j in range(len(rest)):
                     counts[rest[j]] += weights[j] if len(weights) else 1
-            for key in range(kinds * paired):
-                row, total = joint[key * kinds : (key + 1) * kinds], 0
-                for other in range(kinds):
+            if not paired:
+                continue
+            for key in range(levels):
+                row, total = joint[key * levels : (key + 1) * levels], 0
+                for other in range(levels):
                     total += row[other]
-                for other in range(kinds if total else 0):
-                    counts[other] += row[other]
-                    row[other] = 0
+                if total:
+                    for other in range(levels):
+                        counts[other] += row[other]
+                        row[other] = 0
                 counts[key] += total
 
 
@@ -155,10 +153,10 @@ def rank_relevant(
                 limit, kept = np.uint16((radius[q] + 1) << shift), np.uint64(0)
                 for offset in range(0, n, 64):
                     inside = _below_mask(keys, offset, limit)
-                    at, kept = kept, kept + _popcount(inside)
+                    at, kept = kept, kept + popcount(inside)
                     while True:  # Six at a time, wanted or not, make the loop's length predictable.
                         for step in range(6):
-                            marks[at + np.uint64(step)] = keys[np.uint64(offset) + _lowest_bit(inside)]
+                            marks[at + np.uint64(step)] = keys[np.uint64(offset) + lowest_bit(inside)]
                             inside &= inside - one
                         at += np.uint64(6)
                         if not inside:
@@ -179,7 +177,7 @@ def rank_relevant(
             for offset in range(0, n, 64):
                 relevant = _below_mask(marks, offset, np.uint16(1))
                 while relevant:
-                    item = np.uint64(offset) + _lowest_bit(relevant)
+                    item = np.uint64(offset) + lowest_bit(relevant)
                     entry, relevant = next_entry[distances[item]], relevant & (relevant - one)
                     next_entry[distances[item]] = entry + 1
                     if entry < stop:

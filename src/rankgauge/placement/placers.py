@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_selection
+from rankgauge.arrays import Array
+from rankgauge.indexing import as_selection
 from rankgauge.placement.cuts import Cuts, Request, read_counts
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import ALL, Balls, Groups, Needs, Placement, ideal_of_lists

@@ -8,6 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
+from rankgauge.intrinsics import first_from
 
 _RUN, _STEPS_PER_CUT = 4096, 4
 _ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)
@@ -16,10 +17,7 @@ _ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)
 @kernel
 def hide(tile: Array, first_column: int, begin: Array, end: Array, items: Array) -> None:
     for q in range(len(tile)):
-        low, high = begin[q], end[q]
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if items[middle] < first_column else (low, middle)
+        low = first_from(items, begin[q], end[q], first_column)
         while low < end[q] and items[low] - first_column < tile.shape[1]:
             tile[q, items[low] - first_column] = np.nan
             low += 1
@@ -123,11 +121,7 @@ def look_up(
                 key, place = run[j], np.uint64(bins[j])
                 place += np.uint64(highs[place] < key) + np.uint64(highs[place + _ONE] < key)
                 if highs[place] < key:
-                    low, high = int64(place), int64(table[places[j] + 1])
-                    while low < high:
-                        middle = (low + high) >> 1
-                        low, high = (middle + 1, high) if highs[middle] < key else (low, middle)
-                    place = np.uint64(low)
+                    place = np.uint64(first_from(highs, int64(place), int64(table[places[j] + 1]), key))
                 places[j] = place + (np.uint64(key >= lows[place]) << _UNSURE_BIT)
             for j in range(len(run)):
                 bins[j] = min(places[j], spare) if run[j] == run[j] else spare
@@ -168,17 +162,12 @@ def settle(
         q, item, cut, key = near[pair, 0], near[pair, 1] + first_column, int64(near[pair, 2]), exact[pair]
         end = starts[q + 1]
         if cut < end and keys[cut] < key:
-            high = end
-            while cut < high:
-                middle = (cut + high) >> 1
-                cut, high = (middle + 1, high) if keys[middle] < key else (cut, middle)
+            cut = first_from(keys, cut, end, key)
         slot = base[cut] + q
         if cut < end and keys[cut] == key:
-            low, high = first[cut], first[cut + 1] if len(items) else 0
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (middle + 1, high) if items[middle] < item else (low, middle)
-            slot += 1 + low - first[cut]
+            slot += 1
+            if len(items):
+                slot += first_from(items, first[cut], first[cut + 1], item) - first[cut]
         near[pair, 2] = slot
     for pair in range(len(near)):
         counts[near[pair, 2], kinds[near[pair, 1] + first_column] if len(kinds) else 0] += 1

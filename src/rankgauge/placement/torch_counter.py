@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, as_array, is_tensor
+from rankgauge.arrays import Array, as_array, is_tensor
+from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.placement.cuts import Request
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.ragged import Ragged, owners

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from rankgauge.arrays import Array, cached_chunks
+from rankgauge.arrays import Array
+from rankgauge.indexing import cached_chunks
 
 _CHUNK_VALUES, _BATCH_VALUES = 1 << 21, 1 << 22
 

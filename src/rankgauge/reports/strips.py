@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, evenly_spaced
+from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.top_k import nearest_in
 from rankgauge.evaluation.views import AnyScores, AnyTruth, lay_out
+from rankgauge.indexing import evenly_spaced
 from rankgauge.metrics.metric import Metric
 from rankgauge.pictures import open_picture
 from rankgauge.placement.placers import verdicts_of

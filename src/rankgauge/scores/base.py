@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection
+from rankgauge.arrays import Array
+from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.scores.product import Precision
 from rankgauge.threads import Tick
 

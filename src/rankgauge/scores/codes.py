@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_whole, cached_chunks, is_tensor, pack_rows
+from rankgauge.arrays import Array, as_array, as_whole, is_tensor
+from rankgauge.bits import pack_rows
 from rankgauge.errors import InputError
+from rankgauge.indexing import cached_chunks
 from rankgauge.scores.shards import Shards
 
 MOST_BITS = 4096

@@ -12,9 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, cached_chunks
+from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
+from rankgauge.indexing import EVERYTHING, Selection, cached_chunks
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.product import Precision, Product, Terms
 from rankgauge.scores.rows import Rows, float_type

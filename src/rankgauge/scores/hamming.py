@@ -6,18 +6,44 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, byte_planes, evenly_spaced
+from rankgauge.arrays import Array
+from rankgauge.bits import byte_planes, count_bits
+from rankgauge.compiled import kernel
 from rankgauge.errors import InputError, whole_number
+from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
+from rankgauge.intrinsics import popcount
 from rankgauge.scores.base import Scores, Tile, distinct_rows
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
 from rankgauge.scores.product import Precision
 from rankgauge.scores.shards import as_table_or_shards
 
 
-def _words(planes: Array) -> Array:
-    codes = np.zeros((planes.shape[1], len(planes) + -len(planes) % 8), np.uint8)
-    codes[:, : len(planes)] = planes.T
-    return codes.view(np.uint64)
+@kernel
+def _all_distances(query: Array, gallery: Array, start: int, out: Array) -> None:
+    sums = np.empty(out.shape[1], np.uint16)
+    for q in range(len(out)):
+        sums[:] = 0
+        for plane in range(0, len(query), 2):
+            left, right = (
+                gallery[plane, start : start + len(sums)],
+                gallery[plane + 1, start : start + len(sums)],
+            )
+            a, b = query[plane, q], query[plane + 1, q]
+            for j in range(len(sums)):
+                sums[j] += np.uint8(popcount(np.uint8(left[j] ^ a)) + popcount(np.uint8(right[j] ^ b)))
+        for j in range(len(sums)):
+            out[q, j] = sums[j]
+
+
+@kernel
+def _pair_distances(query: Array, gallery: Array, rows: Array, columns: Array) -> Array:
+    distances = np.empty(len(rows))
+    for pair in range(len(rows)):
+        i, j, total = np.uint32(rows[pair]), np.uint32(columns[pair]), 0
+        for plane in range(len(query)):
+            total += popcount(np.uint8(query[plane, i] ^ gallery[plane, j]))
+        distances[pair] = total
+    return distances
 
 
 class Hamming(Scores):
@@ -65,7 +91,7 @@ class Hamming(Scores):
         if len(query) != len(gallery):
             raise InputError("query and gallery are packed into integers of different sizes.")
         ever_set = np.bitwise_or.reduce(query, axis=1) | np.bitwise_or.reduce(gallery, axis=1)
-        used = int(np.bitwise_count(ever_set).sum())
+        used = int(count_bits(ever_set).sum())
         if used > self.bits:
             raise InputError(
                 f"packed_bits is {self.bits}, but the codes use {used} bit positions. Check the code "
@@ -88,17 +114,13 @@ class Hamming(Scores):
         return self._between(self.gallery, self.query)
 
     def tile(self, columns: slice, precision: Precision) -> Tile:
-        query, gallery = _words(self.query), _words(self.gallery[:, columns]).T.copy()
-        distances = np.zeros((len(query), gallery.shape[1]), np.uint16)
-        for word, column in zip(query.T, gallery, strict=True):
-            distances += np.bitwise_count(word[:, None] ^ column)
-        return Tile.exact(distances.astype(np.float32))
+        distances = np.empty((self.shape[0], columns.stop - columns.start), np.float32)
+        _all_distances(self.query, self.gallery, columns.start, distances)
+        return Tile.exact(distances)
 
     def keys(self, rows: Array, columns: Array) -> Array:
-        distances = np.zeros(len(rows))
-        for query, gallery in zip(self.query, self.gallery, strict=True):
-            distances += np.bitwise_count(query[rows] ^ gallery[columns])
-        return distances
+        pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
+        return _pair_distances(self.query, self.gallery, *pairs)
 
     def to_keys(self, thresholds: Array) -> Array:
         return np.asarray(np.clip(np.floor(thresholds), -1, self.bits))

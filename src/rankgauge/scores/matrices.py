@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, as_array, as_table, evenly_spaced
+from rankgauge.arrays import Array, as_array, as_table
 from rankgauge.errors import InputError
+from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.product import Precision
 from rankgauge.scores.rows import float_type

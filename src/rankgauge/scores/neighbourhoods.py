@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, cached_chunks
+from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
+from rankgauge.indexing import cached_chunks
 from rankgauge.ragged import offsets, owners
 from rankgauge.scores.base import Scores
 from rankgauge.scores.nearest import Nearest

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array
+from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
+from rankgauge.indexing import EVERYTHING
 from rankgauge.scores.rows import Rows
 
 BLOCK = 256

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankgauge.arrays import EVERYTHING, Array, Selection, as_selection
+from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError, whole_number
+from rankgauge.indexing import EVERYTHING, Selection, as_selection
+from rankgauge.intrinsics import first_from
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.scores.neighbourhoods import Encoding, Pool, encode
@@ -30,11 +32,8 @@ def _subtract_overlaps(
     for q in range(len(tile)):
         count = 0
         for entry in range(starts[queries[q]], starts[queries[q] + 1]):
-            low, end = holder_starts[members[entry]], holder_starts[members[entry] + 1]
-            high = end
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (middle + 1, high) if items[middle] < first_column else (low, middle)
+            end = holder_starts[members[entry] + 1]
+            low = first_from(items, holder_starts[members[entry]], end, first_column)
             while low < end and items[low] - first_column < width:
                 column = items[low] - first_column
                 if overlap[column] == 0:

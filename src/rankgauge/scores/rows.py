@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, Selection, as_array, cached_chunks, is_tensor, read_only
+from rankgauge.arrays import Array, as_array, is_tensor, read_only
 from rankgauge.errors import InputError
+from rankgauge.indexing import Selection, cached_chunks
 from rankgauge.scores.shards import Shards, is_lazy
 from rankgauge.scores.sums import pair_sums, tensor_sums
 

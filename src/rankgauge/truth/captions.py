@@ -5,8 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_vector, as_whole, beyond_gallery
+from rankgauge.arrays import Array, as_vector, as_whole
 from rankgauge.errors import InputError, unknown, whole_number
+from rankgauge.indexing import beyond_gallery
 from rankgauge.ragged import Ragged
 from rankgauge.truth.base import Relevance, digest
 from rankgauge.truth.identities import Identities

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, byte_planes, cached_chunks, check_table, pack_rows
+from rankgauge.arrays import Array, as_array, check_table
+from rankgauge.bits import byte_planes, count_bits, pack_rows
 from rankgauge.errors import InputError
+from rankgauge.indexing import cached_chunks
 from rankgauge.ragged import Ragged
 from rankgauge.truth.base import Relevance, Verdicts, digest
 from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
@@ -41,12 +43,12 @@ def _rows_of(planes: Array, width: int) -> Array:
 
 def _is_one_hot(planes: Array) -> bool:
     chunks = cached_chunks(planes.shape[1], len(planes), 1 << 15)
-    return all(np.all(np.bitwise_count(planes[:, chunk]).sum(axis=0) == 1) for chunk in chunks)
+    return all(np.all(count_bits(planes[:, chunk]).sum(axis=0) == 1) for chunk in chunks)
 
 
 def _hot_column(planes: Array) -> Array:
     plane = planes.argmax(axis=0)
-    return np.asarray(8 * plane + 7 - np.bitwise_count(planes.max(axis=0) - 1))
+    return np.asarray(8 * plane + 7 - count_bits(planes.max(axis=0) - 1))
 
 
 class Labels(Relevance):
@@ -96,7 +98,7 @@ class Labels(Relevance):
     def top_grade(self) -> int:
         if self.planes is None:
             return 1
-        return max(1, int(np.bitwise_count(self.planes[0]).sum(axis=0).max()))
+        return max(1, int(count_bits(self.planes[0]).sum(axis=0).max()))
 
     def judge(self, rows: Array) -> Verdicts:
         if self.classes is not None:
@@ -107,7 +109,7 @@ class Labels(Relevance):
         shared = np.zeros((len(rows), self.gallery), np.min_scalar_type(self.top_grade))
         for own, theirs in zip(query[:, rows], gallery, strict=True):
             labelled = np.flatnonzero(own)
-            shared[labelled] += np.bitwise_count(own[labelled, None] & theirs)
+            shared[labelled] += count_bits(own[labelled, None] & theirs)
         relevant = shared > 0
         places = np.flatnonzero(relevant)
         counts = np.diff(np.searchsorted(places, np.arange(len(rows) + 1) * self.gallery))

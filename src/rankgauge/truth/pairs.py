@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_whole, beyond_gallery, check_table, is_sparse
+from rankgauge.arrays import Array, as_array, as_whole, check_table, is_sparse
 from rankgauge.errors import InputError
+from rankgauge.indexing import beyond_gallery
 from rankgauge.ragged import Ragged, owners
 from rankgauge.truth.base import Relevance, Verdicts, digest
 

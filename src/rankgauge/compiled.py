@@ -70,8 +70,3 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     return _compile(function)
-
-
-def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be split across vector lanes. The split depends on the length alone."""
-    return _compile(function, fastmath={"reassoc", "contract"})

@@ -1,5 +1,6 @@
 """How bad and doubtful input is reported."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -8,11 +9,32 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """The input cannot be evaluated. The message names the cause and the mend."""
+    """The input cannot be evaluated. The message names the cause and the mend.
+
+    Examples
+    --------
+    >>> try:
+    ...     rg.Cosine([[1.0, float("nan")]])
+    ... except rg.InputError as error:
+    ...     print(error)
+    query row 0 holds NaN. Check the model's output, or remove the row.
+    """
 
 
 class InputWarning(UserWarning):
-    """The input can be evaluated, but looks like a mistake."""
+    """The input can be evaluated, but looks like a mistake. The result keeps the text in `warnings`.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("error", rg.InputWarning)  # Stop at the first one.
+    """
+
+
+def warn_caller(texts: Iterable[str]) -> None:
+    """Warn the caller of the public function that calls this."""
+    for text in texts:
+        warnings.warn(text, InputWarning, stacklevel=3)
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> InputError:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from rankgauge.placement.runner import Runner
 from tests.hard_inputs import STYLES, WIDTHS, hard_rows
 from tests.support import assert_same
 
@@ -31,8 +32,8 @@ def test_reranked(kind, style, rng):
     for width in (48, 4096):
         rows = hard_rows(style, rng, 70, width)
         scores = rg.KReciprocal(kind(rows[:30], rows[30:]), k1=6, k2=3)
-        assert_within_bounds(scores)
-        assert_within_bounds(scores.transposed())
+        assert_within_bounds(scores.fitted(Runner()))
+        assert_within_bounds(scores.transposed().fitted(Runner()))
 
 
 @pytest.mark.parametrize("kind", KINDS)

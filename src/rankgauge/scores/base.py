@@ -1,20 +1,22 @@
-"""What every kind of scores offers the counters.
+"""What every kind of scores offers the engine.
 
 All scores speak in *keys*: numbers for which less is closer. A pair has one exact key, which depends on
-that pair alone. A tile may only approximate its keys, and says by how much; wherever that could change an
+that pair alone. A tile may only approximate its keys, within a proven bound; wherever that could change an
 order, the exact key decides. So no result depends on a tile's shape, the threads or the device.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.indexing import EVERYTHING, Selection
-from rankgauge.scores.product import Precision
-from rankgauge.threads import Tick
+from rankgauge.public import Public
+from rankgauge.scores.product import FLOAT64, Precision, Product
+
+if TYPE_CHECKING:
+    from rankgauge.scores.embeddings import Embeddings
 
 
 class Tile(NamedTuple):
@@ -27,41 +29,97 @@ class Tile(NamedTuple):
         return cls(keys, np.zeros(keys.shape[0]), np.zeros(keys.shape[1]))
 
 
-class Scores(ABC):
+class Codes(NamedTuple):
+    """Hash codes as byte planes: byte b of every item lies in row b."""
+
+    query: Array
+    gallery: Array
+    bits: int
+
+
+class Stored(NamedTuple):
+    """A whole matrix, as an array or a tensor. Its keys are `sign` times its values."""
+
+    values: Any
+    sign: int
+
+
+class Capabilities(NamedTuple):
+    """What some scores can say of themselves besides tiles. Back ends ask for these, never for a class."""
+
+    embeddings: "Embeddings | None" = None  # the keys are exactly these embeddings' own
+    codes: Codes | None = None  # the keys are the Hamming distances of these codes
+    matrix: Stored | None = None
+    lists: Array | None = None  # nothing is known but each query's top gallery indices
+
+
+class Scores(Public, ABC):
+    _shown: ClassVar[tuple[str, ...]] = ("shape", "measure", "bits")
+
     measure: str
-    shape: tuple[int, int]
     one_set = False
     bits: int | None = None
-    doubts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    protocol: tuple[str, ...] = ()  # in words, each choice behind the scores that the measure does not name
 
     # A product of matrices is efficient only with many rows; other tiles do better to stay in the cache.
     multiplies = False
+    # Whether a pair's key depends on which other items take part. If so, splits cannot share their tiles.
+    depends_on_split = False
+    one_scale = True  # whether the keys of different queries can be compared
 
-    def precisions(self) -> list[Precision]:
-        return [Precision()]
-
+    @property
     @abstractmethod
-    def tile(self, columns: slice, precision: Precision) -> Tile:
-        """All queries against a run of the gallery."""
+    def shape(self) -> tuple[int, int]:
+        """The numbers of queries and of gallery items."""
 
     @abstractmethod
     def keys(self, rows: Array, columns: Array) -> Array:
         """The exact float64 key of each (row, column) pair."""
 
     @abstractmethod
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Scores":
         """The same scores for some of the queries and gallery items."""
 
     @abstractmethod
-    def transposed(self) -> Self:
+    def transposed(self) -> "Scores":
         """The same scores with the gallery as the queries."""
 
-    def prepare(self, threads: int, advance: Tick) -> None:  # noqa: B027
-        """Do any long work that must come before the first tile."""
+    @property
+    def offers(self) -> Capabilities:
+        return Capabilities()
 
-    def preparation(self) -> int:
-        """How many pairs `prepare` will score."""
+    @property
+    def product(self) -> Product | None:
+        """The keys as a product of two arrays, where they are one. Other scores override `tile`."""
+        return None
+
+    def precisions(self) -> list[Precision]:
+        """The ways to make tiles, from the cheapest to the finest."""
+        return [FLOAT64] if self.product is None else self.product.precisions()
+
+    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
+        """All queries against a run of the gallery."""
+        product = self.product
+        assert product is not None
+        return Tile(product.keys(columns, precision), *product.bounds(columns, precision))
+
+    @property
+    def uncorrected(self) -> "Scores":
+        """The model's own scores, which the input checks look at."""
+        return self
+
+    def refreshed(self) -> "Scores":
+        """The same scores, without anything remembered about arrays that the user may have changed since."""
+        return self
+
+    def fitting_pairs(self) -> int:
+        """How many pairs `fitted` will scan, for the progress bar."""
         return 0
+
+    def fitted(self, runner: Any) -> "Scores":
+        """The scores to scan, after any work that needs the whole of a split."""
+        return self
 
     def to_values(self, keys: Array) -> Array:
         """Keys in the measure's own units."""
@@ -71,22 +129,5 @@ class Scores(ABC):
         """For each threshold, the greatest key that is at least as close."""
         return thresholds
 
-    def twins(self, rows: Array) -> Array:
-        """For each of these queries, the one gallery item that is a copy of it, or -1."""
-        return np.full(len(rows), -1)
-
-    def distinct(self, side: int, items: Array) -> int | None:
-        """How many different rows these queries (side 0) or gallery items (side 1) have, if known."""
-        return None
-
-    def runs(self, width: int) -> Iterator[slice]:
-        size = self.shape[1]
-        return (slice(start, min(start + width, size)) for start in range(0, size, width))
-
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.shape[0]} queries × {self.shape[1]} gallery items>"
-
-
-def distinct_rows(rows: Array) -> int:
-    rows = np.ascontiguousarray(rows)
-    return len(set(rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()))

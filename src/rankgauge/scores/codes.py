@@ -1,4 +1,4 @@
-"""Hash codes in any of their usual styles, turned into packed bytes."""
+"""Hash codes in any of their usual styles, looks_transposed into packed bytes."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def _parts(table: Any, name: str) -> Any:
 
 
 def binarise(table: Any, name: str, threshold: float) -> tuple[Array, list[str]]:
-    """Packed bits of `value > threshold`, and any doubts about the values."""
+    """Packed bits of `value > threshold`, and any warnings about the values."""
     if table.shape[1] > MOST_BITS:
         raise InputError(
             f"{name} has shape {tuple(table.shape)}, but codes may have at most {MOST_BITS} bits. "

@@ -1,26 +1,26 @@
 """Scores between embeddings.
 
-A tile is one BLAS product in the embeddings' own precision. An exact key is summed in float64, so rounding
-neither splits equal rows nor merges scores that float32 cannot tell apart.
+A tile is a matrix product. An exact key is summed in float64, so rounding neither splits equal rows nor
+merges scores that float32 cannot tell apart.
 """
 
 import copy
 import math
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array
+from rankgauge.arrays import Array, is_tensor
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.indexing import EVERYTHING, Selection, cached_chunks
-from rankgauge.scores.base import Scores, Tile, distinct_rows
-from rankgauge.scores.product import Precision, Product, Terms
+from rankgauge.scores.base import Capabilities, Scores
+from rankgauge.scores.product import Product, Terms
 from rankgauge.scores.rows import Rows, float_type
 from rankgauge.scores.shards import as_table_or_shards
-from rankgauge.scores.sums import pair_sums
+from rankgauge.scores.sums import pair_sums, tensor_sums
 
 
 @kernel
@@ -47,54 +47,67 @@ class Embeddings(Scores):
         left = as_table_or_shards(query, "query")
         right = left if gallery is None else as_table_or_shards(gallery, "gallery")
         if left.shape[1] != right.shape[1]:
-            turned = left.shape[0] in right.shape or right.shape[0] in left.shape
-            hint = " If items are in columns, transpose the array (.T)." if turned else ""
+            looks_transposed = left.shape[0] in right.shape or right.shape[0] in left.shape
+            hint = " If items are in columns, transpose the array (.T)." if looks_transposed else ""
             raise InputError(
                 f"query has shape {tuple(left.shape)} and gallery {tuple(right.shape)}: "
                 f"their rows must be equally wide.{hint}"
             )
-        dtype = np.float64 if np.float64 in (float_type(left), float_type(right)) else np.float32
+        dtype = np.result_type(float_type(left, "query"), float_type(right, "gallery")).type
         self.query = Rows(left, "query", dtype)
         self.gallery = self.query if gallery is None else Rows(right, "gallery", dtype)
-        sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
-        self.doubts = tuple(doubt for side in sides for doubt in self._doubts_of(side.name, side.squares))
+        self._check_values()
 
-    def _doubts_of(self, name: str, squares: Array) -> list[str]:
+    def _check_values(self) -> None:
+        sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
+        self.warnings = tuple(text for side in sides for text in self._warnings_of(side.name, side.squares))
+
+    def _warnings_of(self, name: str, squares: Array) -> list[str]:
         return []
 
+    @abstractmethod
+    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+        """What turns the rows' products into keys."""
+
+    @abstractmethod
+    def _keys_of_sums(self, sums: Array, rows: Array, columns: Array) -> Array: ...
+
     @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+    def shape(self) -> tuple[int, int]:
         return len(self.query), len(self.gallery)
 
-    def between(self, query: Rows, gallery: Rows) -> Self:
+    @property
+    def offers(self) -> Capabilities:
+        return Capabilities(embeddings=self)
+
+    @cached_property
+    def product(self) -> Product:
+        return Product(self.query, self.gallery, *self._terms(self.query.squares, self.gallery.squares))
+
+    def between(self, query: Rows, gallery: Rows) -> "Embeddings":
+        """The same measure between other rows."""
         other = copy.copy(self)
         other.query, other.gallery = query, gallery
         vars(other).pop("product", None)
         return other
 
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
+    def measured_by(self, kind: "type[Embeddings]") -> "Embeddings":
+        """The same rows under another measure."""
+        other = kind.__new__(kind)
+        other.query, other.gallery, other.one_set = self.query, self.gallery, self.one_set
+        return other
+
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Embeddings":
         return self.between(self.query.take(rows), self.gallery.take(columns))
 
-    def transposed(self) -> Self:
+    def transposed(self) -> "Embeddings":
         return self.between(self.gallery, self.query)
 
-    @abstractmethod
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
-        """What turns the rows' products into keys."""
-
-    @abstractmethod
-    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
-        """Exact keys from the pairs' float64 sums."""
-
-    @cached_property
-    def product(self) -> Product:
-        return Product(self.query, self.gallery, *self.terms(self.query.squares, self.gallery.squares))
-
-    def precisions(self) -> list[Precision]:
-        return self.product.precisions()
-
-    def tile(self, columns: slice, precision: Precision) -> Tile:
-        return Tile(self.product.keys(columns, precision), *self.product.bounds(columns, precision))
+    def refreshed(self) -> "Embeddings":
+        query = self.query.refreshed()
+        other = self.between(query, query if self.gallery is self.query else self.gallery.refreshed())
+        other._check_values()
+        return other
 
     def keys(self, rows: Array, columns: Array) -> Array:
         sums = np.empty(len(rows))
@@ -103,42 +116,43 @@ class Embeddings(Scores):
             pair_sums(self.query.values, self.gallery.values, rows, columns, self.differences, sums)
         else:
             for chunk in cached_chunks(len(rows), self.query.width, 1 << 22):
-                query, gallery = self.query.read(rows[chunk]), self.gallery.read(columns[chunk])
-                each = np.arange(len(query), dtype=np.int32)
-                pair_sums(query, gallery, each, each, self.differences, sums[chunk])
-        return self.finish(sums, rows, columns)
+                self._gathered_sums(rows[chunk], columns[chunk], sums[chunk])
+        return self._keys_of_sums(sums, rows, columns)
 
-    def twins(self, rows: Array) -> Array:
-        found = np.full(len(rows), -1)
-        if self.gallery.lazy:
-            return found
-        # Copies have equal lengths, which rules out nearly every other row without reading it.
-        alike = np.flatnonzero(np.isin(self.gallery.squares, self.query.squares[rows]))[:4096]
-        if len(alike):
-            candidates = self.gallery.read(alike)
-            for sample, row in enumerate(self.query.read(rows)):
-                begin_alike = np.flatnonzero(np.all(candidates[:, :8] == row[:8], axis=1))
-                copies = begin_alike[np.all(candidates[begin_alike] == row, axis=1)]
-                found[sample] = alike[copies[0]] if len(copies) == 1 else -1
-        return found
-
-    def distinct(self, side: int, items: Array) -> int | None:
-        rows = (self.query, self.gallery)[side]
-        if rows.lazy:
-            return None
-        lengths = len(np.unique(rows.squares[items]))
-        return lengths if lengths == len(items) else distinct_rows(rows.read(items))
+    def _gathered_sums(self, rows: Array, columns: Array, out: Array) -> None:
+        query, gallery = self.query.values, self.gallery.values
+        # Rows that are on one GPU stay there. Apple's has no float64.
+        if is_tensor(query) and is_tensor(gallery) and query.device == gallery.device and not query.is_mps:
+            left, right = query[rows.astype(np.int64)].double(), gallery[columns.astype(np.int64)].double()
+            out[:] = tensor_sums((left - right).square() if self.differences else left * right)
+        else:
+            each = np.arange(len(rows), dtype=np.int32)
+            pair_sums(self.query.read(rows), self.gallery.read(columns), each, each, self.differences, out)
 
 
 class Dot(Embeddings):
-    """The inner product of embeddings, a row per item. Without `gallery`, each item queries the others."""
+    """The inner product of embeddings. More is closer.
+
+    Parameters
+    ----------
+    query : array or tensor of shape (queries, dimensions)
+    gallery : array or tensor of shape (gallery items, dimensions), optional
+        A list of arrays or a Dask array is read as one gallery. Without a gallery, each item queries all
+        the others.
+
+    Examples
+    --------
+    >>> scores = rg.Dot([[1, 0]], [[1, 0], [3, 3]])
+    >>> rg.evaluate(scores, rg.Pairs([[0]]), "mrr")["mrr"]
+    0.5
+    """
 
     measure = "dot"
 
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         return _scaled(-np.ones_like(query_squares)), _scaled(np.ones_like(gallery_squares))
 
-    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
+    def _keys_of_sums(self, sums: Array, rows: Array, columns: Array) -> Array:
         return -sums
 
     def to_values(self, keys: Array) -> Array:
@@ -149,11 +163,25 @@ class Dot(Embeddings):
 
 
 class Cosine(Dot):
-    """The cosine of embeddings, a row per item. Without `gallery`, each item queries the others."""
+    """The cosine similarity of embeddings. The rows need not have unit length.
+
+    Parameters
+    ----------
+    query : array or tensor of shape (queries, dimensions)
+    gallery : array or tensor of shape (gallery items, dimensions), optional
+        A list of arrays or a Dask array is read as one gallery. Without a gallery, each item queries all
+        the others.
+
+    Examples
+    --------
+    >>> scores = rg.Cosine([[1, 0]], [[1, 0], [3, 3]])
+    >>> rg.evaluate(scores, rg.Pairs([[0]]), "mrr")["mrr"]
+    1.0
+    """
 
     measure = "cosine"
 
-    def _doubts_of(self, name: str, squares: Array) -> list[str]:
+    def _warnings_of(self, name: str, squares: Array) -> list[str]:
         zeros = np.flatnonzero(squares == 0)
         if not len(zeros):
             return []
@@ -162,28 +190,39 @@ class Cosine(Dot):
             "their cosine similarity to everything counts as 0."
         ]
 
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         row, column = (1 / np.sqrt(np.where(side > 0, side, 1)) for side in (query_squares, gallery_squares))
         return _scaled(-row), _scaled(column)
 
-    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
-        pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
-        _cosine_keys(sums, *pairs, self.query.squares, self.gallery.squares)
+    def _keys_of_sums(self, sums: Array, rows: Array, columns: Array) -> Array:
+        _cosine_keys(sums, rows, columns, self.query.squares, self.gallery.squares)
         return sums
 
 
 class Euclidean(Embeddings):
-    """The distance between embeddings, a row per item. Without `gallery`, each item queries the others."""
+    """The Euclidean distance between embeddings. Less is closer.
+
+    Parameters
+    ----------
+    query : array or tensor of shape (queries, dimensions)
+    gallery : array or tensor of shape (gallery items, dimensions), optional
+        A list of arrays or a Dask array is read as one gallery. Without a gallery, each item queries all
+        the others.
+
+    Examples
+    --------
+    >>> rg.top_k(rg.Euclidean([[0, 0]], [[3, 4], [0, 1]]), 2)[1].tolist()
+    [[1.0, 5.0]]
+    """
 
     measure = "euclidean"
     differences = True
 
-    def terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
-        return Terms(np.full_like(query_squares, -2), query_squares), Terms(
-            np.ones_like(gallery_squares), gallery_squares
-        )
+    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+        query_scale, gallery_scale = np.full_like(query_squares, -2), np.ones_like(gallery_squares)
+        return Terms(query_scale, query_squares), Terms(gallery_scale, gallery_squares)
 
-    def finish(self, sums: Array, rows: Array, columns: Array) -> Array:
+    def _keys_of_sums(self, sums: Array, rows: Array, columns: Array) -> Array:
         return sums
 
     def to_values(self, keys: Array) -> Array:
@@ -195,3 +234,6 @@ class Euclidean(Embeddings):
             above = np.nextafter(keys, np.inf)
             keys = np.where(np.sqrt(np.abs(above)) <= thresholds, above, keys)
         return np.asarray(keys)
+
+
+MEASURES: dict[str, type[Embeddings]] = {kind.measure: kind for kind in (Cosine, Dot, Euclidean)}

@@ -2,7 +2,7 @@
 
 import copy
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from rankgauge.arrays import Array
 from rankgauge.bits import byte_planes, count_bits
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError, whole_number
-from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
+from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.intrinsics import popcount
-from rankgauge.scores.base import Scores, Tile, distinct_rows
+from rankgauge.scores.base import Capabilities, Codes, Scores, Tile
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
-from rankgauge.scores.product import Precision
+from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.shards import as_table_or_shards
 
 
@@ -47,10 +47,23 @@ def _pair_distances(query: Array, gallery: Array, rows: Array, columns: Array) -
 
 
 class Hamming(Scores):
-    """The Hamming distance between codes, a row per item. Without `gallery`, each item queries the others.
+    """The Hamming distance between hash codes.
 
-    A bit is `value > threshold`, so ±1, 0/1, bool and raw network outputs all work. For codes that are
-    packed into bytes, give their length as `packed_bits`.
+    Parameters
+    ----------
+    query : array or tensor of shape (queries, bits)
+        ±1, 0/1, bool or raw network outputs.
+    gallery : array or tensor of shape (gallery items, bits), optional
+        Without a gallery, each item queries all the others.
+    packed_bits : int, optional
+        The code length, if the rows are packed into bytes.
+    threshold : float
+        A bit is 1 where its value is above this. Use 0.5 for sigmoid outputs.
+
+    Examples
+    --------
+    >>> rg.top_k(rg.Hamming([[1, 1, -1]], [[-1, -1, 1], [1, 1, 1]]), 2)[1].tolist()
+    [[1.0, 3.0]]
     """
 
     measure = "hamming"
@@ -68,8 +81,8 @@ class Hamming(Scores):
         tables = {name: as_table_or_shards(value, name) for name, value in given.items()}
         shapes = [tuple(table.shape) for table in tables.values()]
         if shapes[0][1] != shapes[-1][1]:
-            turned = shapes[0][0] in shapes[1] or shapes[1][0] in shapes[0]
-            hint = " If items are in columns, transpose the array (.T)." if turned else ""
+            looks_transposed = shapes[0][0] in shapes[1] or shapes[1][0] in shapes[0]
+            hint = " If items are in columns, transpose the array (.T)." if looks_transposed else ""
             raise InputError(
                 f"query has shape {shapes[0]} and gallery {shapes[1]}: their codes must be equally "
                 f"long.{hint}"
@@ -77,8 +90,9 @@ class Hamming(Scores):
         if packed_bits is None:
             self.bits = shapes[0][1]
             sides = [binarise(table, name, threshold) for name, table in tables.items()]
-            self.doubts = tuple(doubt for _, doubts in sides for doubt in doubts)
+            self.warnings = tuple(warning for _, warnings in sides for warning in warnings)
             planes = [byte_planes(packed) for packed, _ in sides]
+            self.protocol = (f"a bit is 1 above {float(threshold):g}",) if threshold else ()
         else:
             self.bits = whole_number(packed_bits, "packed_bits")
             if self.bits > MOST_BITS:
@@ -99,21 +113,25 @@ class Hamming(Scores):
             )
 
     @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+    def shape(self) -> tuple[int, int]:
         return self.query.shape[1], self.gallery.shape[1]
 
-    def _between(self, query: Array, gallery: Array) -> Self:
+    @property
+    def offers(self) -> Capabilities:
+        return Capabilities(codes=Codes(self.query, self.gallery, self.bits))
+
+    def _between(self, query: Array, gallery: Array) -> "Hamming":
         other = copy.copy(self)
         other.query, other.gallery = np.ascontiguousarray(query), np.ascontiguousarray(gallery)
         return other
 
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Hamming":
         return self._between(self.query[:, rows], self.gallery[:, columns])
 
-    def transposed(self) -> Self:
+    def transposed(self) -> "Hamming":
         return self._between(self.gallery, self.query)
 
-    def tile(self, columns: slice, precision: Precision) -> Tile:
+    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
         distances = np.empty((self.shape[0], columns.stop - columns.start), np.float32)
         _all_distances(self.query, self.gallery, columns.start, distances)
         return Tile.exact(distances)
@@ -124,18 +142,3 @@ class Hamming(Scores):
 
     def to_keys(self, thresholds: Array) -> Array:
         return np.asarray(np.clip(np.floor(thresholds), -1, self.bits))
-
-    def twins(self, rows: Array) -> Array:
-        # Short codes coincide by chance, and learned ones by design.
-        sample = evenly_spaced(self.shape[1], 256)
-        if self.bits < np.log2(self.shape[1]) + 8 or self.distinct(1, sample) < 0.9 * len(sample):
-            return super().twins(rows)
-        found = []
-        for code in self.query[:, rows].T:
-            alike = np.flatnonzero((self.gallery[0] == code[0]) & (self.gallery[1] == code[1]))
-            copies = alike[np.all(code == self.gallery[:, alike].T, axis=1)]
-            found.append(copies[0] if len(copies) == 1 else -1)
-        return np.array(found)
-
-    def distinct(self, side: int, items: Array) -> int:
-        return distinct_rows((self.query, self.gallery)[side][:, items].T)

@@ -1,15 +1,15 @@
 """Scores that the user has already computed."""
 
 import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_table
+from rankgauge.arrays import Array, as_array, as_table, is_sparse
 from rankgauge.errors import InputError
-from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
-from rankgauge.scores.base import Scores, Tile
-from rankgauge.scores.product import Precision
+from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.scores.base import Capabilities, Scores, Stored, Tile
+from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.rows import float_type
 
 
@@ -18,7 +18,7 @@ class Matrix(Scores):
 
     def __init__(self, matrix: Any) -> None:
         self.matrix = as_table(matrix, self.measure)
-        self.dtype = float_type(self.matrix)
+        self.dtype = float_type(self.matrix, self.measure)
         least = self.matrix.min()
         if least != least:
             row = np.argmax(as_array((self.matrix != self.matrix).any(1), self.measure))
@@ -27,29 +27,38 @@ class Matrix(Scores):
             )
 
     @property
-    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+    def shape(self) -> tuple[int, int]:
         return self.matrix.shape[0], self.matrix.shape[1]
 
-    def _holding(self, matrix: Any) -> Self:
+    @property
+    def offers(self) -> Capabilities:
+        return Capabilities(matrix=Stored(self.matrix, self.sign))
+
+    def _holding(self, matrix: Any) -> "Matrix":
         other = copy.copy(self)
         other.matrix = matrix
         return other
 
-    def _read(self, rows: Selection, columns: Selection) -> Array:
-        return as_array(self.matrix[rows, columns], self.measure)
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Matrix":
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return self._holding(self.matrix[rows, columns])
+        return self._holding(self.matrix[rows[:, None], columns])
 
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Self:
-        return self._holding(self.matrix[rows][:, columns])
-
-    def transposed(self) -> Self:
+    def transposed(self) -> "Matrix":
         return self._holding(self.matrix.T)
 
-    def tile(self, columns: slice, precision: Precision) -> Tile:
-        values = self._read(EVERYTHING, columns)
-        return Tile.exact(np.multiply(values, self.sign, dtype=self.dtype, order="C"))
+    def _read_keys(self, rows: Selection, columns: Selection) -> Array:
+        values = as_array(self.matrix[rows, columns], self.measure)
+        keys: Array = np.multiply(values, self.sign, dtype=self.dtype, order="C")
+        if np.isnan(keys.min(initial=0)):
+            raise InputError(f"{self.measure} holds NaN, written into the matrix after it was wrapped.")
+        return keys
+
+    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
+        return Tile.exact(self._read_keys(EVERYTHING, columns))
 
     def keys(self, rows: Array, columns: Array) -> Array:
-        return self._read(rows, columns).astype(self.dtype).astype(np.float64) * self.sign
+        return self._read_keys(rows, columns).astype(np.float64)
 
     def to_values(self, keys: Array) -> Array:
         return np.asarray(keys * self.sign + 0.0)
@@ -59,31 +68,57 @@ class Matrix(Scores):
         with np.errstate(over="ignore"):
             return thresholds.astype(self.dtype).astype(np.float64) * self.sign
 
-    def twins(self, rows: Array) -> Array:
-        if self.shape[1] < 3:
-            return super().twins(rows)
-        if self.shape[0] == self.shape[1]:
-            others = evenly_spaced(self.shape[0], 16)[:, None]
-            across, down = self._read(rows, others), self._read(others, rows)
-            if len(np.unique(across)) > 1 and np.allclose(across, down):
-                return rows
-        # A copy is alone at distance 0 or similarity 1. Among whole numbers, that can be chance.
-        sample = self._read(rows, EVERYTHING).astype(self.dtype)
-        gaps = sample if self.sign > 0 else 1 - sample
-        nearest, second = np.partition(gaps, 1, axis=1)[:, :2].T
-        alone = (np.abs(nearest) < 1e-3 * np.minimum(second, 1)) & np.any(sample != np.round(sample), axis=1)
-        return np.where(alone, np.argmin(gaps, axis=1), -1)
-
 
 class Similarities(Matrix):
-    """A queries × gallery matrix in which more is closer."""
+    """Scores that are already computed, in which more is closer.
+
+    Parameters
+    ----------
+    matrix : array or tensor of shape (queries, gallery items)
+        It is read where it lies, so it may be memory-mapped. ±inf are ordinary scores.
+
+    Examples
+    --------
+    >>> rg.evaluate(rg.Similarities([[0.2, 0.9]]), rg.Pairs([[1]]), "hit@1")["hit@1"]
+    1.0
+    """
 
     measure = "similarities"
     sign = -1
 
 
 class Distances(Matrix):
-    """A queries × gallery matrix in which less is closer."""
+    """Scores that are already computed, in which less is closer.
+
+    Parameters
+    ----------
+    matrix : array or tensor of shape (queries, gallery items)
+        It is read where it lies, so it may be memory-mapped. ±inf are ordinary scores.
+
+    Examples
+    --------
+    >>> rg.evaluate(rg.Distances([[0.2, 0.9]]), rg.Pairs([[1]]), "mean_rank")["mean_rank"]
+    2.0
+    """
 
     measure = "distances"
     sign = 1
+
+    def __init__(self, matrix: Any) -> None:
+        if (
+            is_sparse(matrix)
+            or getattr(matrix, "is_sparse", False)
+            or getattr(matrix, "is_sparse_csr", False)
+        ):
+            check_no_gaps(as_table(matrix, self.measure), self.measure)
+        super().__init__(matrix)
+
+
+def check_no_gaps(distances: Any, name: str) -> None:
+    """Refuse distances from a sparse matrix that leaves out any pair but an item with itself."""
+    gaps = np.argwhere(as_array(distances == 0, name))
+    if np.any(gaps[:, 0] != gaps[:, 1]) or (len(gaps) and distances.shape[0] != distances.shape[1]):
+        raise InputError(
+            f"{name} is a sparse matrix, so each missing pair would have distance 0 and rank first. Give a "
+            "dense matrix with inf for those pairs, or each query's neighbours as ranked lists."
+        )

@@ -5,7 +5,7 @@ true one, where gamma(n) = n u / (1 - n u): each term passes through at most n r
 Σ |q g| ≤ ‖q‖ ‖g‖. When blocks of b dimensions are summed first, n falls to b plus the number of blocks.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,16 +74,19 @@ class Product:
     gallery: Rows
     query_terms: Terms
     gallery_terms: Terms
+    offsets: Array | None = None  # a correction's number for each gallery item, added to its keys
 
-    def shifted(self, columns: Array) -> "Product":
-        """The same with a number added to the keys of each gallery item."""
-        scale, shift = self.gallery_terms
-        return replace(self, gallery_terms=Terms(scale, shift + columns))
+    def _column_shifts(self, columns: slice) -> tuple[Array, Array]:
+        """Each column's whole shift, and the size of its parts, which may cancel."""
+        shift = self.gallery_terms.shift[columns]
+        if self.offsets is None:
+            return shift, np.abs(shift)
+        return shift + self.offsets[columns], np.abs(shift) + np.abs(self.offsets[columns])
 
     def _fits_float32(self) -> bool:
         least, most = _FLOAT32_SQUARES
         sizes = [self.query.squares, self.gallery.squares]
-        sizes += [np.abs(self.query_terms.shift), np.abs(self.gallery_terms.shift)]
+        sizes += [np.abs(self.query_terms.shift), self._column_shifts(EVERYTHING)[1]]
         in_range = all(np.all((size < most) & ((size > least) | (size == 0))) for size in sizes)
         return (
             in_range and self.query.dtype == self.gallery.dtype == np.float32 and self.query.width < 1 << 20
@@ -113,7 +116,7 @@ class Product:
             np.abs(self.query_terms.scale) * np.sqrt(self.query.squares),
             np.abs(self.gallery_terms.scale[columns]) * np.sqrt(self.gallery.squares[columns]),
         )
-        shifts = np.abs(self.query_terms.shift), np.abs(self.gallery_terms.shift[columns])
+        shifts = np.abs(self.query_terms.shift), self._column_shifts(columns)[1]
 
         def bound(own: int, other: int) -> Array:
             of_product = per_length * lengths[own] * lengths[other].max()
@@ -125,7 +128,7 @@ class Product:
 
     def terms(self, columns: slice, precision: Precision) -> list[Array]:
         """The row scales and shifts, then those of these columns."""
-        both = [*self.query_terms, *(term[columns] for term in self.gallery_terms)]
+        both = [*self.query_terms, self.gallery_terms.scale[columns], self._column_shifts(columns)[0]]
         return [term.astype(precision.dtype) for term in both]
 
     def keys(self, columns: slice, precision: Precision) -> Array:

@@ -1,20 +1,38 @@
 """Rankings that an index or a server has already made."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import as_array, as_whole, check_table
+from rankgauge.arrays import Array, as_array, as_whole, check_table
 from rankgauge.errors import InputError
+from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.scores.base import Capabilities, Scores
+
+# In a split's own lists, an item that is not in its gallery. It leaves the ranking, as an ignored one does.
+ABSENT = -2
 
 
-class RankedLists:
-    """Each query's top gallery indices, best first and counted from 0. -1 pads a short list."""
+class RankedLists(Scores):
+    """Rankings that are already made, as by faiss or a search server.
 
+    Metrics that need ranks beyond the lists are refused, and the result says how deep they were.
+
+    Parameters
+    ----------
+    indices : array of shape (queries, depth), or a list of lists
+        Each query's top gallery indices, best first and counted from 0. -1 pads a short list.
+
+    Examples
+    --------
+    >>> lists = rg.RankedLists([[7, 2, 5], [1, 4, -1]])
+    >>> rg.evaluate(lists, rg.Pairs([[2], [1]]), "mrr")["mrr"]
+    0.75
+    """
+
+    _shown = ("measure",)
     measure = "ranked lists"
-    one_set = False
-    bits = None
-    doubts: tuple[str, ...] = ()
 
     def __init__(self, indices: Any) -> None:
         if isinstance(indices, list | tuple) and all(map(np.iterable, indices)):
@@ -22,7 +40,7 @@ class RankedLists:
             indices = [[*as_array(row, "indices"), *[-1] * (width - len(row))] for row in indices]
         table = as_array(indices, "indices")
         check_table(table.shape, "indices")
-        self.indices = as_whole(table, "indices")
+        self.indices = as_whole(table, "indices").copy()
         if self.indices.min() < -1 or self.indices.max() >= 2**31 - 1:
             wrong = self.indices.min() if self.indices.min() < -1 else self.indices.max()
             raise InputError(f"indices holds {wrong}, which is no gallery index. Pad short lists with -1.")
@@ -33,10 +51,33 @@ class RankedLists:
             raise InputError(
                 f"indices row {row} repeats item {ordered[row, column]}. Pad short lists with -1."
             )
+        self.protocol = (f"ranked lists of depth {table.shape[1]}",)
 
     @property
-    def width(self) -> int:
-        return int(self.indices.shape[1])
+    def shape(self) -> tuple[int, int]:
+        """The gallery may hold more items than the lists show."""
+        return len(self.indices), int(self.indices.max()) + 1
+
+    @property
+    def offers(self) -> Capabilities:
+        return Capabilities(lists=self.indices)
+
+    def keys(self, rows: Array, columns: Array) -> Array:
+        raise InputError("Ranked lists hold no scores.")
+
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "RankedLists":
+        other = copy.copy(self)
+        other.indices = self.indices[rows]
+        if columns is not EVERYTHING:
+            kept = np.r_[columns] if isinstance(columns, slice) else columns
+            # The spare last place is where the padding, -1, finds itself.
+            place_of = np.full(max(self.shape[1], kept.max() + 1) + 1, ABSENT)
+            place_of[kept], place_of[-1] = np.arange(len(kept)), -1
+            other.indices = place_of[other.indices]
+        return other
+
+    def transposed(self) -> Scores:
+        raise InputError("Ranked lists hold one direction only. Give a dict with the lists of each.")
 
     def __repr__(self) -> str:
-        return f"<RankedLists: the top {self.width} of {len(self.indices)} queries>"
+        return f"<RankedLists: the top {self.indices.shape[1]} of {len(self.indices)} queries>"

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, is_tensor, read_only
 from rankgauge.errors import InputError
-from rankgauge.indexing import Selection, cached_chunks
+from rankgauge.indexing import Selection, cached_chunks, is_everything
 from rankgauge.scores.shards import Shards, is_lazy
 from rankgauge.scores.sums import pair_sums, tensor_sums
 
@@ -17,13 +17,29 @@ _LENGTH_LIMIT = 1e70
 _CONVERTED_AT_ONCE = 1 << 26
 
 
-def float_type(values: Any) -> type[np.floating[Any]]:
-    """float32 where it holds every value exactly, else float64."""
+def float_type(values: Any, name: str) -> type[np.floating[Any]]:
+    """float32 where it holds every value exactly, else float64. Values that neither holds are refused."""
     if is_tensor(values):
         size, floating = values.itemsize, values.is_floating_point()
     else:
         size, floating = values.dtype.itemsize, values.dtype.kind == "f"
+    if size > 8 or (size == 8 and not floating):
+        for part in values.parts if isinstance(values, Shards) else [values]:
+            _check_fits_float64(part, name, floating)
     return np.float32 if size <= (4 if floating else 2) else np.float64
+
+
+def _check_fits_float64(table: Any, name: str, floating: bool) -> None:
+    for chunk in cached_chunks(len(table), table.shape[1], 1 << 22):
+        values = as_array(table[chunk], name)
+        if floating or max(int(values.max()), -int(values.min())) > 2**53:
+            with np.errstate(over="ignore", invalid="ignore"):
+                fits = np.array_equal(values.astype(np.float64).astype(values.dtype), values, equal_nan=True)
+            if not fits:
+                raise InputError(
+                    f"{name} holds {values.dtype} values that float64 cannot hold exactly, so unequal ones "
+                    "could tie. Subtract an offset, or convert them to float64 yourself."
+                )
 
 
 class Rows:
@@ -60,29 +76,22 @@ class Rows:
         return read_only(np.require(as_array(self.values[rows], self.name), self.dtype, ["C", "A"]))
 
     def take(self, rows: Selection) -> "Rows":
-        if isinstance(rows, slice) and rows == slice(None):
+        if is_everything(rows, len(self)):
             return self
         taken = Rows(self.values[rows], self.name, self.dtype)
         if not self.lazy:
             taken.squares = np.ascontiguousarray(self.squares[rows])
         return taken
 
-    def on_host(self) -> "Rows":
-        return self.in_memory() if is_tensor(self.values) else self
-
-    def in_memory(self) -> "Rows":
-        return (
-            Rows(self.read(slice(None)), self.name, self.dtype)
-            if self.lazy or is_tensor(self.values)
-            else self
-        )
+    def refreshed(self) -> "Rows":
+        return self if self.lazy else Rows(self.values, self.name, self.dtype, self.first_row)
 
     @cached_property
     def squares(self) -> Array:
         """Each row's squared length. Finding them also finds every NaN and infinity."""
         squares = np.empty(len(self))
         for chunk in cached_chunks(len(self), self.width, 1 << 23):
-            if is_tensor(self.values):
+            if is_tensor(self.values) and not self.values.is_mps:
                 squares[chunk] = tensor_sums(self.values[chunk].double().square())
             else:
                 rows, each = self.read(chunk), np.arange(chunk.stop - chunk.start, dtype=np.int32)

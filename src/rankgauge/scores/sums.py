@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.compiled import int64, kernel
 
 LANES = 16
 _VALUES_PER_RUN = 1 << 16
@@ -85,7 +85,7 @@ def pair_sums(
     run, touched = -1, 0.0
     for turn in range(len(rows)):
         pair = np.uint32(order[turn] if many else turn)
-        i, j = np.int64(rows[pair]), np.int64(columns[pair])
+        i, j = int64(rows[pair]), int64(columns[pair])
         if many and j >> bits != run:
             # Reading the run in order fetches it far faster than the pairs' scattered reads would.
             run = j >> bits

@@ -1,0 +1,12 @@
+"""Objects that users hold, but whose other attributes are the engine's."""
+
+from typing import ClassVar
+
+
+class Public:
+    """`dir`, and so completion in a notebook, offers only the attributes that `_shown` names."""
+
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name.startswith("_") or name in self._shown]

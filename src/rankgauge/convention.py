@@ -1,9 +1,11 @@
 """The rules on which evaluation scripts disagree, and presets that bundle them."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from rankgauge.errors import InputError, unknown
+from rankgauge.public import Public
 
 # For each field, what each value does. The first value is the default.
 RULES: dict[str, dict[str, str]] = {
@@ -63,15 +65,41 @@ PRESETS: dict[str, dict[str, str]] = {
     "cuhk03": {"cmc": "single_gallery_shot"},
     "sysu": {"ties": "index", "cmc": "identity"},
 }
+# These presets are defined only under one rule of `Identities`.
+PRESET_IDENTITY_RULES = {"sysu": "sysu"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Convention:
-    """The rules behind a number.
+class Convention(Public):
+    """The rules behind a number, on which evaluation scripts disagree.
 
-    `ties` left unset is "expected", or "index" where another rule implies it. `no_relevant` left unset
-    is "zero" with `Labels` and "skip" otherwise.
+    Parameters
+    ----------
+    ties : "expected" or "index", optional
+        The exact mean over all orders of tied items, or gallery order. Left unset it is "expected", unless
+        another rule is defined only for "index".
+    ap_denominator : "retrieved", "relevant", "min" or "first_relevant"
+        What AP@K is divided by.
+    ap_integration : "step" or "trapezoid"
+    no_relevant : "zero" or "skip", optional
+        What a query with no relevant item counts as. Left unset it is "zero" with `Labels`, else "skip".
+    no_hit : "zero" or "skip"
+        The same in mAP@K, for a query with nothing relevant in its top K.
+    empty_ball : "zero", "skip" or "skip_no_hit"
+        The same for an empty Hamming ball.
+    cmc : "first_match", "identity" or "single_gallery_shot"
+        How hit@K and the CMC curve count ranks.
+
+    Examples
+    --------
+    >>> rules = rg.Convention(ap_denominator="relevant")
+    >>> rg.evaluate(rg.Distances([[1, 2, 3]]), rg.Pairs([[0, 2]]), "map@2", convention=rules)["map@2"]
+    0.5
     """
+
+    _shown = (*RULES, "preset")
+    # What a preset demands of the truth. It is no field, since equal rules are one convention.
+    identity_rule: ClassVar[str | None] = None
 
     ties: Literal["expected", "index"] | None = None
     ap_denominator: Literal["retrieved", "relevant", "min", "first_relevant"] = "retrieved"
@@ -94,25 +122,52 @@ class Convention:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Convention":
-        """The rules of a well-known script, with any `changes`."""
+        """Give the rules of a well-known script.
+
+        Parameters
+        ----------
+        name : "deephash", "hashnet", "dcmh", "torchreid", "market1501", "cuhk03" or "sysu"
+        **changes
+            Rules to set otherwise.
+
+        Returns
+        -------
+        Convention
+
+        Examples
+        --------
+        >>> rg.Convention.preset("market1501", no_relevant="skip").ap_integration
+        'trapezoid'
+        """
         if str(name).lower() not in PRESETS:
             raise unknown("preset", name, PRESETS)
+        for field in changes:
+            if field not in RULES:
+                raise unknown("rule", field, RULES)
         rules: dict[str, Any] = PRESETS[name.lower()] | changes
         convention = cls(**rules)
-        # No field, since equal rules are one convention; but the sysu preset also binds the truth's rule.
-        object.__setattr__(convention, "_preset", name.lower())
+        object.__setattr__(convention, "identity_rule", PRESET_IDENTITY_RULES.get(name.lower()))
         return convention
 
     def __str__(self) -> str:
         return " ".join(f"{field}={value}" for field, value in asdict(self).items() if value is not None)
 
 
-def resolve(convention: Convention | str | None, no_relevant: Literal["zero", "skip"]) -> Convention:
+def as_convention(given: Convention | str | None) -> Convention:
+    if isinstance(given, str):
+        return Convention.preset(given)
+    if given is not None and not isinstance(given, Convention):
+        raise InputError(f"convention must be a preset's name or an rg.Convention, not {given!r}.")
+    return given or Convention()
+
+
+def resolve(given: Convention | str | None, no_relevant: Literal["zero", "skip"]) -> Convention:
     """The rules with nothing left unset. `no_relevant` is the truth's own default."""
-    if convention is None:
-        convention = Convention()
-    elif isinstance(convention, str):
-        convention = Convention.preset(convention)
-    elif not isinstance(convention, Convention):
-        raise InputError(f"convention must be a preset's name or an rg.Convention, not {convention!r}.")
+    convention = as_convention(given)
     return replace(convention, no_relevant=convention.no_relevant or no_relevant)
+
+
+def with_rules(convention: Convention, rules: Mapping[str, str]) -> Convention:
+    """The convention under a split's own rules, which may imply index ties."""
+    ties: dict[str, Any] = {"ties": None} if convention.ties == "expected" else {}
+    return replace(convention, **{**ties, **rules})

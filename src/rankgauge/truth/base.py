@@ -1,66 +1,128 @@
-"""What every kind of truth offers the counters."""
+"""Truths, and the splits that they yield.
 
-import hashlib
+A split is one ranking task: some queries, a gallery, and who is relevant to whom. A plain truth yields one.
+Directions, folds, settings and trials are only more splits, so the engine treats them all alike.
+"""
+
+import copy
 from abc import ABC, abstractmethod
-from functools import reduce
-from operator import or_
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.ragged import Ragged
+from rankgauge.convention import Convention
+from rankgauge.errors import InputError
+from rankgauge.public import Public
+from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.judgments import Judgments
 
 
-class Verdicts(NamedTuple):
-    """The truth about a block of queries. No item is in two of the lists."""
+class Extent(NamedTuple):
+    """What a truth is told about the scores. Ranked lists leave the size of their gallery's side unknown."""
 
-    relevant: Ragged  # its runs lie end to end
-    grades: Array | None  # of each relevant entry; None where all are 1
-    ignored: tuple[Ragged, ...] = ()
-
-    def ignored_counts(self) -> Array:
-        return sum((items.counts for items in self.ignored), np.zeros_like(self.relevant.begin))
-
-    def ignores(self, items: Array) -> Array:
-        """Whether each query ignores its one given item."""
-        return reduce(or_, (lists.holds(items) for lists in self.ignored), np.zeros(len(items), bool))
-
-    def ignores_listed(self, listed: Array) -> Array:
-        """The same for a row of items per query."""
-        query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
-        spread = self._replace(ignored=tuple(lists.take(query_of) for lists in self.ignored))
-        return spread.ignores(listed.ravel()).reshape(listed.shape)
-
-    def find_listed(self, listed: Array) -> Array:
-        """For a row of items per query, each one's place among the relevant entries, or -1."""
-        query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
-        return self.relevant.take(query_of).find(listed.ravel()).reshape(listed.shape)
-
-    def without(self, own: Array) -> "Verdicts":
-        """The same, but each query also ignores its own place in the gallery."""
-        rows, items = self.relevant.pairs()
-        kept = items != own[rows]
-        newly = np.flatnonzero(~self.ignores(own))
-        return Verdicts(
-            Ragged.of_pairs(rows[kept], items[kept], len(own)),
-            None if self.grades is None else self.grades[kept],
-            (*self.ignored, Ragged.of_pairs(newly, own[newly], len(own))),
-        )
+    rows: int | None
+    columns: int | None
+    one_set: bool = False
+    width: int | None = None  # of an embedding or a code
+    listed: int = 0  # how many items ranked lists show their gallery to have, at least
 
 
-class Relevance(ABC):
-    """The truth of one direction of retrieval."""
+class LabelSides(NamedTuple):
+    """Relevance by shared labels, as class codes or as multi-hot byte planes, for queries and gallery."""
+
+    classes: tuple[Array, Array] | None
+    planes: tuple[Array, Array] | None
+    top_grade: int
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    relevance: "Relevance"  # of the split's own queries and gallery items, counted from 0
+    name: str = ""
+    direction: str = ""
+    # A figure is the mean over trials of the mean over folds. Folds have different queries.
+    trial: int = 0
+    fold: int = 0
+    # Where the queries and the gallery items stand in the scores. None is the whole of a side.
+    queries: Array | None = None
+    gallery: Array | None = None
+    transposed: bool = False  # whether the queries are the scores' columns
+    # For a transposed split, the row that each query belongs to, as a caption does to its image.
+    row_of_query: Array | None = None
+    positions: Array | None = None  # where each query stands in `result.per_query`; None is in order
+    chosen: Array | None = None  # the queries to evaluate; None is all
+    # Set where cmc="single_gallery_shot" also draws among the queries: what each then weighs.
+    single_shot_weights: Array | None = None
+    groups: Mapping[str, Array] | None = None  # what each query belongs to; None is the relevance's own
+    unit: str | None = None  # the group that is resampled, or "query"; None is the relevance's own
+    rules: Mapping[str, str] = field(default_factory=dict)  # fields of the convention that it sets itself
+    metrics: tuple[str, ...] | None = None  # None is the truth's default metrics
+    expects_unmatched: bool = False  # whether queries without a match are by design, and no cause to warn
+
+    @property
+    def scope(self) -> str:
+        """What stands before a metric's name in the result's keys."""
+        return "/".join(filter(None, [self.name, self.direction]))
+
+    @property
+    def captioned(self) -> bool:
+        """Whether it is one direction between items and their captions."""
+        return self.single_shot_weights is not None
+
+    @cached_property
+    def asked(self) -> Array:
+        return np.arange(self.relevance.queries) if self.chosen is None else self.chosen
+
+    @property
+    def places(self) -> Array:
+        return np.arange(self.relevance.queries) if self.positions is None else self.positions
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.relevance.fingerprint(), int(self.relevance.one_set), self.asked)
+
+
+class Truth(Public, ABC):
+    no_relevant: Literal["zero", "skip"] = "skip"
+    convention: Convention | None = None  # used unless the caller gives one
+    default_metrics: tuple[str, ...] = ()
+    default_radius_metrics: tuple[str, ...] = ()  # added for hash codes
+    warnings: tuple[str, ...] = ()
+
+    @abstractmethod
+    def splits(self, extent: Extent) -> list[Split]:
+        """The splits for scores of this extent. Refuses scores that do not fit."""
+
+    @property
+    def directions(self) -> Mapping[str, bool]:
+        """The directions that it names itself, and for each whether the queries are the scores' columns."""
+        return {}
+
+    def describe(self) -> list[str]:
+        """In words, each of its rules that the convention does not hold."""
+        return []
+
+    def identify(self, splits: list[Split], extent: Extent) -> str | None:
+        """A fingerprint of the whole truth, where it is not made from those of the splits."""
+        return None
+
+
+class Relevance(Truth):
+    """The truth of one split. By itself, it is the truth of all the scores' queries and gallery items."""
 
     queries: int
     gallery: int | None  # None where any gallery large enough will do
-    one_set = False
-    no_relevant: Literal["zero", "skip"] = "skip"
-    default_metrics: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
+    one_set = False  # whether query i is gallery item i, and so ignores it
+    unit = "query"
+    rule: str | None = None
 
     @abstractmethod
-    def judge(self, rows: Array) -> Verdicts: ...
+    def judge_all(self, rows: Array) -> Judgments:
+        """The truth about these queries, before each of one set is made to ignore itself."""
 
     @abstractmethod
     def most_relevant(self) -> Array:
@@ -69,13 +131,29 @@ class Relevance(ABC):
     @abstractmethod
     def fingerprint(self) -> str: ...
 
+    def judge(self, rows: Array) -> Judgments:
+        judgments = self.judge_all(rows)
+        return judgments.without(rows) if self.one_set else judgments
+
+    @property
+    def labels(self) -> LabelSides | None:
+        """Set where sharing a label is all that matters, so that no list of relevant items is needed."""
+        return None
+
     def groups(self) -> dict[str, Array]:
-        """What each query belongs to: its class, identity, camera or image."""
+        """What each query belongs to: its class, identity or camera."""
         return {}
 
     def identities(self) -> Array | None:
         """A code from 0 for each gallery item's identity, where items have one."""
         return None
+
+    def sides_differ(self) -> bool:
+        """Whether the queries are known not to be the gallery's items."""
+        return False
+
+    def junk_items(self) -> int:
+        return 0
 
     def classes_among(self, side: int, items: Array) -> int:
         """How many classes these queries (side 0) or gallery items (side 1) stand for, at least."""
@@ -84,13 +162,24 @@ class Relevance(ABC):
     def why_nothing_is_relevant(self) -> str:
         return "every relevant item is missing or ignored"
 
-
-def digest(*parts: Array | str | int) -> str:
-    hasher = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            hasher.update(str(part.shape).encode())
-            hasher.update(np.ascontiguousarray(part, np.uint8 if part.dtype == np.uint8 else "<i4").data)
-        else:
-            hasher.update(f"{part};".encode())
-    return hasher.hexdigest()[:12]
+    def splits(self, extent: Extent) -> list[Split]:
+        queries, gallery = extent.rows, self.gallery if extent.columns is None else extent.columns
+        one_set = extent.one_set or self.one_set
+        if one_set and (queries != gallery or self.gallery not in (None, self.queries)):
+            raise InputError(
+                f"The {'scores are' if extent.one_set else 'labels are'} given for one set, in which each "
+                f"item queries the others, but the scores are {queries} × {gallery} and the truth "
+                f"{self.queries} × {self.gallery}. Give both a query and a gallery to each."
+            )
+        if queries != self.queries or self.gallery not in (None, gallery):
+            sizes = f"{self.queries}" if self.gallery is None else f"{self.queries} and {self.gallery}"
+            hint = ""
+            if gallery == self.queries and self.gallery in (None, queries):
+                hint = " Transpose the matrix (.T), or swap query and gallery."
+            elif extent.width == self.queries:
+                hint = " If features are in columns, transpose them (.T)."
+            listed = "" if gallery is None else f" and {gallery} gallery items"
+            raise InputError(f"The scores have {queries} queries{listed}, but the truth has {sizes}.{hint}")
+        relevance = copy.copy(self)
+        relevance.one_set = one_set
+        return [Split(relevance)]

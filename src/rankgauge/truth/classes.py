@@ -70,7 +70,7 @@ def nothing_shared(classes: Classes, what: str) -> str | None:
 
 
 def look_alikes(classes: Classes, what: str) -> tuple[str, ...]:
-    """A doubt if two names are probably one, typed in two ways. Single letters, as in A and a, may differ."""
+    """A warning if two names are probably one, typed in two ways. Single letters may differ in case."""
     seen: dict[str, str] = {}
     for name in classes.names.tolist() if classes.names.dtype.kind == "U" else []:
         plain = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")

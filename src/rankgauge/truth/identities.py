@@ -1,22 +1,26 @@
 """Relevance by identity, with re-identification's rules for what to ignore."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
 from rankgauge.ragged import Ragged
-from rankgauge.truth.base import Relevance, Verdicts, digest
+from rankgauge.truth.base import Relevance
 from rankgauge.truth.classes import Classes, as_names, as_number, encode, look_alikes, nothing_shared
+from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.judgments import Judgments
 
+Rule = Literal["market", "separate_cameras", "sysu", "clothes_changing", "same_clothes"]
 IGNORED_BY_RULE = {
     "market": "the query's identity seen by the query's camera",
     "separate_cameras": "everything from the query's camera",
     "sysu": "everything from camera 2, for a query from camera 3",
-    "clothes_changing": "as market, and the query's identity in the same clothes",
-    "same_clothes": "as market, and the query's identity in other clothes",
+    "clothes_changing": "the query's identity seen by the query's camera or in the same clothes",
+    "same_clothes": "the query's identity seen by the query's camera or in other clothes",
 }
+NO_CAMERAS = "no cameras, so same-camera matches count"
 
 
 def is_junk(names: Array, junk_id: Any) -> Array:
@@ -35,35 +39,67 @@ def is_junk(names: Array, junk_id: Any) -> Array:
 
 
 class Identities(Relevance):
-    """An identity per item. Items of the query's identity are relevant, unless `rule` ignores them.
+    """The identity of each query and gallery item. Items of the query's identity are relevant.
 
-    Gallery items whose id is `junk_id` are always ignored.
+    Parameters
+    ----------
+    query : array of shape (queries,)
+        Numbers or strings.
+    gallery : array of shape (gallery items,), optional
+        Without it, each item queries all the others, and only the queries' cameras and clothes are given.
+    query_cameras, gallery_cameras : arrays of a camera per item, optional
+    rule : "market", "separate_cameras", "sysu", "clothes_changing" or "same_clothes"
+        What leaves each query's ranking. "market" ignores its identity seen by its own camera.
+    junk_id : number, string or None
+        Gallery items of this id are always ignored.
+    query_clothes, gallery_clothes : arrays of an outfit per item, optional
+        For the two rules about clothes.
+
+    Examples
+    --------
+    >>> truth = rg.Identities([7], [7, 3, 7], query_cameras=[1], gallery_cameras=[1, 2, 2])
+    >>> rg.evaluate(rg.Distances([[0.1, 0.2, 0.3]]), truth, "map")["map"]
+    0.5
     """
 
     default_metrics = ("map", "hit@1", "hit@5", "hit@10", "hit@20", "minp")
+    unit = "identity"
     gallery: int
+    rule: str
 
     def __init__(
         self,
         query: Any,
-        gallery: Any,
+        gallery: Any = None,
         *,
         query_cameras: Any = None,
         gallery_cameras: Any = None,
-        rule: str = "market",
+        rule: Rule = "market",
         junk_id: int | float | str | None = -1,
         query_clothes: Any = None,
         gallery_clothes: Any = None,
     ) -> None:
         if not isinstance(rule, str) or rule not in IGNORED_BY_RULE:
             raise unknown("rule", rule, IGNORED_BY_RULE)
-        self.rule = rule
+        self.rule, self.one_set = rule, gallery is None
+        if self.one_set:
+            if gallery_cameras is not None or gallery_clothes is not None:
+                raise InputError(
+                    "Without gallery ids there is one set. Give only the queries' cameras and clothes."
+                )
+            gallery, gallery_cameras, gallery_clothes = query, query_cameras, query_clothes
         self.ids = encode(as_names(query, "query ids"), as_names(gallery, "gallery ids"), "ids")
         self.queries, self.gallery = len(self.ids.query), len(self.ids.gallery)
-        self.doubts = look_alikes(self.ids, "ids")
         self.cameras = self._attribute("cameras", query_cameras, gallery_cameras, rule != "market")
         self.clothes = self._attribute("clothes", query_clothes, gallery_clothes, "clothes" in rule)
-        self.junk = is_junk(self.ids.names, junk_id)[self.ids.gallery]
+        self.warnings = look_alikes(self.ids, "ids") + (
+            look_alikes(self.cameras, "cameras") if self.cameras else ()
+        )
+        if self.clothes is not None and "clothes" not in rule:
+            self.warnings += (
+                f"The clothes are not used by the rule {rule!r}. Did you mean 'clothes_changing'?",
+            )
+        self.junk_id, self.junk = junk_id, is_junk(self.ids.names, junk_id)[self.ids.gallery]
         self._junk_items = Ragged.members(np.where(self.junk, 0, -1), 1)
         self._members = Ragged.members(np.where(self.junk, -1, self.ids.gallery), len(self.ids.names))
         if self.cameras is not None and rule in ("separate_cameras", "sysu"):
@@ -84,7 +120,7 @@ class Identities(Relevance):
                 raise InputError(f"{side}_{what} has {len(names)} entries, but there are {count} {side} ids.")
         return encode(*sides, what)
 
-    def judge(self, rows: Array) -> Verdicts:
+    def judge_all(self, rows: Array) -> Judgments:
         owner, items = self._members.take(self.ids.query[rows]).pairs()
         ignored = [self._junk_items.take(np.zeros(len(rows), int))]
         dropped = np.zeros(len(items), bool)
@@ -97,7 +133,7 @@ class Identities(Relevance):
                 same = self.clothes.gallery[items] == self.clothes.query[rows][owner]
                 dropped |= same if self.rule == "clothes_changing" else ~same
             ignored.append(Ragged.of_pairs(owner[dropped], items[dropped], len(rows)))
-        return Verdicts(Ragged.of_pairs(owner[~dropped], items[~dropped], len(rows)), None, tuple(ignored))
+        return Judgments(Ragged.of_pairs(owner[~dropped], items[~dropped], len(rows)), None, tuple(ignored))
 
     def most_relevant(self) -> Array:
         return np.asarray(self._members.counts[self.ids.query])
@@ -107,6 +143,21 @@ class Identities(Relevance):
         parts = [side for classes in used if classes for side in classes[:2]]
         barred = [self._barred] if self.rule == "sysu" else []
         return digest("identities", self.rule, self.junk, *parts, *barred)
+
+    def describe(self) -> list[str]:
+        if self.cameras is None:
+            words = [NO_CAMERAS]
+        else:
+            words = [f"the {self.rule} rule ignores {IGNORED_BY_RULE[self.rule]}"]
+        if self.junk.any():
+            words.append(f"{self.junk_items()} junk item(s) of id {self.junk_id} are ignored")
+        return words
+
+    def sides_differ(self) -> bool:
+        return not np.array_equal(self.ids.query, self.ids.gallery)
+
+    def junk_items(self) -> int:
+        return int(self.junk.sum())
 
     def groups(self) -> dict[str, Array]:
         cameras = {"camera": self.cameras.query_names} if self.cameras else {}

@@ -10,8 +10,10 @@ from rankgauge.bits import byte_planes, count_bits, pack_rows
 from rankgauge.errors import InputError
 from rankgauge.indexing import cached_chunks
 from rankgauge.ragged import Ragged
-from rankgauge.truth.base import Relevance, Verdicts, digest
+from rankgauge.truth.base import LabelSides, Relevance
 from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
+from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.judgments import Judgments
 
 
 def _multi_hot(table: Array, name: str) -> Array:
@@ -52,13 +54,25 @@ def _hot_column(planes: Array) -> Array:
 
 
 class Labels(Relevance):
-    """A class per item (numbers or strings), or multi-hot rows. Sharing a label makes an item relevant.
+    """The labels of queries and gallery items. Sharing a label makes an item relevant.
 
-    Without `gallery`, each item queries all the others.
+    Parameters
+    ----------
+    query : array of shape (queries,) or (queries, labels)
+        A class per item, as numbers or strings; or multi-hot rows of 0/1 or -1/+1.
+    gallery : array of shape (gallery items,) or (gallery items, labels), optional
+        Without it, each item queries all the others.
+
+    Examples
+    --------
+    >>> truth = rg.Labels(["cat"], ["cat", "dog", "cat"])
+    >>> round(rg.evaluate(rg.Distances([[1, 2, 3]]), truth, "map")["map"], 4)
+    0.8333
     """
 
     no_relevant = "zero"
     default_metrics = ("map", "precision@100")
+    default_radius_metrics = ("precision@h2", "recall@h2")
     gallery: int
 
     # Exactly one of these is set. One-hot rows become classes, so both spellings are the same truth.
@@ -71,16 +85,16 @@ class Labels(Relevance):
         right = left if gallery is None else as_array(gallery, "gallery labels")
         widths = [side.shape[1] if side.ndim > 1 else 1 for side in (left, right)]
         if widths[0] != widths[1] and left.size and right.size:
-            turned = min(left.ndim, right.ndim) == 2 and len(left) == len(right)
+            looks_transposed = min(left.ndim, right.ndim) == 2 and len(left) == len(right)
             raise InputError(
                 f"query labels have shape {left.shape} and gallery labels {right.shape}. Both must be a "
                 "class per item, or both multi-hot rows of equal width."
-                + (" If items are in columns, transpose the arrays (.T)." if turned else "")
+                + (" If items are in columns, transpose the arrays (.T)." if looks_transposed else "")
             )
         self.width = widths[0]
         if self.width == 1:
             self.classes = encode(as_names(left, "query labels"), as_names(right, "gallery labels"), "labels")
-            self.doubts = look_alikes(self.classes, "labels")
+            self.warnings = look_alikes(self.classes, "labels")
         else:
             planes = _multi_hot(left, "query labels"), _multi_hot(right, "gallery labels")
             if all(map(_is_one_hot, planes)):
@@ -100,10 +114,14 @@ class Labels(Relevance):
             return 1
         return max(1, int(count_bits(self.planes[0]).sum(axis=0).max()))
 
-    def judge(self, rows: Array) -> Verdicts:
+    @property
+    def labels(self) -> LabelSides:
+        return LabelSides(None if self.classes is None else self.classes[:2], self.planes, self.top_grade)
+
+    def judge_all(self, rows: Array) -> Judgments:
         if self.classes is not None:
             members = self._members.take(self.classes.query[rows])
-            return Verdicts(Ragged.of_runs(members.counts, members.items[members.positions()]), None)
+            return Judgments(Ragged.of_runs(members.counts, members.items[members.positions()]), None)
         assert self.planes is not None
         query, gallery = self.planes
         shared = np.zeros((len(rows), self.gallery), np.min_scalar_type(self.top_grade))
@@ -114,7 +132,7 @@ class Labels(Relevance):
         places = np.flatnonzero(relevant)
         counts = np.diff(np.searchsorted(places, np.arange(len(rows) + 1) * self.gallery))
         items = places - np.repeat(np.arange(len(rows)) * self.gallery, counts)
-        return Verdicts(Ragged.of_runs(counts, items), shared.ravel()[places].astype(np.int64))
+        return Judgments(Ragged.of_runs(counts, items), shared.ravel()[places].astype(np.int64))
 
     def most_relevant(self) -> Array:
         if self.classes is not None:
@@ -123,7 +141,7 @@ class Labels(Relevance):
         query, gallery = self.planes
         bits_of_byte = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
         sizes = np.concatenate([np.bincount(plane, minlength=256) @ bits_of_byte for plane in gallery])
-        # `judge` holds a byte for every pair, which weighs as much as a few relevant items do.
+        # Judging holds a byte for every pair, which weighs as much as a few relevant items do.
         return np.asarray(np.clip(np.unpackbits(query.T, axis=1) @ sizes, self.gallery // 16, self.gallery))
 
     def fingerprint(self) -> str:
@@ -136,6 +154,9 @@ class Labels(Relevance):
             return {"class": self.classes.query_names}
         assert self.planes is not None
         return {"class": _rows_of(self.planes[0], self.width)}
+
+    def sides_differ(self) -> bool:
+        return not np.array_equal(*(self.planes or (self.classes or ())[:2]))
 
     def classes_among(self, side: int, items: Array) -> int:
         if self.classes is not None:

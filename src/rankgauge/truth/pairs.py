@@ -9,9 +9,17 @@ from rankgauge.arrays import Array, as_array, as_whole, check_table, is_sparse
 from rankgauge.errors import InputError
 from rankgauge.indexing import beyond_gallery
 from rankgauge.ragged import Ragged, owners
-from rankgauge.truth.base import Relevance, Verdicts, digest
+from rankgauge.truth.base import Extent, Relevance, Split
+from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.judgments import Judgments
 
 _SHIFT = 31
+
+
+def _distinct(codes: Array) -> Array:
+    """`np.unique` hashes whole numbers, which is many times slower than this once they outgrow the cache."""
+    codes = np.sort(codes)
+    return np.compress(np.diff(codes, prepend=-1) != 0, codes)
 
 
 def _pair_codes(lists: Any, name: str) -> tuple[Array, int]:
@@ -33,7 +41,7 @@ def _pair_codes(lists: Any, name: str) -> tuple[Array, int]:
     if len(wrong):
         raise InputError(f"{name} holds {wrong[0]}, which is no gallery index. Only -1 may pad a row.")
     codes = owners(counts).astype(np.int64) << _SHIFT | items
-    return np.unique(codes[items >= 0]), len(counts)
+    return _distinct(codes[items >= 0]), len(counts)
 
 
 def _lists(codes: Array, queries: int) -> Ragged:
@@ -41,8 +49,23 @@ def _lists(codes: Array, queries: int) -> Ragged:
 
 
 class Pairs(Relevance):
-    """For each query, the indices of its relevant gallery items, and optionally of those to `ignore`."""
+    """Each query's relevant gallery items, listed by index.
 
+    Parameters
+    ----------
+    indices : a list of lists, or an array of shape (queries, most relevant items)
+        Counted from 0. -1 pads a short row.
+    ignore : the same, or a bool array of shape (queries, gallery items), optional
+        Items that leave the query's ranking.
+
+    Examples
+    --------
+    >>> truth = rg.Pairs([[2]], ignore=[[0]])
+    >>> rg.evaluate(rg.Distances([[0.1, 0.2, 0.3]]), truth, "mrr")["mrr"]
+    0.5
+    """
+
+    _shown = ("from_grades",)
     default_metrics = ("map", "mrr", "hit@1", "recall@10")
 
     def __init__(self, indices: Any, *, ignore: Any = None) -> None:
@@ -51,7 +74,24 @@ class Pairs(Relevance):
 
     @classmethod
     def from_grades(cls, matrix: Any, *, ignore: Any = None) -> "Pairs":
-        """From a dense or sparse queries × gallery matrix of whole grades, where 0 is not relevant."""
+        """Make the truth from graded relevance, as nDCG uses.
+
+        Parameters
+        ----------
+        matrix : dense or sparse array of shape (queries, gallery items)
+            Whole grades, where 0 is not relevant.
+        ignore : as for `Pairs`, optional
+
+        Returns
+        -------
+        Pairs
+
+        Examples
+        --------
+        >>> truth = rg.Pairs.from_grades([[1, 3, 0]])
+        >>> rg.evaluate(rg.Distances([[0.1, 0.2, 0.3]]), truth, "acg@2")["acg@2"]
+        2.0
+        """
         from scipy.sparse import coo_array
 
         table = matrix if is_sparse(matrix) else as_array(matrix, "grades")
@@ -74,7 +114,8 @@ class Pairs(Relevance):
             raise InputError("indices is empty: there are no queries.")
         ignored = np.zeros(0, np.int64) if ignore is None else self._ignored_codes(ignore)
         self._greatest = int((np.concatenate([codes, ignored]) & (2**_SHIFT - 1)).max(initial=-1))
-        kept = ~np.isin(codes, ignored)
+        # The last code is beyond all others, so that every search lands on one.
+        kept = np.append(ignored, 2**62)[np.searchsorted(ignored, codes)] != codes
         self._relevant, self._ignored = _lists(codes[kept], self.queries), _lists(ignored, self.queries)
         self._grades = None if grades is None or np.all(grades == 1) else grades[kept]
 
@@ -85,7 +126,7 @@ class Pairs(Relevance):
             if self.gallery not in (None, mask.shape[1]):
                 raise InputError(f"ignore has {mask.shape[1]} columns, but grades has {self.gallery}.")
             rows, items = mask.nonzero()
-            codes, queries = np.unique(rows.astype(np.int64) << _SHIFT | items), mask.shape[0]
+            codes, queries = _distinct(rows.astype(np.int64) << _SHIFT | items), mask.shape[0]
             self.gallery = mask.shape[1]
         else:
             codes, queries = _pair_codes(ignore, "ignore")
@@ -93,16 +134,23 @@ class Pairs(Relevance):
             raise InputError(f"ignore has {queries} rows, but there are {self.queries} queries.")
         return codes
 
-    def check_fits(self, gallery: int) -> None:
-        if self._greatest >= gallery:
+    def splits(self, extent: Extent) -> list[Split]:
+        splits = super().splits(extent)
+        gallery = self.gallery if extent.columns is None else extent.columns
+        if gallery is not None and self._greatest >= gallery:
             raise beyond_gallery("Pairs", self._greatest, gallery)
+        return splits
 
-    def judge(self, rows: Array) -> Verdicts:
+    def describe(self) -> list[str]:
+        ignored = len(self._ignored.items)
+        return [f"{ignored} listed pair(s) are ignored"] if ignored else []
+
+    def judge_all(self, rows: Array) -> Judgments:
         relevant = self._relevant.take(rows)
         places = relevant.positions()
         grades = None if self._grades is None else self._grades[places]
         lists = Ragged.of_runs(relevant.counts, relevant.items[places])
-        return Verdicts(lists, grades, (self._ignored.take(rows),))
+        return Judgments(lists, grades, (self._ignored.take(rows),))
 
     def most_relevant(self) -> Array:
         return self._relevant.counts

@@ -1,0 +1,47 @@
+"""Which gallery items a block of queries finds relevant, and which it ignores."""
+
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.ragged import Ragged
+
+
+class Judgments(NamedTuple):
+    """The truth about a block of queries. No item is in two of the lists."""
+
+    relevant: Ragged  # its runs lie end to end
+    grades: Array | None  # of each relevant entry; None where all are 1
+    ignored: tuple[Ragged, ...] = ()
+
+    def ignored_counts(self) -> Array:
+        return sum((items.counts for items in self.ignored), np.zeros_like(self.relevant.begin))
+
+    def ignores(self, items: Array) -> Array:
+        """Whether each query ignores its one given item."""
+        return reduce(or_, (lists.holds(items) for lists in self.ignored), np.zeros(len(items), bool))
+
+    def ignores_listed(self, listed: Array) -> Array:
+        """The same for a row of items per query."""
+        query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
+        spread = self._replace(ignored=tuple(lists.take(query_of) for lists in self.ignored))
+        return spread.ignores(listed.ravel()).reshape(listed.shape)
+
+    def find_listed(self, listed: Array) -> Array:
+        """For a row of items per query, each one's place among the relevant entries, or -1."""
+        query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
+        return self.relevant.take(query_of).find(listed.ravel()).reshape(listed.shape)
+
+    def without(self, own: Array) -> "Judgments":
+        """The same, but each query also ignores its own place in the gallery."""
+        rows, items = self.relevant.pairs()
+        kept = items != own[rows]
+        newly = np.flatnonzero(~self.ignores(own))
+        return Judgments(
+            Ragged.of_pairs(rows[kept], items[kept], len(own)),
+            None if self.grades is None else self.grades[kept],
+            (*self.ignored, Ragged.of_pairs(newly, own[newly], len(own))),
+        )

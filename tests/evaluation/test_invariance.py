@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.placement import histogram, placers, tiles
+from rankgauge.placement import blocks, histogram, scan, tiles
 from tests import reference
 from tests.support import assert_same, registered
 
@@ -70,10 +70,10 @@ def test_tile_size_and_counter(kind, truth, ties, sample, monkeypatch):
     expected = everything(kind, *sample, truth_of(truth), convention=convention)
     for size, few in [(300, 0), (1100, 1000)]:
         for name in ("PRODUCT_TILE", "CACHED_TILE", "LARGEST_TILE"):
-            monkeypatch.setattr(tiles, name, size)
+            monkeypatch.setattr(scan, name, size)
         monkeypatch.setattr(tiles, "FEW_CUTS", few)
         monkeypatch.setattr(histogram, "_STRETCH", size // 40)
-        monkeypatch.setattr(placers, "ENTRIES_PER_BLOCK", 2 * size)
+        monkeypatch.setattr(blocks, "ENTRIES_PER_BLOCK", 2 * size)
         assert_same(everything(kind, *sample, truth_of(truth), convention=convention), expected)
 
 

@@ -1,4 +1,4 @@
-"""Cuts: the keys at which a counter divides each query's gallery, and the slots it counts into.
+"""Cuts: the keys at which a scan divides each query's gallery, and the slots it counts into.
 
 A query has one slot for the items before each cut, one for those tied with it, and a last one for the
 rest. For index order, the tie slot of a cut with m relevant items is split m + 1 ways, by gallery index.
@@ -14,9 +14,9 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.intrinsics import first_from
-from rankgauge.placement.model import Groups, Needs, Placement, Rivals, grade_runs, ideal_of_lists
-from rankgauge.ragged import Ragged, owners
-from rankgauge.truth.base import Verdicts
+from rankgauge.placement.model import Groups, IdentityNegatives, Needs, Placement, grade_runs, ideal_of_lists
+from rankgauge.ragged import owners
+from rankgauge.truth.judgments import Judgments
 
 
 @kernel
@@ -57,8 +57,8 @@ class Cuts:
     grades: Array | None = None
 
     @classmethod
-    def at_relevant(cls, verdicts: Verdicts, values: Array, needs: Needs) -> "Cuts":
-        relevant = verdicts.relevant
+    def at_relevant(cls, judgments: Judgments, values: Array, needs: Needs) -> "Cuts":
+        relevant = judgments.relevant
         counts = relevant.counts
         ordered = np.full((len(counts), counts.max()), np.inf)
         ordered[np.arange(ordered.shape[1]) < counts[:, None]] = values
@@ -67,7 +67,7 @@ class Cuts:
         keys = np.empty(len(values))
         _distinct(ordered, counts, needs.most_placed, starts, keys, first)
         keys, first = keys[: starts[-1]], first[: starts[-1] + 1]
-        items, grades = np.zeros(0, np.int32), verdicts.grades if needs.grades else None
+        items, grades = np.zeros(0, np.int32), judgments.grades if needs.grades else None
         if needs.index_order or grades is not None:
             order = _by_cut(relevant.begin, relevant.end, values, starts, keys, first)
             items = relevant.items[order] if needs.index_order else items
@@ -75,7 +75,7 @@ class Cuts:
         return cls(starts, keys, first, items, grades)
 
     @classmethod
-    def at_thresholds(cls, thresholds: tuple[float, ...], queries: int) -> "Cuts":
+    def at_thresholds(cls, thresholds: Array | tuple[float, ...], queries: int) -> "Cuts":
         keys = np.tile(np.array(thresholds, np.float64), queries)
         starts = np.arange(queries + 1, dtype=np.int64) * len(thresholds)
         return cls(starts, keys, np.zeros(len(keys) + 1, np.int64), np.zeros(0, np.int32))
@@ -89,22 +89,6 @@ class Cuts:
     @property
     def slots(self) -> int:
         return int(self.base[-1]) + len(self.starts) - 1
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a counter is asked. It answers with a count for each slot and identity."""
-
-    cuts: Cuts
-    hidden: tuple[Ragged, ...]
-    identities: Array | None = None
-
-    @cached_property
-    def kinds(self) -> int:
-        return 1 if self.identities is None else int(self.identities.max()) + 1
-
-    def no_counts(self) -> Array:
-        return np.zeros((self.cuts.slots, self.kinds), np.int32)
 
 
 @kernel
@@ -157,14 +141,19 @@ def standing(cuts: Cuts, counts: Array, with_relevant: bool) -> Standing:
     return Standing(ahead, tied, by_index, total)
 
 
-def _rivals(cuts: Cuts, counts: Array, index_order: bool) -> Rivals:
+def _identity_negatives(cuts: Cuts, counts: Array, index_order: bool) -> IdentityNegatives:
     ahead, tied, by_index, total = standing(cuts, counts, with_relevant=False)
-    return Rivals(by_index, np.zeros_like(by_index), total) if index_order else Rivals(ahead, tied, total)
+    return (
+        IdentityNegatives(by_index, np.zeros_like(by_index), total)
+        if index_order
+        else IdentityNegatives(ahead, tied, total)
+    )
 
 
-def read_counts(request: Request, counts: Array, verdicts: Verdicts, gallery: int, needs: Needs) -> Placement:
-    cuts = request.cuts
-    summed = counts if request.kinds == 1 else counts.sum(axis=1, dtype=np.int32, keepdims=True)
+def read_counts(
+    cuts: Cuts, counts: Array, by_identity: bool, judgments: Judgments, gallery: int, needs: Needs
+) -> Placement:
+    summed = counts.sum(axis=1, dtype=np.int32, keepdims=True) if by_identity else counts
     ahead, size, by_index, _ = (each[:, 0] for each in standing(cuts, summed, with_relevant=True))
     relevant = np.diff(cuts.first)
 
@@ -175,7 +164,9 @@ def read_counts(request: Request, counts: Array, verdicts: Verdicts, gallery: in
         by_grade = Groups.of(np.searchsorted(cut, cuts.starts), ahead[cut], size[cut], sizes, grades)
 
     indexed = Groups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
-    rivals = None if request.identities is None else _rivals(cuts, counts, needs.index_order)
-    total = verdicts.relevant.counts
-    ideal = ideal_of_lists(total, verdicts.grades) if needs.grades else None
-    return Placement(total, gallery - verdicts.ignored_counts(), by_grade, indexed, ideal, rivals=rivals)
+    negatives = _identity_negatives(cuts, counts, needs.index_order) if by_identity else None
+    total = judgments.relevant.counts
+    ideal = ideal_of_lists(total, judgments.grades) if needs.grades else None
+    return Placement(
+        total, gallery - judgments.ignored_counts(), by_grade, indexed, ideal, negatives=negatives
+    )

@@ -8,11 +8,11 @@ from rankgauge.arrays import Array
 from rankgauge.bits import count_bits
 from rankgauge.indexing import evenly_spaced
 from rankgauge.placement.histogram_kernels import NO_KEY, count_keys, rank_relevant
-from rankgauge.placement.model import Balls, Groups, Needs, Placement, ideal_order
+from rankgauge.placement.model import Groups, Needs, Placement, RadiusCounts, ideal_order
 from rankgauge.ragged import offsets
-from rankgauge.scores.hamming import Hamming
+from rankgauge.scores.base import Codes
 from rankgauge.threads import Tick
-from rankgauge.truth.labels import Labels
+from rankgauge.truth.base import LabelSides, Relevance
 
 # Pairs in one call of a kernel, which cannot be interrupted.
 _PAIRS_PER_CALL = 1 << 26
@@ -67,36 +67,39 @@ def _without_repeats(gallery: Side) -> tuple[Side, Array]:
     return gallery.take(kept), copies[kept]
 
 
-def _shift(truth: Labels, needs: Needs) -> int:
-    return truth.top_grade.bit_length() if needs.grades else 1
+def _shift(labels: LabelSides, needs: Needs) -> int:
+    return labels.top_grade.bit_length() if needs.grades else 1
 
 
 class HistogramPlacer:
-    multiplies = False
     query: Side
     gallery: Side
 
     @staticmethod
-    def fits(scores: Hamming, truth: Labels, needs: Needs) -> bool:
-        shift = _shift(truth, needs)
-        return shift <= 8 and (scores.bits + 2) << shift < NO_KEY
+    def fits(codes: Codes, relevance: Relevance, needs: Needs) -> bool:
+        if relevance.labels is None:
+            return False
+        shift = _shift(relevance.labels, needs)
+        return shift <= 8 and (codes.bits + 2) << shift < NO_KEY
 
-    def __init__(self, scores: Hamming, truth: Labels, needs: Needs, one_set: bool) -> None:
-        self.bits, self.needs, self.one_set = scores.bits, needs, one_set
-        self.shift = _shift(truth, needs)
+    def __init__(self, codes: Codes, relevance: Relevance, needs: Needs) -> None:
+        labels = relevance.labels
+        assert labels is not None
+        self.bits, self.needs, self.one_set = codes.bits, needs, relevance.one_set
+        self.shift = _shift(labels, needs)
         self.query, self.gallery = (
-            Side(codes, np.zeros((0, codes.shape[1]), np.uint8), truth.classes[side])
-            if truth.classes is not None
-            else Side(codes, (truth.planes or ())[side], np.zeros(0, np.int32))
-            for side, codes in enumerate((scores.query, scores.gallery))
+            Side(planes, np.zeros((0, planes.shape[1]), np.uint8), labels.classes[side])
+            if labels.classes is not None
+            else Side(planes, (labels.planes or ())[side], np.zeros(0, np.int32))
+            for side, planes in enumerate((codes.query, codes.gallery))
         )
-        self.size = scores.shape[1]
+        self.size = codes.gallery.shape[1]
         self.distinct, self.copies = _without_repeats(self.gallery)
 
     def costs(self, rows: Array) -> Array:
         """The share of a block that each query takes up."""
         scanned = self.size if self.needs.index_order else min(self.distinct.codes.shape[1], _STRETCH)
-        entries = min(self.needs.most_placed, self.size) * self.needs.index_order
+        entries = min(self.needs.most_placed, self.size) if self.needs.index_order else 0
         entries += 16 * (self.bits + 1) << self.shift
         return np.full(len(rows), max(scanned / _PAIRS_PER_CALL, entries / _ENTRIES_PER_BLOCK))
 
@@ -154,7 +157,7 @@ class HistogramPlacer:
             by_grade[owner, distance, level],
             top - level if top > 1 else None,
         )
-        indexed = ideal = balls = None
+        indexed = ideal = radius_counts = None
         if needs.index_order:
             placed = relevant * needed
             starts = offsets(np.minimum(placed.sum(axis=1), needs.most_placed))
@@ -167,6 +170,5 @@ class HistogramPlacer:
             ideal = ideal_order(owner, top - level, totals[owner, level], len(rows))
         if needs.thresholds:
             radii = np.array(needs.thresholds, int)
-            balls = Balls(through[:, radii] * (radii >= 0), found[:, radii] * (radii >= 0))
-        tick(len(rows) * self.size)
-        return Placement(found[:, -1].copy(), through[:, -1].copy(), runs, indexed, ideal, balls)
+            radius_counts = RadiusCounts(through[:, radii] * (radii >= 0), found[:, radii] * (radii >= 0))
+        return Placement(found[:, -1].copy(), through[:, -1].copy(), runs, indexed, ideal, radius_counts)

@@ -23,6 +23,7 @@ class Needs:
     grades: bool = False
     identities: bool = False
     thresholds: tuple[float, ...] = ()  # keys, ascending
+    pairs: bool = False  # the counts of all pairs, pooled
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(
@@ -32,6 +33,7 @@ class Needs:
             self.grades or other.grades,
             self.identities or other.identities,
             tuple(sorted({*self.thresholds, *other.thresholds})),
+            self.pairs or other.pairs,
         )
 
     @property
@@ -79,14 +81,14 @@ class Groups:
         return owners(np.diff(self.starts))
 
 
-class Balls(NamedTuple):
+class RadiusCounts(NamedTuple):
     """Queries × thresholds: the items at least as close as each threshold, and the relevant among them."""
 
     retrieved: Array
     relevant: Array
 
 
-class Rivals(NamedTuple):
+class IdentityNegatives(NamedTuple):
     """Counts of the items that are not relevant, by identity."""
 
     ahead: Array  # groups × identities
@@ -101,8 +103,9 @@ class Placement:
     by_grade: Groups  # a tie group appears once for each grade in it, the highest first
     indexed: Groups | None = None  # the strict order in which ties keep their gallery order
     ideal: Groups | None = None
-    balls: Balls | None = None
-    rivals: Rivals | None = None
+    radius_counts: RadiusCounts | None = None
+    negatives: IdentityNegatives | None = None
+    known: Array | None = None  # how many ranks are known, if only lists were given
 
     @cached_property
     def _heads(self) -> Array:
@@ -113,18 +116,13 @@ class Placement:
     @cached_property
     def tied(self) -> Groups:
         runs = self.by_grade
-        if runs.grade is None or runs.gain is None or not len(runs.ahead):
+        if runs.is_strict or runs.grade is None or runs.gain is None or not len(runs.ahead):
             return runs
         heads = self._heads
         relevant = np.add.reduceat(runs.relevant, heads, dtype=np.int32)
         grade, gain = (np.add.reduceat(x * runs.relevant, heads) / relevant for x in (runs.grade, runs.gain))
         starts = np.searchsorted(heads, runs.starts).astype(np.int64)
         return Groups(starts, runs.ahead[heads], runs.size[heads], relevant, grade, gain)
-
-    @property
-    def order(self) -> Groups:
-        """The order that the convention asks for."""
-        return self.tied if self.indexed is None else self.indexed
 
     @cached_property
     def has_ties(self) -> bool:

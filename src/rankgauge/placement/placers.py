@@ -2,144 +2,129 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import as_selection
-from rankgauge.placement.cuts import Cuts, Request, read_counts
+from rankgauge.placement import blocks
+from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer
-from rankgauge.placement.model import ALL, Balls, Groups, Needs, Placement, ideal_of_lists
-from rankgauge.ragged import Ragged, offsets, owners
+from rankgauge.placement.model import ALL, Groups, Needs, Placement, RadiusCounts, ideal_of_lists
+from rankgauge.placement.ranks import RankCounts
+from rankgauge.placement.scan import Backend
+from rankgauge.placement.tiles import ExactKeys
+from rankgauge.ragged import offsets, owners
 from rankgauge.scores.base import Scores
-from rankgauge.scores.hamming import Hamming
-from rankgauge.scores.ranked_lists import RankedLists
+from rankgauge.scores.ranked_lists import ABSENT
 from rankgauge.threads import Tick
-from rankgauge.truth.base import Relevance, Verdicts
-from rankgauge.truth.labels import Labels
+from rankgauge.truth.base import Relevance
 
-# What one block may hold. Each relevant entry costs about 100 bytes, and each identity count about 12.
-ENTRIES_PER_BLOCK, IDENTITY_COUNTS_PER_BLOCK = 3 << 18, 1 << 23
-PRODUCT_ROWS, OTHER_ROWS = 1024, 256
+
+class Pending(NamedTuple):
+    """A placement that can be read once its reducers have seen every tile."""
+
+    reducers: list[RankCounts]
+    placement: Callable[[Tick], Placement]
 
 
 class Placer(Protocol):
-    multiplies: bool
-
-    def costs(self, rows: Array) -> Array:
+    def costs(self, queries: Array) -> Array:
         """The share of a block that each query takes up."""
 
-    def place(self, rows: Array, tick: Tick) -> Placement: ...
-
-
-class Counter(Protocol):
-    def keys(self, scores: Scores, rows: Array, columns: Array) -> Array: ...
-
-    def count(self, scores: Scores, request: Request, tick: Tick) -> Array: ...
-
-
-def verdicts_of(truth: Relevance, rows: Array, one_set: bool) -> Verdicts:
-    verdicts = truth.judge(rows)
-    return verdicts.without(rows) if one_set else verdicts
+    def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
+        """`queries` count in the split and `rows` in the scan. `keys` counts rows among these queries."""
 
 
 class CountingPlacer:
     """For any scores and truth: take the relevant items' keys, then count what lies ahead of each."""
 
-    def __init__(
-        self, scores: Scores, truth: Relevance, needs: Needs, one_set: bool, counter: Counter
-    ) -> None:
-        self.scores, self.truth, self.needs, self.one_set = scores, truth, needs, one_set
-        self.counter, self.multiplies = counter, scores.multiplies
-        self.identities = truth.identities() if needs.identities else None
+    def __init__(self, scores: Scores, relevance: Relevance, needs: Needs) -> None:
+        self.scores, self.relevance, self.needs = scores, relevance, needs
+        self.identities = relevance.identities() if needs.identities else None
 
-    def costs(self, rows: Array) -> Array:
-        relevant = self.truth.most_relevant()[rows].astype(np.int64)
+    def costs(self, queries: Array) -> Array:
+        relevant = self.relevance.most_relevant()[queries].astype(np.int64)
         # Relevant keys are sorted in a table as wide as the block's longest list.
         entries = np.maximum(relevant, relevant.max() // 8) + len(self.needs.thresholds)
-        costs = np.maximum(entries / ENTRIES_PER_BLOCK, 1 / (PRODUCT_ROWS if self.multiplies else OTHER_ROWS))
+        costs = blocks.scan_costs(self.scores, entries)
         if self.identities is not None:
-            counts = (3 * relevant + 1) * (int(self.identities.max()) + 1)
-            costs = np.maximum(costs, counts / IDENTITY_COUNTS_PER_BLOCK)
-        return np.asarray(costs)
+            counts = (3 * np.minimum(relevant, self.needs.most_placed) + 1) * (int(self.identities.max()) + 1)
+            costs = np.maximum(costs, counts / blocks.IDENTITY_COUNTS_PER_BLOCK)
+        return costs
 
-    def prepare(self, rows: Array) -> tuple[Scores, Verdicts, Array]:
-        """The block's scores, its truth, and the keys of its relevant items."""
-        block = self.scores.select(as_selection(rows))
-        verdicts = verdicts_of(self.truth, rows, self.one_set)
-        values = self.counter.keys(block, owners(verdicts.relevant.counts), verdicts.relevant.items)
-        return block, verdicts, values
+    def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
+        needs, judgments = self.needs, self.relevance.judge(queries)
+        owner, hidden = owners(judgments.relevant.counts), (judgments.relevant, *judgments.ignored)
+        values = keys(owner, judgments.relevant.items)
+        ranks = RankCounts(rows, Cuts.at_relevant(judgments, values, needs), hidden, self.identities)
+        reducers = [ranks] if len(ranks.cuts.keys) else []
+        if needs.thresholds:
+            reducers.append(RankCounts(rows, Cuts.at_thresholds(needs.thresholds, len(queries)), hidden))
 
-    def request(self, verdicts: Verdicts, values: Array) -> Request:
-        cuts = Cuts.at_relevant(verdicts, values, self.needs)
-        return Request(cuts, (verdicts.relevant, *verdicts.ignored), self.identities)
+        def placement(tick: Tick) -> Placement:
+            by_identity, gallery = self.identities is not None, self.scores.shape[1]
+            found = read_counts(ranks.cuts, ranks.counts, by_identity, judgments, gallery, needs)
+            if not needs.thresholds:
+                return found
+            return replace(found, radius_counts=_radius_counts(reducers[-1], needs.thresholds, owner, values))
 
-    def read(self, request: Request, counts: Array, verdicts: Verdicts) -> Placement:
-        return read_counts(request, counts, verdicts, self.scores.shape[1], self.needs)
+        return Pending(reducers, placement)
 
-    def place(self, rows: Array, tick: Tick, counter: Counter | None = None) -> Placement:
-        block, verdicts, values = self.prepare(rows)
-        request = self.request(verdicts, values)
-        if counter is not None or len(request.cuts.keys):
-            counts = (counter or self.counter).count(block, request, tick)
-        else:
-            counts = request.no_counts()
-        placement = self.read(request, counts, verdicts)
-        if not self.needs.thresholds:
-            return placement
-        # Progress counts each pair once, however many passes it takes.
-        quiet = (lambda pairs: tick(0)) if len(request.cuts.keys) else tick
-        return replace(placement, balls=self._balls(block, request.hidden, values, quiet))
 
-    def _balls(self, block: Scores, hidden: tuple[Ragged, ...], values: Array, tick: Tick) -> Balls:
-        thresholds, queries = self.needs.thresholds, block.shape[0]
-        counts = self.counter.count(block, Request(Cuts.at_thresholds(thresholds, queries), hidden), tick)
-        others = np.cumsum(counts.reshape(queries, -1), axis=1)[:, 1::2]
-        span = len(thresholds) + 1
-        cells = owners(hidden[0].counts).astype(np.int64) * span + np.searchsorted(thresholds, values)
-        relevant = np.bincount(cells, minlength=queries * span).reshape(queries, span).cumsum(axis=1)[:, :-1]
-        return Balls(others + relevant, relevant)
+def _radius_counts(
+    counted: RankCounts, thresholds: tuple[float, ...], owner: Array, keys: Array
+) -> RadiusCounts:
+    """From the counts of the other items, and the relevant items' queries and keys."""
+    queries, span = len(counted.rows), len(thresholds) + 1
+    others = standing(counted.cuts, counted.counts, with_relevant=False)
+    cells = owner.astype(np.int64) * span + np.searchsorted(thresholds, keys)
+    relevant = np.bincount(cells, minlength=queries * span).reshape(queries, span).cumsum(axis=1)[:, :-1]
+    return RadiusCounts((others.ahead + others.tied).reshape(queries, -1) + relevant, relevant)
 
 
 class ListPlacer:
-    """Ranked lists are a placement already, down to their width."""
+    """Ranked lists are a placement already, down to their depth."""
 
-    multiplies = False
+    def __init__(self, lists: Array, relevance: Relevance, needs: Needs) -> None:
+        self.lists, self.relevance, self.needs = lists, relevance, needs
 
-    def __init__(self, lists: RankedLists, truth: Relevance, needs: Needs, one_set: bool) -> None:
-        self.lists, self.truth, self.needs, self.one_set = lists, truth, needs, one_set
+    def costs(self, queries: Array) -> Array:
+        entries = self.relevance.most_relevant()[queries] + 4 * self.lists.shape[1]
+        return np.asarray(entries / blocks.ENTRIES_PER_BLOCK)
 
-    def costs(self, rows: Array) -> Array:
-        return np.asarray((self.truth.most_relevant()[rows] + 4 * self.lists.width) / ENTRIES_PER_BLOCK)
-
-    def place(self, rows: Array, tick: Tick) -> Placement:
-        verdicts, listed = verdicts_of(self.truth, rows, self.one_set), self.lists.indices[rows]
-        ignored, places = verdicts.ignores_listed(listed), verdicts.find_listed(listed)
+    def place(self, queries: Array, tick: Tick) -> Placement:
+        judgments, listed = self.relevance.judge(queries), self.lists[queries]
+        kept = ~judgments.ignores_listed(listed) & (listed != ABSENT)
+        places = judgments.find_listed(listed)
         hits = places >= 0
-        grades = verdicts.grades[places[hits]] if self.needs.grades and verdicts.grades is not None else None
-        groups = Groups.strict(offsets(hits.sum(axis=1)), np.cumsum(~ignored, axis=1)[hits] - 1, grades)
-        total = verdicts.relevant.counts
-        length = (self.truth.gallery or ALL) - verdicts.ignored_counts()
-        tick(listed.size)
-        ideal = ideal_of_lists(total, verdicts.grades) if self.needs.grades else None
-        return Placement(total, length, groups, ideal=ideal)
+        grades = (
+            judgments.grades[places[hits]] if self.needs.grades and judgments.grades is not None else None
+        )
+        groups = Groups.strict(offsets(hits.sum(axis=1)), np.cumsum(kept, axis=1)[hits] - 1, grades)
+        total = judgments.relevant.counts
+        length = (self.relevance.gallery or ALL) - judgments.ignored_counts()
+        ideal = ideal_of_lists(total, judgments.grades) if self.needs.grades else None
+        # A padded list ended by itself, so a deeper search would add nothing to it.
+        known = np.where(listed[:, -1] == -1, length, kept.sum(axis=1))
+        indexed = groups if self.needs.index_order else None
+        return Placement(total, length, groups, indexed, ideal, known=known)
 
 
-def choose_placer(
-    scores: Scores | RankedLists,
-    truth: Relevance,
-    needs: Needs,
-    one_set: bool,
-    counter: Counter,
-    histogram: Callable[[Hamming, Labels, Needs, bool], Placer],
-) -> Placer:
-    if isinstance(scores, RankedLists):
-        return ListPlacer(scores, truth, needs, one_set)
-    if (
-        isinstance(scores, Hamming)
-        and isinstance(truth, Labels)
-        and HistogramPlacer.fits(scores, truth, needs)
-    ):
-        return histogram(scores, truth, needs, one_set)
-    return CountingPlacer(scores, truth, needs, one_set, counter)
+class _WithoutTiles:
+    """A placer that needs no scan."""
+
+    def __init__(self, inner: ListPlacer | HistogramPlacer) -> None:
+        self.inner, self.costs = inner, inner.costs
+
+    def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
+        return Pending([], lambda tick: self.inner.place(queries, tick))
+
+
+def choose_placer(scores: Scores, relevance: Relevance, needs: Needs, backend: Backend) -> Placer:
+    offers = scores.offers
+    if offers.lists is not None:
+        return _WithoutTiles(ListPlacer(offers.lists, relevance, needs))
+    if offers.codes is not None and HistogramPlacer.fits(offers.codes, relevance, needs):
+        return _WithoutTiles(backend.histogram_placer(offers.codes, relevance, needs))
+    return CountingPlacer(scores, relevance, needs)

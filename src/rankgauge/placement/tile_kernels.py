@@ -15,26 +15,33 @@ _ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)
 
 
 @kernel
-def hide(tile: Array, first_column: int, begin: Array, end: Array, items: Array) -> None:
+def hide(
+    tile: Array, first_column: int, begin: Array, end: Array, items: Array, saved: Array, undo: bool
+) -> None:
+    """Write NaN over each row's items. Their keys go to `saved` if it has room, and come back on `undo`."""
+    place = 0
     for q in range(len(tile)):
-        low = first_from(items, begin[q], end[q], first_column)
-        while low < end[q] and items[low] - first_column < tile.shape[1]:
-            tile[q, items[low] - first_column] = np.nan
-            low += 1
+        entry = first_from(items, begin[q], end[q], first_column)
+        while entry < end[q] and items[entry] - first_column < tile.shape[1]:
+            column = items[entry] - first_column
+            if len(saved) and not undo:
+                saved[place] = tile[q, column]
+            tile[q, column] = saved[place] if undo else np.nan
+            entry, place = entry + 1, place + 1
 
 
 @kernel
 def compare(
-    tile: Array, slack: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
+    tile: Array, bound: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
 ) -> int:
     """For few cuts."""
-    found, width = 0, tile.shape[1]
+    found, width, scratch = 0, tile.shape[1], np.empty(_RUN, tile.dtype)
     for q in range(len(tile)):
         for start in range(0, width, _RUN):
             run = tile[q, start : start + _RUN]
-            counted = 0
+            counted, copied = 0, False
             for cut in range(starts[q], starts[q + 1]):
-                low, high = tile.dtype.type(keys[cut] - slack[q]), tile.dtype.type(keys[cut] + slack[q])
+                low, high = tile.dtype.type(keys[cut] - bound[q]), tile.dtype.type(keys[cut] + bound[q])
                 before, through = np.int32(0), np.int32(0)
                 for j in range(len(run)):
                     before = np.int32(before + (run[j] < low))
@@ -42,16 +49,21 @@ def compare(
                 counts[base[cut] + q, 0] += before - counted
                 counted = int(before)
                 left, at = through - before, 0
+                if left > 0 and not copied:  # Items that are set aside get struck out, but not in the tile.
+                    for j in range(len(run)):
+                        scratch[j] = run[j]
+                    run, copied = scratch[: len(run)], True
                 while left > 0:
                     piece = run[at : at + 64]
                     inside = np.int32(0)
                     for j in range(len(piece)):
                         inside = np.int32(inside + ((piece[j] >= low) & (piece[j] <= high)))
-                    for j in range(len(piece) if inside else 0):
-                        if (piece[j] >= low) & (piece[j] <= high):
-                            near[found, 0], near[found, 1], near[found, 2] = q, start + at + j, cut
-                            piece[j] = np.nan
-                            found += 1
+                    if inside:
+                        for j in range(len(piece)):
+                            if (piece[j] >= low) & (piece[j] <= high):
+                                near[found, 0], near[found, 1], near[found, 2] = q, start + at + j, cut
+                                piece[j] = np.nan
+                                found += 1
                     left, at = left - inside, at + 64
     return found
 
@@ -69,13 +81,13 @@ def _steps_of(values: Array, origin: float, scale: float, top: float, out: Array
 @kernel
 def look_up(
     tile: Array,
-    slack: Array,
+    bound: Array,
     starts: Array,
     keys: Array,
     base: Array,
     counts: Array,
     near: Array,
-    kinds: Array,
+    identities: Array,
 ) -> int:
     """For many cuts, or counts by identity. A table over equal steps of the key starts each search."""
     found, width, most = 0, tile.shape[1], 0
@@ -83,12 +95,12 @@ def look_up(
         most = max(most, starts[q + 1] - starts[q])
     lows, highs = np.empty(most + 1, tile.dtype), np.empty(most + 2, tile.dtype)
     table, tally = np.empty(_STEPS_PER_CUT * most + 2, np.uint32), np.empty(most + 2, np.int32)
-    places, doubtful = np.empty(max(_RUN, most), np.uint32), np.empty(_RUN, np.uint32)
+    places, set_aside = np.empty(max(_RUN, most), np.uint32), np.empty(_RUN, np.uint32)
     bins = np.empty(_RUN, np.uint32)
     for q in range(len(tile)):
         opening, n = starts[q], starts[q + 1] - starts[q]
         spare = np.uint32(n + 1)  # the bin of items that are hidden or set aside
-        own, margin, steps = keys[opening : opening + n], slack[q], _STEPS_PER_CUT * n
+        own, margin, steps = keys[opening : opening + n], bound[q], _STEPS_PER_CUT * n
         for c in range(n):
             lows[c], highs[c] = own[c] - margin, own[c] + margin
         lows[n], highs[n], highs[n + 1] = np.nan, np.inf, np.inf
@@ -128,17 +140,19 @@ def look_up(
             unsure = np.uint64(0)
             for j in range(len(run)):
                 tally[bins[j]] += 1
-                doubtful[unsure] = j
+                set_aside[unsure] = j
                 unsure += np.uint64(places[j]) >> _UNSURE_BIT
             for i in range(unsure):
-                near[found, 0], near[found, 1] = q, start + doubtful[i]
-                near[found, 2] = opening + int64(places[doubtful[i]] - (_ONE << _UNSURE_BIT))
+                near[found, 0], near[found, 1] = q, start + set_aside[i]
+                near[found, 2] = opening + int64(places[set_aside[i]] - (_ONE << _UNSURE_BIT))
                 found += 1
-            for j in range(len(run) if len(kinds) else 0):
-                if bins[j] != spare:
-                    counts[base[opening + bins[j]] + q, kinds[start + j]] += 1
-        for c in range(0 if len(kinds) else n + 1):
-            counts[base[opening + c] + q, 0] += tally[c]
+            if len(identities):
+                for j in range(len(run)):
+                    if bins[j] != spare:
+                        counts[base[opening + bins[j]] + q, identities[start + j]] += 1
+        if not len(identities):
+            for c in range(n + 1):
+                counts[base[opening + c] + q, 0] += tally[c]
     return found
 
 
@@ -147,7 +161,7 @@ def settle(
     near: Array,
     first_column: int,
     exact: Array,
-    kinds: Array,
+    identities: Array,
     starts: Array,
     keys: Array,
     first: Array,
@@ -170,4 +184,4 @@ def settle(
                 slot += first_from(items, first[cut], first[cut + 1], item) - first[cut]
         near[pair, 2] = slot
     for pair in range(len(near)):
-        counts[near[pair, 2], kinds[near[pair, 1] + first_column] if len(kinds) else 0] += 1
+        counts[near[pair, 2], identities[near[pair, 1] + first_column] if len(identities) else 0] += 1

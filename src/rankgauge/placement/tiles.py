@@ -1,103 +1,115 @@
-"""The CPU's counter for any scores.
+"""A tile as reducers see it: its keys, where it lies, and how to get the exact key of any of its pairs."""
 
-An item whose approximate key is clear of every cut is counted at once. The few within the tile's slack of
-a cut are set aside, and settled by their exact keys.
-"""
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.placement import tile_kernels
-from rankgauge.placement.cuts import Request
+from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.transposing import transposed
 from rankgauge.ragged import Ragged
-from rankgauge.scores.base import Scores, Tile
-from rankgauge.threads import Tick
 
 # Up to here, comparing every item with every cut in vector registers beats looking each item up.
 FEW_CUTS = 64
-# Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
-PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 19, 1 << 23
+
+# From rows of the tile and gallery indices, to exact keys.
+ExactKeys = Callable[[Array, Array], Array]
 
 
-def hide(tile: Tile, first_column: int, hidden: tuple[Ragged, ...]) -> None:
-    """Write NaN over these items, which makes every comparison with them false."""
-    for lists in hidden:
-        if len(lists.items):
-            tile_kernels.hide(tile.keys, first_column, *lists)
+@dataclass(eq=False)
+class ScanTile:
+    """A tile in the host's memory. A device overrides the methods that touch the keys."""
 
+    keys: Any
+    row_bound: Array
+    column_bound: Array
+    rows: Array  # which of the scan's queries it holds, in rising order
+    first_column: int
+    exact: ExactKeys
+    disposable: bool = False  # whether no other reducer will read it
 
-def tile_width(scores: Scores, cuts_per_query: int = 0) -> int:
-    rows = scores.shape[0]
-    width = min(PRODUCT_TILE // rows, 8192) if scores.multiplies else CACHED_TILE // rows
-    # Each tile builds its look-up tables anew, so it must be wide to repay them.
-    return max(1, width, min(16 * cuts_per_query, LARGEST_TILE // rows))
+    def holding(self, rows: Array) -> tuple[slice, "ScanTile | None"]:
+        """Which of these rising scan rows lie in the tile, and the tile of just those."""
+        low, high = np.searchsorted(rows, [self.rows[0], self.rows[-1] + 1]).tolist()
+        if high - low in (0, len(self.rows)):
+            return slice(low, high), self if high > low else None
+        own, exact = np.searchsorted(self.rows, rows[low:high]), self.exact
+        return slice(low, high), replace(
+            self,
+            keys=self.keys[own],
+            row_bound=self.row_bound[own],
+            rows=rows[low:high],
+            exact=lambda rows, columns: exact(own[rows], columns),
+            disposable=True,
+        )
 
+    @cached_property
+    def transposed(self) -> "ScanTile":
+        """The gallery as the queries. The tile's rows must be consecutive."""
+        first_row, first_column, exact = int(self.rows[0]), self.first_column, self.exact
+        return type(self)(
+            self._transposed_keys(),
+            self.column_bound,
+            self.row_bound,
+            np.arange(first_column, first_column + self.keys.shape[1]),
+            first_row,
+            lambda rows, columns: exact(columns - first_row, rows + first_column),
+        )
 
-class Tally:
-    """The counts of one request, growing as tiles arrive."""
+    def pooled(self) -> "ScanTile":
+        """All pairs as the gallery of a single query."""
+        width, first_column, exact = self.keys.shape[1], self.first_column, self.exact
+        return type(self)(
+            self.keys.reshape(1, -1),
+            self.row_bound.max(keepdims=True),
+            np.zeros(0),
+            np.zeros(1, int),
+            0,
+            lambda rows, pairs: exact(pairs // width, pairs % width + first_column),
+        )
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.counts = request.no_counts()
-        self.mean_cuts = len(request.cuts.keys) // (len(request.cuts.starts) - 1)
-        self._kinds = np.zeros(0, np.int32) if request.identities is None else request.identities
-        self._near = np.empty((0, 3), np.int32)
+    def negated(self) -> "ScanTile":
+        exact = self.exact
+        return replace(self, keys=-self.keys, exact=lambda rows, columns: -exact(rows, columns))
 
-    def add(self, tile: Tile, first_row: int, first_column: int, scores: Scores, scored_from: int = 0) -> int:
-        """Count a tile. Column c of the request is column `c - scored_from` of `scores`."""
-        cuts, (height, width) = self.request.cuts, tile.keys.shape
-        own = slice(first_row, first_row + height)
-        hide(tile, first_column, tuple(lists.take(own) for lists in self.request.hidden))
-        if len(self._near) < tile.keys.size:
-            self._near = np.empty((tile.keys.size, 3), np.int32)
-        # A slot's number holds its query's, so counts seen from the tile's first row need no renumbering.
-        starts, counts = cuts.starts[first_row : own.stop + 1], self.counts[first_row:]
-        shared = (tile.keys, tile.row_bound, starts, cuts.keys, cuts.base, counts, self._near)
-        if self.mean_cuts <= FEW_CUTS and not len(self._kinds):
-            found = tile_kernels.compare(*shared)
-        else:
-            found = tile_kernels.look_up(*shared, self._kinds[first_column : first_column + width])
-        if found:
-            rows, columns = self._near[:found, 0], self._near[:found, 1]
-            exact = scores.keys(rows + first_row, columns + (first_column - scored_from))
-            layout = starts, cuts.keys, cuts.first, cuts.items, cuts.base
-            tile_kernels.settle(self._near[:found], first_column, exact, self._kinds, *layout, counts)
-        return found
+    def _transposed_keys(self) -> Any:
+        return transposed(self.keys)
 
+    @contextmanager
+    def hiding(self, hidden: tuple[Ragged, ...]) -> Iterator[None]:
+        """Write NaN over these items for a while, which makes every comparison with them false."""
+        covered = []
+        for lists in (lists for lists in hidden if len(lists.items)):
+            room = 0 if self.disposable else min(int(lists.counts.sum()), self.keys.size)
+            covered.append((lists, np.empty(room, self.keys.dtype)))
+            tile_kernels.hide(self.keys, self.first_column, *lists, covered[-1][1], False)
+        yield
+        if not self.disposable:
+            for lists, saved in covered:
+                tile_kernels.hide(self.keys, self.first_column, *lists, saved, True)
 
-class CpuCounter:
-    def keys(self, scores: Scores, rows: Array, columns: Array) -> Array:
-        return scores.keys(rows, columns)
+    def count_clear(self, cuts: Cuts, starts: Array, identities: Array, counts: Array) -> Array:
+        """Count the items that are clear of every cut, and return the others.
 
-    def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
-        """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
-        tally = Tally(request)
-        precision, *finer = scores.precisions()
-        for columns in scores.runs(tile_width(scores, tally.mean_cuts)):
-            tile = scores.tile(columns, precision)
-            unsettled = tally.add(tile, 0, first_column + columns.start, scores, first_column)
-            if unsettled > precision.patience * tile.keys.size:
-                precision, *finer = finer
-            tick(tile.keys.size)
-        return tally.counts
+        Each of those is (row, column, the first cut that it may not be behind).
+        """
+        near = np.empty((self.keys.size, 3), np.int32)
+        shared = self.keys, self.row_bound, starts, cuts.keys, cuts.base, counts, near
+        if starts[-1] - starts[0] <= FEW_CUTS * len(self.rows) and not len(identities):
+            return near[: tile_kernels.compare(*shared)]
+        return near[: tile_kernels.look_up(*shared, identities[self.first_column :])]
 
+    def least(self, k: int) -> Array:
+        """For each row, some keys among which are its k least."""
+        return np.asarray(self.keys)
 
-class MirroringCounter(CpuCounter):
-    """Counts each tile a second time, transposed, so that one product serves both directions."""
-
-    def __init__(self, mirror: Request, first_row: int) -> None:
-        self.mirror, self._first_row = Tally(mirror), first_row
-
-    def count(self, scores: Scores, request: Request, tick: Tick, first_column: int = 0) -> Array:
-        tally, turned = Tally(request), scores.transposed()
-        precision, *finer = scores.precisions()
-        for columns in scores.runs(tile_width(scores) // 2 + 1):
-            tile = scores.tile(columns, precision)
-            mirrored = Tile(transposed(tile.keys), tile.column_bound, tile.row_bound)
-            unsettled = self.mirror.add(mirrored, columns.start, self._first_row, turned, self._first_row)
-            unsettled += tally.add(tile, 0, columns.start, scores)
-            if unsettled > precision.patience * tile.keys.size:
-                precision, *finer = finer
-            tick(2 * tile.keys.size)
-        return tally.counts
+    def within(self, limits: Array) -> tuple[Array, Array, Array]:
+        """The rows, columns and keys of the pairs whose keys are at most their row's limit."""
+        inside = self.keys <= limits.astype(self.keys.dtype)[:, None]
+        rows, columns = np.divmod(np.flatnonzero(inside), self.keys.shape[1])
+        return rows, columns, self.keys[rows, columns]

@@ -13,8 +13,10 @@ from rankgauge.errors import InputError, import_extra
 
 torch = import_extra("torch", "torch", "Counting on a device")
 
-_BYTES_PER_PAIR = 160  # at worst: a tile's keys, masks, places and their temporaries
-HOST_TILE, LARGEST_TILE = 1 << 20, 1 << 27
+_BYTES_PER_PAIR = 64  # at worst: a tile's keys, masks, places and their temporaries
+# These two serve a device that does not tell its free memory.
+HOST_TILE, HOST_SIDE = 1 << 20, 1 << 30
+LARGEST_TILE = 1 << 27
 _precision_lock = threading.Lock()
 
 
@@ -40,7 +42,9 @@ def _restore_precision(level: Any, precision: str) -> None:
 @contextmanager
 def full_precision(device: Any) -> Iterator[None]:
     """Products without TF32 or autocast, whatever the training loop around us has switched on."""
-    with _precision_lock, torch.autocast(device.type, enabled=False), ExitStack() as undo:
+    with _precision_lock, ExitStack() as undo:
+        if device.type != "mps" or torch.__version__ >= "2.5":  # Before that, Apple's GPUs had no autocast.
+            undo.enter_context(torch.autocast(device.type, enabled=False))
         if torch.__version__ >= "2.9":
             # Reading a back end's precision does not tell its own setting from an inherited one. So the
             # global one goes first: a back end that does not follow it has a setting of its own.
@@ -66,10 +70,16 @@ class OnDevice:
             self.device
         )
 
-    def room(self) -> int:
-        """How many pairs a tile may hold."""
+    def _free_bytes(self) -> int:
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return int(torch.cuda.mem_get_info(self.device)[0] + cached)
+
+    def tile_budget(self) -> int:
+        """How many pairs a tile may hold. Half of the free memory is left for the embeddings."""
         if self.device.type != "cuda":
             return HOST_TILE
-        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
-        free = int(torch.cuda.mem_get_info(self.device)[0] + cached)
-        return max(1 << 16, min(free // _BYTES_PER_PAIR, LARGEST_TILE))
+        return max(1 << 16, min(self._free_bytes() // (2 * _BYTES_PER_PAIR), LARGEST_TILE))
+
+    def side_budget(self) -> int:
+        """How many bytes the queries or the gallery may take, to stay on the device."""
+        return self._free_bytes() // 3 if self.device.type == "cuda" else HOST_SIDE

@@ -4,18 +4,17 @@ Inputs enter as tasks rather than as scattered data, so that the scheduler can m
 worker dies.
 """
 
+import copy
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_table
 from rankgauge.errors import InputError
-from rankgauge.placement.cuts import Request
-from rankgauge.placement.tiles import CpuCounter
-from rankgauge.scores.base import Scores
+from rankgauge.placement.scan import Backend, Block, Reducer, scan
 from rankgauge.scores.embeddings import Embeddings
 from rankgauge.scores.rows import Rows
 from rankgauge.scores.shards import is_lazy
@@ -78,13 +77,17 @@ def _shard_keys(parcel: Callable[[], Embeddings], shard: Rows, rows: Array, colu
     return block.between(block.query, shard).keys(rows, columns - shard.first_row)
 
 
-def _shard_counts(parcel: Callable[[], tuple[Embeddings, Request]], shard: Rows) -> Array:
-    block, request = parcel()
-    return CpuCounter().count(block.between(block.query, shard), request, no_tick, shard.first_row)
+def _shard_states(
+    parcel: Callable[[], tuple[Embeddings, Array, Sequence[Reducer]]], shard: Rows
+) -> list[Any]:
+    block, rows, reducers = parcel()
+    reducers = copy.deepcopy(reducers)  # Workers in one process share the parcel.
+    scan(block.between(block.query, shard), rows, reducers, Backend(), no_tick, shard.first_row)
+    return [reducer.state() for reducer in reducers]
 
 
-class ShardCounter:
-    """Counts each shard of a gallery on the worker that holds it, and adds the counts."""
+class ShardBackend(Backend):
+    """Scans each shard of a gallery on the worker that holds it, and merges the reducers' states."""
 
     def __init__(self, client: Any, scores: Embeddings) -> None:
         self.client, gallery = client, scores.gallery
@@ -100,7 +103,7 @@ class ShardCounter:
             for part, start in zip(gallery.values.parts, self.starts, strict=False)
         ]
 
-    def _gather(self, futures: list[Any], tick: Tick) -> Iterator[Array]:
+    def _gather(self, futures: list[Any], tick: Tick) -> Iterator[Any]:
         for future in futures:
             while not future.done():
                 tick(0)
@@ -110,32 +113,32 @@ class ShardCounter:
                     continue
             yield future.result()
 
-    def keys(self, scores: Scores, rows: Array, columns: Array) -> Array:
-        block, homes = _queries_only(scores), np.searchsorted(self.starts, columns, side="right") - 1
+    def keys(self, block: Block, rows: Array, columns: Array) -> Array:
+        queries, homes = _queries_only(block), np.searchsorted(self.starts, columns, side="right") - 1
         masks = {int(home): homes == home for home in np.unique(homes)}
         futures = [
             self.client.submit(
-                _shard_keys, lambda: block, self.shards[home], rows[mask], columns[mask], pure=False
+                _shard_keys, lambda: queries, self.shards[home], rows[mask], columns[mask], pure=False
             )
             for home, mask in masks.items()
         ]
         keys = np.empty(len(rows))
-        for mask, found in zip(masks.values(), self._gather(futures, no_tick), strict=True):
+        for mask, found in zip(masks.values(), self._gather(futures, block.tick), strict=True):
             keys[mask] = found
         return keys
 
-    def count(self, scores: Scores, request: Request, tick: Tick) -> Array:
-        work = _queries_only(scores), request
+    def scan(self, block: Block, reducers: Sequence[Reducer]) -> None:
+        work = _queries_only(block), block.rows, reducers
         futures = [
-            self.client.submit(_shard_counts, lambda: work, shard, pure=False) for shard in self.shards
+            self.client.submit(_shard_states, lambda: work, shard, pure=False) for shard in self.shards
         ]
-        counts = request.no_counts()
-        for size, share in zip(np.diff(self.starts), self._gather(futures, tick), strict=True):
-            counts += share
-            tick(int(size) * scores.shape[0])
-        return counts
+        # All states arrive before any is merged, so that no shard starts from another's counts.
+        for states in list(self._gather(futures, block.tick)):
+            for reducer, state in zip(reducers, states, strict=True):
+                reducer.merge(state)
 
 
-def _queries_only(scores: Scores) -> Embeddings:
-    assert isinstance(scores, Embeddings)
-    return scores.between(scores.query, scores.query)
+def _queries_only(block: Block) -> Embeddings:
+    embeddings = block.scores.offers.embeddings
+    assert embeddings is not None
+    return embeddings.between(embeddings.query, embeddings.query)

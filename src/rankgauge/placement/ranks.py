@@ -1,0 +1,55 @@
+"""The reducer that counts each query's gallery against its cuts.
+
+An item whose approximate key is clear of every cut is counted at once. The few within the tile's bound of
+a cut are set aside, and settled by their exact keys.
+"""
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.placement import tile_kernels
+from rankgauge.placement.cuts import Cuts
+from rankgauge.placement.scan import Reducer
+from rankgauge.placement.tiles import ScanTile
+from rankgauge.ragged import Ragged
+
+_NO_IDENTITIES = np.zeros(0, np.int32)
+
+
+class RankCounts(Reducer):
+    """Counts the items that are not `hidden` into the cuts' slots, for the queries in the scan's `rows`.
+
+    With `identities`, a code for each gallery item, each identity is counted apart.
+    """
+
+    def __init__(
+        self, rows: Array, cuts: Cuts, hidden: tuple[Ragged, ...], identities: Array | None = None
+    ) -> None:
+        self.rows, self.cuts, self.hidden = rows, cuts, hidden
+        self.identities = _NO_IDENTITIES if identities is None else identities
+        self.counts = np.zeros((cuts.slots, int(self.identities.max(initial=0)) + 1), np.int32)
+        self.least_width = 16 * (len(cuts.keys) // len(rows))
+
+    def empty_copy(self) -> "RankCounts":
+        return RankCounts(self.rows, self.cuts, self.hidden, self.identities)
+
+    def add(self, tile: ScanTile) -> int:
+        queries, own = tile.holding(self.rows)
+        if own is None:
+            return 0
+        # A slot's number holds its query's, so counts seen from the tile's first row need no renumbering.
+        cuts, counts = self.cuts, self.counts[queries.start :]
+        starts = cuts.starts[queries.start : queries.stop + 1]
+        with own.hiding(tuple(lists.take(queries) for lists in self.hidden)):
+            near = own.count_clear(cuts, starts, self.identities, counts)
+        if len(near):
+            exact = own.exact(np.ascontiguousarray(near[:, 0]), near[:, 1] + own.first_column)
+            layout = starts, cuts.keys, cuts.first, cuts.items, cuts.base
+            tile_kernels.settle(near, own.first_column, exact, self.identities, *layout, counts)
+        return len(near)
+
+    def state(self) -> Array:
+        return self.counts
+
+    def merge(self, state: Array) -> None:
+        self.counts += state

@@ -1,0 +1,139 @@
+"""The one loop over tiles. Each tile is made once, and handed to every reducer that wants it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rankgauge.arrays import Array
+from rankgauge.indexing import as_selection
+from rankgauge.placement.histogram import HistogramPlacer
+from rankgauge.placement.model import Needs
+from rankgauge.placement.tiles import ScanTile
+from rankgauge.scores.base import Codes, Scores
+from rankgauge.scores.product import Precision
+from rankgauge.threads import Tick
+from rankgauge.truth.base import Relevance
+
+# Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
+PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 19, 1 << 23
+
+
+class Reducer(ABC):
+    """Takes tiles, and keeps what it needs of them. Its states merge across threads and workers."""
+
+    # A reducer that builds a table for each row of each tile asks for tiles wide enough to repay it.
+    least_width = 1
+    transposes = False
+
+    @abstractmethod
+    def add(self, tile: ScanTile) -> int:
+        """Returns how many pairs the tile's bound left unsettled."""
+
+    @abstractmethod
+    def state(self) -> Any:
+        """What it has found, in a form that can be pickled."""
+
+    @abstractmethod
+    def merge(self, state: Any) -> None:
+        """Take in the state of a copy that has seen other tiles."""
+
+
+class Transposed(Reducer):
+    """Feeds a reducer the gallery as its queries, so that one product serves both directions."""
+
+    transposes = True
+
+    def __init__(self, inner: Reducer) -> None:
+        self.inner = inner
+
+    def add(self, tile: ScanTile) -> int:
+        tile.transposed.disposable = tile.disposable
+        return self.inner.add(tile.transposed)
+
+    def state(self) -> Any:
+        return self.inner.state()
+
+    def merge(self, state: Any) -> None:
+        self.inner.merge(state)
+
+
+class Backend:
+    """Where tiles are made. This one is the CPU; a device and a cluster override parts of it."""
+
+    def keys(self, block: "Block", rows: Array, columns: Array) -> Array:
+        return block.scores.keys(rows, columns)
+
+    def histogram_placer(self, codes: Codes, relevance: Relevance, needs: Needs) -> HistogramPlacer:
+        return HistogramPlacer(codes, relevance, needs)
+
+    def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
+        rows = scores.shape[0]
+        width = min(PRODUCT_TILE // rows, 8192) if scores.multiplies else CACHED_TILE // rows
+        if any(reducer.transposes for reducer in reducers):
+            width //= 2
+        return max(1, width, min(max(reducer.least_width for reducer in reducers), LARGEST_TILE // rows))
+
+    def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
+        return ScanTile(*scores.tile(columns, precision), **place)
+
+    def scan(self, block: "Block", reducers: Sequence[Reducer]) -> None:
+        scan(block.scores, block.rows, reducers, self, block.tick)
+
+
+@dataclass
+class Block:
+    """Some queries against the whole gallery: the unit of work for a thread or a worker."""
+
+    all_scores: Scores
+    rows: Array  # rising
+    backend: Backend
+    advance: Tick
+    pairs_done: int = 0
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.all_scores.select(as_selection(self.rows))
+
+    def tick(self, pairs: int) -> None:
+        self.pairs_done += pairs
+        self.advance(pairs)
+
+    def keys(self, rows: Array, columns: Array) -> Array:
+        """Exact keys. `rows` count from the block's first."""
+        return self.backend.keys(self, rows, columns)
+
+    def scan(self, reducers: Sequence[Reducer]) -> None:
+        if reducers:
+            self.backend.scan(self, reducers)
+
+
+def scan(
+    scores: Scores,
+    rows: Array,
+    reducers: Sequence[Reducer],
+    backend: Backend,
+    tick: Tick,
+    first_column: int = 0,
+) -> None:
+    """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
+
+    def exact(own_rows: Array, columns: Array) -> Array:
+        return scores.keys(own_rows, columns - first_column if first_column else columns)
+
+    precision, *finer = scores.precisions()
+    size, width = scores.shape[1], backend.tile_width(scores, reducers)
+    for start in range(0, size, width):
+        columns = slice(start, min(start + width, size))
+        tile = backend.tile(
+            scores, columns, precision, rows=rows, first_column=first_column + start, exact=exact
+        )
+        pairs, unsettled = len(rows) * (columns.stop - start), 0
+        for reducer in reducers:
+            tile.disposable = reducer is reducers[-1]
+            unsettled += reducer.add(tile)
+            tick(0)
+        if unsettled > precision.patience * pairs:
+            precision, *finer = finer
+        tick(pairs)

@@ -1,0 +1,135 @@
+"""Tiles on a PyTorch device. Only counts, and the few pairs that are near a cut, come back."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array, is_tensor
+from rankgauge.indexing import EVERYTHING, cached_chunks
+from rankgauge.placement.cuts import Cuts
+from rankgauge.placement.model import Needs
+from rankgauge.placement.scan import Backend, Reducer
+from rankgauge.placement.tiles import ScanTile
+from rankgauge.placement.torch_device import OnDevice, full_precision, torch
+from rankgauge.placement.torch_histogram import TorchHistogramPlacer, hamming_distances
+from rankgauge.ragged import Ragged, owners
+from rankgauge.scores.base import Codes, Scores
+from rankgauge.scores.product import Precision, Product, multiply
+from rankgauge.scores.rows import Rows
+from rankgauge.truth.base import Relevance
+
+
+def _host(tensor: Any) -> Array:
+    return np.asarray(tensor.cpu().numpy())
+
+
+class DeviceTile(ScanTile):
+    def _put(self, values: Array, dtype: Any = None) -> Any:
+        with np.errstate(over="ignore"):
+            own = np.float32 if self.keys.dtype == torch.float32 else np.float64
+            return OnDevice(self.keys.device).put(values.astype(dtype or own))
+
+    def _transposed_keys(self) -> Any:
+        return self.keys.T.clone(memory_format=torch.contiguous_format)
+
+    @contextmanager
+    def hiding(self, hidden: tuple[Ragged, ...]) -> Iterator[None]:
+        width, flat = self.keys.shape[1], self.keys.view(-1)
+        pairs = [lists.within(self.first_column, self.first_column + width).pairs() for lists in hidden]
+        places = [rows * width + items - self.first_column for rows, items in pairs]
+        covered = self._put(np.concatenate([np.zeros(0, np.int32), *places]), np.int32).long()
+        saved = flat[covered]
+        flat[covered] = torch.nan
+        yield
+        flat[covered] = saved
+
+    def count_clear(self, cuts: Cuts, starts: Array, identities: Array, counts: Array) -> Array:
+        lengths, own = np.diff(starts), starts - starts[0]
+        table = np.full((len(lengths), lengths.max() + 1), np.inf)
+        table[np.arange(table.shape[1]) < lengths[:, None]] = cuts.keys[starts[0] : starts[-1]]
+        bound = self.row_bound[:, None]
+        behind = torch.searchsorted(self._put(table + bound), self.keys, out_int32=True)
+        reached = torch.searchsorted(self._put(table - bound), self.keys, right=True, out_int32=True)
+        visible = ~self.keys.isnan()
+        unsure = visible & (torch.minimum(reached, self._put(lengths[:, None], np.int32)) > behind)
+
+        # Each query has a bin before each of its cuts and one behind the last. One more takes the rest.
+        query = owners(lengths + 1)
+        bins = (behind + self._put((own[:-1] + np.arange(len(lengths)))[:, None], np.int32)) * counts.shape[1]
+        if len(identities):
+            bins += self._put(identities[self.first_column :][: self.keys.shape[1]], np.int32)
+        spare = len(query) * counts.shape[1]
+        found = torch.bincount(bins.masked_fill_(unsure | ~visible, spare).view(-1), minlength=spare + 1)
+        slots = cuts.base[starts[0] + np.arange(len(query)) - query] + query
+        counts[slots] += _host(found[:spare].int()).reshape(len(query), -1)
+
+        rows, columns = unsure.nonzero(as_tuple=True)
+        near = _host(torch.stack([rows.int(), columns.int(), behind[rows, columns]], dim=1))
+        near[:, 2] += starts[near[:, 0]].astype(np.int32)
+        return near
+
+    def least(self, k: int) -> Array:
+        keys = self.keys.masked_fill(self.keys.isnan(), torch.inf)
+        return _host(keys.topk(min(k, keys.shape[1]), largest=False).values)
+
+    def within(self, limits: Array) -> tuple[Array, Array, Array]:
+        rows, columns = (self.keys <= self._put(limits[:, None])).nonzero(as_tuple=True)
+        return _host(rows), _host(columns), _host(self.keys[rows, columns])
+
+
+class DeviceBackend(Backend):
+    def __init__(self, device: Any) -> None:
+        self.on = OnDevice(device)
+        self._uploaded: dict[str, tuple[Any, Any]] = {}  # for each side, its rows and their tensor
+
+    def histogram_placer(self, codes: Codes, relevance: Relevance, needs: Needs) -> TorchHistogramPlacer:
+        return TorchHistogramPlacer(codes, relevance, needs, self.on)
+
+    def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
+        depth = (scores.bits or 0) // 8 if scores.product is None else scores.product.query.width // 8
+        return max(1, self.on.tile_budget() // (scores.shape[0] + depth))
+
+    def _rows(self, side: str, rows: Rows, part: slice) -> Any:
+        """Each side is uploaded once where it fits, and otherwise tile by tile."""
+        if is_tensor(rows.values):
+            return self.on.put(rows.values[part])
+        if self._uploaded.get(side, (None,))[0] is not rows:
+            self._uploaded.pop(side, None)
+            if len(rows) * rows.width * np.dtype(rows.dtype).itemsize > self.on.side_budget():
+                return self.on.put(rows.read(part))
+            dtype = torch.float32 if rows.dtype == np.float32 else torch.float64
+            whole = torch.empty((len(rows), rows.width), dtype=dtype, device=self.on.device)
+            for chunk in cached_chunks(len(rows), rows.width, 1 << 24):
+                whole[chunk] = self.on.put(rows.read(chunk))
+            self._uploaded[side] = rows, whole
+        return self._uploaded[side][1][part]
+
+    def _product_keys(self, product: Product, columns: slice, precision: Precision) -> Any:
+        dtype = torch.float32 if precision.dtype == np.float32 else torch.float64
+        query = self._rows("query", product.query, EVERYTHING).to(dtype)
+        gallery = self._rows("gallery", product.gallery, columns).to(dtype)
+        with full_precision(self.on.device):
+            keys = multiply(query, gallery, precision.block)
+        row_scale, row_shift, column_scale, column_shift = map(self.on.put, product.terms(columns, precision))
+        return keys.mul_(row_scale[:, None]).mul_(column_scale).add_(row_shift[:, None] + column_shift)
+
+    def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
+        product, (_, codes, matrix, _) = scores.product, scores.offers
+        bounds = np.zeros(scores.shape[0]), np.zeros(columns.stop - columns.start)
+        # Apple's GPUs have no float64, so the few tiles that need it stay on the host.
+        lacks_float64 = self.on.device.type == "mps"
+        if product is not None and not (lacks_float64 and precision.dtype == np.float64):
+            keys, bounds = self._product_keys(product, columns, precision), product.bounds(columns, precision)
+        elif codes is not None:
+            keys = hamming_distances(self.on, codes.query, codes.gallery[:, columns])
+        elif matrix is not None and is_tensor(matrix.values) and not lacks_float64:
+            values = self.on.put(matrix.values[:, columns])
+            wide = values.itemsize > (4 if values.is_floating_point() else 2)
+            keys = (values.to(torch.float64 if wide else torch.float32) * matrix.sign).contiguous()
+            if keys.isnan().any():
+                scores.tile(columns)  # The host's own tile says what is wrong.
+        else:  # A tile that only the host can make is cheaper to count there than to upload.
+            return super().tile(scores, columns, precision, **place)
+        return DeviceTile(keys, *bounds, **place)

@@ -10,12 +10,13 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, as_whole, is_tensor
 from rankgauge.convention import Convention
+from rankgauge.corrections.neighbourhoods import Pool
+from rankgauge.corrections.reranking import Reranked, checked
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.evaluate import evaluate
+from rankgauge.placement.runner import Runner
 from rankgauge.scores.hamming import Hamming
 from rankgauge.scores.matrices import Distances, Similarities
-from rankgauge.scores.neighbourhoods import Pool
-from rankgauge.scores.reranking import Reranked
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.labels import Labels
 from rankgauge.truth.pairs import Pairs
@@ -417,5 +418,5 @@ def re_ranking(
     if not np.isfinite(np.square(pooled, out=pooled).max()):
         raise InputError("The distances to re-rank hold NaN or an infinite value.")
     pool = Pool(Distances(pooled), 0, 1)
-    scores = Reranked(pool, np.arange(count), np.arange(count, count + size), k1, k2, lambda_value)
+    scores = Reranked(pool, count, size, *checked(k1, k2, lambda_value), Runner())
     return scores.tile(slice(0, size)).keys.astype(np.float32, copy=False)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.scores import neighbourhoods
+from rankgauge.corrections import neighbourhoods
 from tests import reference
 from tests.support import assert_same
 
@@ -18,7 +18,7 @@ def dense(scores):
 )
 @pytest.mark.parametrize("duplicates", [False, True])
 def test_against_the_dense_definition(queries, size, options, duplicates, rng, monkeypatch):
-    monkeypatch.setattr(neighbourhoods, "TILE_WIDTH", 17)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 500)
     monkeypatch.setattr(neighbourhoods, "BLOCK_ROWS", 30)
     pooled = rng.normal(size=(queries + size, 5)).astype(np.float32)
     pooled = pooled[rng.integers(0, len(pooled) // 3 + 1, len(pooled))] if duplicates else pooled
@@ -35,15 +35,33 @@ def test_cosine_reranks_unit_rows(rng):
     )
 
 
-@pytest.mark.parametrize(
-    "truth", [rg.Captions(np.arange(60) % 20, folds=2), rg.Identities(np.arange(20) % 7, np.arange(60) % 9)]
-)
-def test_it_is_one_more_kind_of_scores(truth, rng):
-    pooled = rng.normal(size=(80, 6)).astype(np.float32)
-    matrix = reference.reranked(reference.squared_distances(pooled, pooled))[:20, 20:]
-    scores = rg.KReciprocal(rg.Euclidean(pooled[:20], pooled[20:]))
+def reranked(query, gallery):
+    pooled = np.vstack([query, gallery])
+    return rg.Distances(
+        reference.reranked(reference.squared_distances(pooled, pooled))[: len(query), len(query) :]
+    )
+
+
+def test_it_is_one_more_kind_of_scores(rng):
+    query, gallery = (rng.normal(size=(n, 6)).astype(np.float32) for n in (20, 60))
+    truth, scores = (
+        rg.Identities(np.arange(20) % 7, np.arange(60) % 9),
+        rg.KReciprocal(rg.Euclidean(query, gallery)),
+    )
     assert_same(
-        rg.evaluate(scores, truth, curves="cmc"), rg.evaluate(rg.Distances(matrix), truth, curves="cmc")
+        rg.evaluate(scores, truth, curves="cmc"), rg.evaluate(reranked(query, gallery), truth, curves="cmc")
+    )
+
+
+def test_each_direction_and_fold_is_reranked_by_itself(rng):
+    images, texts, image_of_text = rng.normal(size=(20, 6)), rng.normal(size=(60, 6)), np.arange(60) // 3
+    found = rg.evaluate(rg.KReciprocal(rg.Euclidean(images, texts)), rg.Captions(image_of_text, folds=2))
+    folds = [
+        rg.evaluate({"i2t": reranked(a, b), "t2i": reranked(b, a)}, rg.Captions(image_of_text[:30]))
+        for a, b in zip(np.split(images, 2), np.split(texts, 2), strict=True)
+    ]
+    assert dict(found.metrics) == pytest.approx(
+        {key: np.mean([own[key] for own in folds]) for key in found.metrics}
     )
 
 

@@ -1,0 +1,148 @@
+"""k-reciprocal re-ranking (Zhong et al., CVPR 2017) as a correction."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.compiled import kernel
+from rankgauge.corrections.base import Corrected, Correction
+from rankgauge.corrections.neighbourhoods import Pool, encode
+from rankgauge.errors import InputError, whole_number
+from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.intrinsics import first_from
+from rankgauge.placement.runner import Runner
+from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.embeddings import Cosine, Embeddings, Euclidean
+from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.rows import Rows
+
+Sparse = tuple[Array, Array, Array]  # a CSR array's starts, indices and values
+
+
+@kernel
+def _subtract_overlaps(
+    tile: Array, first_column: int, queries: Array, weights: Sparse, holders: Sparse, share: float
+) -> None:
+    """Take `share` · s / (2 - s) from each key, where s = Σ min(V(q), V(g)). It is 0 for nearly all pairs."""
+    (starts, members, values), (holder_starts, items, held) = weights, holders
+    width = tile.shape[1]
+    overlap, touched = np.zeros(width), np.empty(width, np.int64)
+    for q in range(len(tile)):
+        count = 0
+        for entry in range(starts[queries[q]], starts[queries[q] + 1]):
+            end = holder_starts[members[entry] + 1]
+            low = first_from(items, holder_starts[members[entry]], end, first_column)
+            while low < end and items[low] - first_column < width:
+                column = items[low] - first_column
+                if overlap[column] == 0:
+                    touched[count] = column
+                    count += 1
+                overlap[column] += min(values[entry], held[low])
+                low += 1
+        for column in touched[:count]:
+            tile[q, column] -= share * overlap[column] / (2 - overlap[column])
+            overlap[column] = 0
+
+
+@kernel
+def _overlaps(left: Array, right: Array, weights: Sparse) -> Array:
+    starts, members, values = weights
+    out = np.zeros(len(left))
+    for pair in range(len(left)):
+        a, b = starts[left[pair]], starts[right[pair]]
+        while a < starts[left[pair] + 1] and b < starts[right[pair] + 1]:
+            if members[a] == members[b]:
+                out[pair] += min(values[a], values[b])
+            a, b = a + (members[a] <= members[b]), b + (members[b] <= members[a])
+    return out
+
+
+def _arrays(matrix: Any) -> Sparse:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
+
+
+def checked(k1: int, k2: int, blend: float) -> tuple[int, int, float]:
+    if not isinstance(blend, Real) or not 0 <= blend <= 1:
+        raise InputError(f"blend must lie between 0 and 1, not {blend!r}.")
+    return whole_number(k1, "k1"), whole_number(k2, "k2"), float(blend)
+
+
+class Reranked(Corrected):
+    """The final distance from the first `queries` items of a pool to the last `gallery` ones."""
+
+    def __init__(
+        self, pool: Pool, queries: int, gallery: int, k1: int, k2: int, blend: float, runner: Runner
+    ) -> None:
+        self._first_item = pool.scores.shape[0] - gallery
+        super().__init__(pool.scores.select(slice(0, queries), slice(self._first_item, None)))
+        weights, self._spans = encode(pool, k1, k2, runner)
+        self._pool, self._blend, self._queries = pool, blend, np.arange(queries)
+        self._weights, self._holders = _arrays(weights), _arrays(weights[self._first_item :].T.tocsr())
+
+    def keep_rows(self, rows: Selection) -> None:
+        self._queries = self._queries[rows]
+
+    def precisions(self) -> list[Precision]:
+        return self.original.precisions()
+
+    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
+        keys, row_bound, _ = self.original.tile(columns, precision)
+        share = self._blend / self._spans[self._queries]
+        scale, offset = share * self._pool.scale, share * self._pool.offset
+        if scale.max() > 1e30:  # Spans can be too small for float32.
+            keys = keys.astype(np.float64)
+        keys *= scale.astype(keys.dtype)[:, None]
+        keys += (offset + 1 - self._blend).astype(keys.dtype)[:, None]
+        _subtract_overlaps(keys, columns.start, self._queries, self._weights, self._holders, 1 - self._blend)
+        # No term exceeds 1 + offset + the scaled bound. The tile rounds five times and the exact key seven.
+        rounding = 8 * float(np.finfo(keys.dtype).eps)
+        bound = row_bound * scale * (1 + rounding) + rounding * (1 + offset)
+        return Tile(keys, bound, np.full(keys.shape[1], bound.max()))
+
+    def keys(self, rows: Array, columns: Array) -> Array:
+        queries = self._queries[rows]
+        original = self._pool.squared(self.original.keys(rows, columns)) / self._spans[queries]
+        overlap = _overlaps(queries, columns.astype(np.int64) + self._first_item, self._weights)
+        return np.asarray((1 - self._blend) * (1 - overlap / (2 - overlap)) + self._blend * original)
+
+
+class KReciprocal(Correction):
+    """Scores re-ranked by k-reciprocal neighbours (Zhong et al., CVPR 2017), without a dense matrix.
+
+    Every item of a split takes part, the test queries too, so drop junk items first.
+
+    Parameters
+    ----------
+    scores : Euclidean or Cosine
+    k1 : int
+        The size of the neighbourhoods.
+    k2 : int
+        How many neighbours' sets are averaged.
+    blend : float
+        The weight of the original distance, from 0 to 1.
+
+    Examples
+    --------
+    >>> scores = rg.Euclidean([[0.0]], [[0.1], [0.2], [5.0], [5.1]])
+    >>> rg.evaluate(rg.KReciprocal(scores, k1=2, k2=1), rg.Pairs([[0, 1]]), "map")["map"]
+    1.0
+    """
+
+    measures = ("euclidean", "cosine")
+
+    def __init__(self, scores: Euclidean | Cosine, *, k1: int = 20, k2: int = 6, blend: float = 0.3) -> None:
+        self._parameters = k1, k2, blend = checked(k1, k2, blend)
+        super().__init__(scores, f"k-reciprocal (k1={k1} k2={k2} blend={blend:g})")
+
+    def fitting_pairs(self) -> int:
+        return sum(self.shape) ** 2
+
+    def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
+        sides = list(dict.fromkeys([embeddings.query, embeddings.gallery]))  # One set is pooled once.
+        items = Rows(np.concatenate([side.read(EVERYTHING) for side in sides]), "embeddings", sides[0].dtype)
+        # For unit rows the squared distance is 2 - 2 · cosine.
+        pool = Pool(embeddings.between(items, items), *((0, 1) if embeddings.differences else (2, 2)))
+        queries, gallery = embeddings.shape
+        return Reranked(pool, queries, gallery, *self._parameters, runner)

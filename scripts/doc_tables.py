@@ -18,7 +18,7 @@ def table(head, rows):
 
 def metrics():
     rows = [
-        [f"`{name}`", own.formula, "yes" if own.tie_range else "no", own.source]
+        [f"`{name}`", own.formula, "yes" if getattr(own, "tie_range", None) else "no", own.source]
         for name, own in METRICS.items()
     ]
     return table(["Name", "Formula", "Tie range", "Defined in"], rows)

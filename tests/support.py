@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankgauge.metrics.per_query import PerQuery
 from rankgauge.metrics.registry import METRICS
 
 ROOT = Path(__file__).parent.parent
@@ -34,7 +35,7 @@ def assert_same(result, expected, tolerance=1e-12):
 
 def registered(cutoffs=(1, 3, 10), radius=False):
     """A name for every registered metric that has per-query values."""
-    forms = [form for form, definition in METRICS.items() if definition.function]
+    forms = [form for form, definition in METRICS.items() if isinstance(definition, PerQuery)]
     names = [form.replace("K", str(k)) for form in forms if not form.endswith("D") for k in cutoffs]
     names += [form.replace("D", "2") for form in forms if form.endswith("D") and radius]
     return list(dict.fromkeys(names))

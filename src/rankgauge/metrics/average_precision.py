@@ -11,7 +11,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
-from rankgauge.metrics.ask import NOTHING, Ask, Function, Range, over_extremes, ratio
+from rankgauge.metrics.context import NOTHING, Context, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
 from rankgauge.placement.model import Groups
 
@@ -140,37 +140,37 @@ def _strict_sums(starts: Array, ahead: Array, k: Array, most: Array, trapezoid: 
     return out
 
 
-def _mean_precision(order: Groups, ask: Ask, k: Array, divisors: Array | None, most: Array) -> Array:
+def _mean_precision(order: Groups, context: Context, k: Array, divisors: Array | None, most: Array) -> Array:
     if not order.is_strict:
         return _averages(*order.arrays, k, NOTHING, np.zeros(0, np.int64) if divisors is None else divisors)
     sums, hits = _strict_sums(
-        order.starts, order.ahead, k, most, ask.convention.ap_integration == "trapezoid"
+        order.starts, order.ahead, k, most, context.convention.ap_integration == "trapezoid"
     )
     return ratio(sums, hits if divisors is None else divisors)
 
 
-def average_precision(order: Groups, ask: Ask) -> Array:
-    rule = ask.convention.ap_denominator if ask.number else "relevant"
-    attainable = np.minimum(ask.k, ask.total)
-    divisors = {"retrieved": None, "relevant": ask.total}.get(rule, attainable)
-    depth = ask.placement.length if rule == "first_relevant" else ask.k
-    values = _mean_precision(order, ask, depth, divisors, attainable)
-    if ask.convention.no_hit == "skip":
-        values[(found_in_top(order, ask.k) if ask.number else ask.total) == 0] = np.nan
+def average_precision(order: Groups, context: Context) -> Array:
+    rule = context.convention.ap_denominator if context.parameter else "relevant"
+    attainable = np.minimum(context.k, context.total)
+    divisors = {"retrieved": None, "relevant": context.total}.get(rule, attainable)
+    depth = context.placement.length if rule == "first_relevant" else context.k
+    values = _mean_precision(order, context, depth, divisors, attainable)
+    if context.convention.no_hit == "skip":
+        values[(found_in_top(order, context.k) if context.parameter else context.total) == 0] = np.nan
     return values
 
 
-def average_precision_range(function: Function, ask: Ask) -> Range:
-    if ask.number and ask.convention.ap_denominator == "retrieved":
-        least, greatest = _retrieved_extremes(*ask.placement.tied.arrays, ask.k)
+def average_precision_range(function: Function, context: Context) -> Range:
+    if context.parameter and context.convention.ap_denominator == "retrieved":
+        least, greatest = _retrieved_extremes(*context.placement.tied.arrays, context.k)
         return least, greatest
-    return over_extremes(function, ask)
+    return over_extremes(function, context)
 
 
-def average_precision_at_r(order: Groups, ask: Ask) -> Array:
-    return _mean_precision(order, ask, ask.total, ask.total, ask.total)
+def average_precision_at_r(order: Groups, context: Context) -> Array:
+    return _mean_precision(order, context, context.total, context.total, context.total)
 
 
-def weighted_average_precision(order: Groups, ask: Ask) -> Array:
+def weighted_average_precision(order: Groups, context: Context) -> Array:
     grades = NOTHING if order.grade is None else order.grade
-    return _averages(*order.arrays, ask.k, grades, np.zeros(0, np.int64))
+    return _averages(*order.arrays, context.k, grades, np.zeros(0, np.int64))

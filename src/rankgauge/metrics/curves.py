@@ -1,26 +1,22 @@
 """Mean curves. A block of queries gives sums, which add across blocks and are divided at the end."""
 
-import re
-from dataclasses import dataclass
+from abc import abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
-from rankgauge.convention import Convention
-from rankgauge.errors import unknown
-from rankgauge.metrics.ask import Ask, ratio
+from rankgauge.metrics.context import Context, Setting, ratio
+from rankgauge.metrics.definition import Definition, Findings, Summary
 from rankgauge.metrics.first_and_last import rank_chances
-from rankgauge.metrics.metric import first_match_needs
+from rankgauge.metrics.per_query import beyond_lists, first_match_needs
 from rankgauge.metrics.radius import precision_and_recall
 from rankgauge.placement.model import ALL, Needs
 
-CURVES = {
-    "pr_radius": ("radius", "precision", "recall"),
-    "pr_rank": ("k", "precision", "recall"),
-    "cmc": ("k", "hit"),
-}
 CMC_DEPTH = 100
+# An axis of one of these names only counts a curve's points, from the number given.
+COUNTING_AXES = {"k": 1, "radius": 0}
 
 
 @kernel
@@ -57,63 +53,95 @@ def _rank_steps(
             out[2, length[q]] += hits / length[q]
 
 
-@dataclass(frozen=True)
-class Curve:
-    name: str
-    depth: int | None = None
+class Curve(Definition):
+    columns: ClassVar[tuple[str, ...]]  # its axis first
+    takes_depth: ClassVar[bool] = False
 
-    @classmethod
-    def parse(cls, text: str) -> "Curve":
-        name = str(text).strip().lower()
-        if deep := re.fullmatch(r"cmc@0*([1-9][0-9]{0,17})", name):
-            return cls("cmc", int(deep[1]))
-        if name not in CURVES:
-            raise unknown("curve", text, [*CURVES, "cmc@500"])
-        return cls(name)
 
-    def needs(self, convention: Convention, bits: int | None) -> Needs:
-        if self.name == "pr_radius":
-            return Needs(thresholds=tuple(range((bits or 0) + 1)))
-        return Needs(depth=ALL) if self.name == "pr_rank" else first_match_needs(convention)
+class MeanCurve(Curve):
+    """The mean of a curve for each query."""
 
-    def points(self, gallery: int, bits: int | None) -> int:
-        if self.name == "pr_radius":
-            return (bits or 0) + 1
-        return gallery if self.name == "pr_rank" else min(gallery, self.depth or CMC_DEPTH)
+    sums_floats = True
 
-    def sums(self, ask: Ask, weights: Array, points: int) -> Array:
-        """`weights` is 0 for a query that is left out."""
-        placement = ask.placement
-        if self.name == "pr_radius":
-            columns = precision_and_recall(ask)
-            sums = [np.nansum(column * weights[:, None], axis=0) for column in columns]
-            return np.array(
-                sums + [np.sum(~np.isnan(column) * weights[:, None], axis=0) for column in columns]
-            )
-        if self.name == "cmc":
-            return np.asarray((rank_chances(placement.order, ask, points) * weights[:, None]).sum(axis=0))
+    @abstractmethod
+    def means(self, sums: Array, weight: float) -> Array:
+        """The curve's columns, without its axis."""
+
+    def summarise(self, findings: Findings) -> Summary:
+        """The mean over trials and folds, in which a shorter curve repeats its last value."""
+        curves = [self.means(part.sums, part.weight) for part in findings.parts if part.weight]
+        curves = curves or [self.means(findings.parts[0].sums, 1)]
+        points = max(means.shape[1] for means in curves)
+        mean = np.mean([np.pad(m, ((0, 0), (0, points - m.shape[1])), mode="edge") for m in curves], axis=0)
+        axis = np.arange(points) + COUNTING_AXES[self.columns[0]]
+        return Summary(curve=dict(zip(self.columns, [axis, *mean], strict=True)))
+
+
+class ByRadius(MeanCurve):
+    columns = ("radius", "precision", "recall")
+
+    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+        if not setting.bits:
+            return "it needs Hamming scores. For other scores, ask for pr_rank"
+        return super().obstacle(parameter, setting)
+
+    def needs(self, parameter: Any, setting: Setting) -> Needs:
+        return Needs(thresholds=tuple(range((setting.bits or 0) + 1)))
+
+    def rules(self, parameter: Any) -> tuple[str, ...]:
+        return ("empty_ball",)
+
+    def brings(self, parameter: Any) -> tuple[str, ...]:
+        return ("pr_radius_auc",)
+
+    def of_block(self, context: Context) -> Array:
+        radii, weights = np.array(context.needs.thresholds) >= 0, context.weights[:, None]
+        columns = [column[:, radii] for column in precision_and_recall(context)]
+        sums = [np.nansum(column * weights, axis=0) for column in columns]
+        return np.array(sums + [np.sum(~np.isnan(column) * weights, axis=0) for column in columns])
+
+    def means(self, sums: Array, weight: float) -> Array:
+        return ratio(sums[:2], sums[2:])
+
+
+class ByRank(MeanCurve):
+    columns = ("k", "precision", "recall")
+
+    def needs(self, parameter: Any, setting: Setting) -> Needs:
+        return Needs(depth=ALL)
+
+    def brings(self, parameter: Any) -> tuple[str, ...]:
+        return ("pr_rank_auc",)
+
+    def of_block(self, context: Context) -> Array:
+        placement, points = context.placement, context.setting.ranks
         steps = np.zeros((3, points + 2))
-        _rank_steps(*placement.order.arrays, placement.total, placement.length, weights, steps)
+        _rank_steps(*context.order.arrays, placement.total, placement.length, context.weights, steps)
         return steps[:, :points]
 
     def means(self, sums: Array, weight: float) -> Array:
-        """The curve's columns, without its axis."""
-        if self.name == "pr_radius":
-            return ratio(sums[:2], sums[2:])
-        if self.name == "cmc":
-            return np.asarray(np.minimum(np.cumsum(sums) / weight, 1)[None])
         hits, recall = np.cumsum(np.cumsum(sums[:2], axis=1), axis=1)
         precision = hits / np.arange(1, len(hits) + 1) + np.cumsum(sums[2])
         # Rounding in the running sums must not make recall fall.
         return np.asarray(np.clip(np.array([precision, np.maximum.accumulate(recall)]) / weight, 0, 1))
 
-    def table(self, folds: list[Array]) -> dict[str, Array]:
-        """The mean of the folds' curves, in which a shorter one repeats its last value."""
-        points = max(means.shape[1] for means in folds)
-        mean = np.mean([np.pad(m, ((0, 0), (0, points - m.shape[1])), mode="edge") for m in folds], axis=0)
-        axis = np.arange(points) + (self.name != "pr_radius")
-        return dict(zip(CURVES[self.name], [axis, *mean], strict=True))
 
+class CumulativeMatch(MeanCurve):
+    columns, takes_depth = ("k", "hit"), True
 
-def area(curve: dict[str, Array]) -> float:
-    return float(np.sum(curve["precision"] * np.diff(curve["recall"], prepend=0)))
+    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+        return beyond_lists(setting) if setting.listed and (parameter or 0) > setting.ranks else None
+
+    def needs(self, parameter: Any, setting: Setting) -> Needs:
+        return first_match_needs(setting.convention)
+
+    def rules(self, parameter: Any) -> tuple[str, ...]:
+        return ("cmc",)
+
+    def of_block(self, context: Context) -> Array:
+        points = min(context.setting.ranks, context.parameter or CMC_DEPTH)
+        chances = rank_chances(context.order, context, points)
+        return np.asarray((chances * context.weights[:, None]).sum(axis=0))
+
+    def means(self, sums: Array, weight: float) -> Array:
+        return np.asarray(np.minimum(np.cumsum(sums) / weight, 1)[None])

@@ -4,7 +4,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
-from rankgauge.metrics.ask import Ask
+from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
 from rankgauge.placement.model import Groups, Placement
 
@@ -38,37 +38,38 @@ def _outermost(
     return out
 
 
-def rank_chances(order: Groups, ask: Ask, depth: int) -> Array:
+def rank_chances(order: Groups, context: Context, depth: int) -> Array:
     """Queries × depth: the chance that the first match has each rank, as the `cmc` rule counts ranks."""
-    if ask.placement.rivals is not None:
-        return rank_chances_by_identity(order, ask.placement.rivals, ask.convention.cmc, depth)
-    chances = np.zeros((len(ask.total), depth))
+    # Where the gallery has no identities, as from text to image, each item is its own.
+    if context.placement.negatives is not None and context.convention.cmc != "first_match":
+        return rank_chances_by_identity(order, context, depth)
+    chances = np.zeros((len(context.total), depth))
     _outermost(*order.arrays, np.full(len(chances), depth), False, chances)
     return chances
 
 
-def _means(order: Groups, ask: Ask, last: bool = False) -> Array:
-    return _outermost(*order.arrays, ask.k, last, np.zeros((0, 0)))
+def _means(order: Groups, context: Context, last: bool = False) -> Array:
+    return _outermost(*order.arrays, context.k, last, np.zeros((0, 0)))
 
 
-def hit(order: Groups, ask: Ask) -> Array:
-    rivals = ask.placement.rivals
-    if rivals is None:
-        return np.asarray(_means(order, ask)[0])
-    depth = min(ask.number or 1, rivals.items.shape[1])
-    return np.asarray(np.minimum(rank_chances(order, ask, depth).sum(axis=1), 1))
+def hit(order: Groups, context: Context) -> Array:
+    negatives = context.placement.negatives
+    if negatives is None or context.convention.cmc == "first_match":
+        return np.asarray(_means(order, context)[0])
+    chances = rank_chances(order, context, min(context.parameter, negatives.items.shape[1]))
+    return np.asarray(np.minimum(np.cumsum(chances, axis=1)[:, -1], 1))
 
 
-def reciprocal_rank(order: Groups, ask: Ask) -> Array:
-    return np.asarray(_means(order, ask)[1])
+def reciprocal_rank(order: Groups, context: Context) -> Array:
+    return np.asarray(_means(order, context)[1])
 
 
-def inverse_negative_penalty(order: Groups, ask: Ask) -> Array:
-    return np.asarray(ask.total * _means(order, ask, last=True)[1])
+def inverse_negative_penalty(order: Groups, context: Context) -> Array:
+    return np.asarray(context.total * _means(order, context, last=True)[1])
 
 
-def first_rank(order: Groups, ask: Ask) -> Array:
-    ranks, placed = np.full(len(ask.total), np.nan), np.diff(order.starts) > 0
+def first_rank(order: Groups, context: Context) -> Array:
+    ranks, placed = np.full(len(context.total), np.nan), np.diff(order.starts) > 0
     first = order.starts[:-1][placed]
     ranks[placed] = order.ahead[first] + (order.size[first] + 1.0) / (order.relevant[first] + 1.0)
     return ranks

@@ -3,38 +3,38 @@
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.metrics.ask import Ask, ratio
-from rankgauge.placement.model import Balls, Groups
+from rankgauge.metrics.context import Context, ratio
+from rankgauge.placement.model import Groups, RadiusCounts
 
 
-def _balls(ask: Ask) -> Balls:
-    assert ask.placement.balls is not None
-    return ask.placement.balls
+def _radius_counts(context: Context) -> RadiusCounts:
+    assert context.placement.radius_counts is not None
+    return context.placement.radius_counts
 
 
-def precision_and_recall(ask: Ask) -> tuple[Array, Array]:
+def precision_and_recall(context: Context) -> tuple[Array, Array]:
     """Queries × radii, NaN where the `empty_ball` rule leaves a query out."""
-    retrieved, relevant = _balls(ask)
-    precision, recall = ratio(relevant, retrieved), ratio(relevant, ask.total[:, None])
-    if ask.convention.empty_ball == "skip":
+    retrieved, relevant = _radius_counts(context)
+    precision, recall = ratio(relevant, retrieved), ratio(relevant, context.total[:, None])
+    if context.convention.empty_ball == "skip":
         precision[retrieved == 0] = np.nan
-    elif ask.convention.empty_ball == "skip_no_hit":
+    elif context.convention.empty_ball == "skip_no_hit":
         precision[relevant == 0] = recall[relevant == 0] = np.nan
     return precision, recall
 
 
-def _column(ask: Ask) -> int:
+def _column(context: Context) -> int:
     """A radius beyond the code length was counted at the code length."""
-    return int(np.searchsorted(ask.needs.thresholds, ask.number or 0, side="right")) - 1
+    return int(np.searchsorted(context.needs.thresholds, context.parameter or 0, side="right")) - 1
 
 
-def ball_precision(order: Groups, ask: Ask) -> Array:
-    return precision_and_recall(ask)[0][:, _column(ask)]
+def ball_precision(order: Groups, context: Context) -> Array:
+    return precision_and_recall(context)[0][:, _column(context)]
 
 
-def ball_recall(order: Groups, ask: Ask) -> Array:
-    return precision_and_recall(ask)[1][:, _column(ask)]
+def ball_recall(order: Groups, context: Context) -> Array:
+    return precision_and_recall(context)[1][:, _column(context)]
 
 
-def empty_ball(order: Groups, ask: Ask) -> Array:
-    return np.asarray(_balls(ask).retrieved[:, _column(ask)] == 0, np.float64)
+def empty_ball(order: Groups, context: Context) -> Array:
+    return np.asarray(_radius_counts(context).retrieved[:, _column(context)] == 0, np.float64)

@@ -1,98 +1,127 @@
-"""Every metric, defined once. The parser, the engine, the displays and the docs all read this table."""
-
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
+"""Every measure, defined once. The parser, the engine, the displays and the docs all read these tables."""
 
 from rankgauge.metrics import average_precision as ap
 from rankgauge.metrics import first_and_last as ends
 from rankgauge.metrics import radius, top_sums
-from rankgauge.metrics.ask import Ask, Function, Range, over_extremes
-
-
-@dataclass(frozen=True)
-class Definition:
-    function: Function | None  # None for a figure that has no per-query value
-    formula: str
-    source: str = ""
-    unit: Literal["rate", "rank", "grade", "sum"] = "rate"
-    # What must be placed: the ranks down to the cutoff, the first relevant item, the top R, or every one.
-    reads: Literal["top", "first", "top_r", "all"] = "top"
-    graded: bool = False
-    median: bool = False
-    less_is_better: bool = False
-    tie_range: Callable[[Function, Ask], Range] | None = over_extremes
-    # Rules that define the metric on one order only, and so take away its tie range.
-    fixed_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
+from rankgauge.metrics.curves import ByRadius, ByRank, CumulativeMatch, Curve
+from rankgauge.metrics.definition import Definition
+from rankgauge.metrics.derived import AreaUnder, SumOverDirections
+from rankgauge.metrics.per_query import AveragePrecisionAtK, Hit, PerQuery, WithinRadius
 
 _IR = "Manning, Raghavan and Schütze, Introduction to Information Retrieval, 2008"
 _MUSGRAVE = "Musgrave, Belongie and Lim, A Metric Learning Reality Check, ECCV 2020"
-_GAIN = "Järvelin and Kekäläinen, Cumulated Gain-Based Evaluation of IR Techniques, TOIS 2002"
+_BURGES = "Burges et al., Learning to Rank using Gradient Descent, ICML 2005"
 _ZHAO = "Zhao et al., Deep Semantic Ranking Based Hashing for Multi-Label Image Retrieval, CVPR 2015"
 _YE = "Ye et al., Deep Learning for Person Re-identification: A Survey and Outlook, TPAMI 2022"
 _TRAPEZOID: dict[str, tuple[str, ...]] = {"ap_integration": ("trapezoid",)}
 _AP_AT_K = {**_TRAPEZOID, "ap_denominator": ("first_relevant",), "no_hit": ("skip",)}
 _BY_IDENTITY: dict[str, tuple[str, ...]] = {"cmc": ("identity", "single_gallery_shot")}
 
-# K stands for a cutoff and D for a Hamming radius.
+# K stands for a cutoff, D for a Hamming radius and F for a fraction.
 METRICS: dict[str, Definition] = {
-    "hit@K": Definition(
-        ends.hit, "1 if r₁ ≤ K: re-ID's Rank-K and image–text's R@K", reads="first", fixed_by=_BY_IDENTITY
+    "hit@K": Hit(
+        ends.hit,
+        formula="1 if r₁ ≤ K: re-ID's Rank-K and image–text's R@K",
+        reads="first",
+        fixed_by=_BY_IDENTITY,
     ),
-    "recall@K": Definition(top_sums.recall, "(relevant items in the top K) / R", _IR),
-    "precision@K": Definition(top_sums.precision, "(relevant items in the top K) / K", _IR),
-    "map": Definition(ap.average_precision, "(Σ i / rᵢ) / R", _IR, fixed_by=_TRAPEZOID),
-    "map@K": Definition(
+    "recall@K": PerQuery(top_sums.recall, formula="(relevant items in the top K) / R", source=_IR),
+    "precision@K": PerQuery(top_sums.precision, formula="(relevant items in the top K) / K", source=_IR),
+    "map": PerQuery(
+        ap.average_precision, formula="(Σ i / rᵢ) / R", source=_IR, title="mAP", fixed_by=_TRAPEZOID
+    ),
+    "map@K": AveragePrecisionAtK(
         ap.average_precision,
-        "(Σ i / rᵢ for rᵢ ≤ K) / the `ap_denominator`",
+        formula="(Σ i / rᵢ for rᵢ ≤ K) / the `ap_denominator`",
+        title="mAP@{}",
         tie_range=ap.average_precision_range,
         fixed_by=_AP_AT_K,
     ),
-    "map@r": Definition(
-        ap.average_precision_at_r, "(Σ i / rᵢ for rᵢ ≤ R) / R", _MUSGRAVE, reads="top_r", fixed_by=_TRAPEZOID
+    "map@r": PerQuery(
+        ap.average_precision_at_r,
+        formula="(Σ i / rᵢ for rᵢ ≤ R) / R",
+        source=_MUSGRAVE,
+        title="mAP@R",
+        reads="top_r",
+        fixed_by=_TRAPEZOID,
     ),
-    "r_precision": Definition(top_sums.r_precision, "(relevant items in the top R) / R", _IR, reads="top_r"),
-    "mrr": Definition(ends.reciprocal_rank, "1 / r₁", reads="first"),
-    "mrr@K": Definition(ends.reciprocal_rank, "1 / r₁ if r₁ ≤ K, else 0", reads="first"),
-    "minp": Definition(
-        ends.inverse_negative_penalty, "R / (the last relevant item's rank)", _YE, reads="all"
+    "r_precision": PerQuery(
+        top_sums.r_precision, formula="(relevant items in the top R) / R", source=_IR, reads="top_r"
     ),
-    "mean_rank": Definition(ends.first_rank, "r₁", unit="rank", reads="first", less_is_better=True),
-    "median_rank": Definition(
+    "mrr": PerQuery(ends.reciprocal_rank, formula="1 / r₁", title="MRR", reads="first"),
+    "mrr@K": PerQuery(
+        ends.reciprocal_rank, formula="1 / r₁ if r₁ ≤ K, else 0", title="MRR@{}", reads="first"
+    ),
+    "minp": PerQuery(
+        ends.inverse_negative_penalty,
+        formula="R / (the last relevant item's rank)",
+        source=_YE,
+        title="mINP",
+        reads="all",
+    ),
+    "mean_rank": PerQuery(ends.first_rank, formula="r₁", unit="rank", reads="first", less_is_better=True),
+    "median_rank": PerQuery(
         ends.first_rank,
-        "r₁, with the median taken over queries",
+        formula="r₁, with the median taken over queries",
         unit="rank",
         reads="first",
         median=True,
         less_is_better=True,
     ),
-    "ndcg": Definition(
-        top_sums.ndcg, "Σ (2^grade − 1) / log₂(rank + 1), over that of the ideal order", _GAIN, graded=True
+    "ndcg": PerQuery(
+        top_sums.ndcg,
+        formula="Σ (2^grade − 1) / log₂(rank + 1), over that of the ideal order",
+        source=_BURGES,
+        title="NDCG",
+        graded=True,
     ),
-    "ndcg@K": Definition(top_sums.ndcg, "`ndcg` with both sums cut at K", _GAIN, graded=True),
-    "acg@K": Definition(top_sums.acg, "the mean grade of the top K", _ZHAO, unit="grade", graded=True),
-    "wap@K": Definition(
+    "ndcg@K": PerQuery(
+        top_sums.ndcg, formula="`ndcg` with both sums cut at K", source=_BURGES, title="NDCG@{}", graded=True
+    ),
+    "acg@K": PerQuery(
+        top_sums.acg,
+        formula="the mean grade of the top K",
+        source=_ZHAO,
+        title="ACG@{}",
+        unit="grade",
+        graded=True,
+    ),
+    "wap@K": PerQuery(
         ap.weighted_average_precision,
-        "the mean of `acg@rᵢ` for rᵢ ≤ K, or 0",
-        _ZHAO,
+        formula="the mean of `acg@rᵢ` for rᵢ ≤ K, or 0",
+        source=_ZHAO,
+        title="WAP@{}",
         unit="grade",
         graded=True,
         tie_range=None,
     ),
-    "precision@hD": Definition(
-        radius.ball_precision, "the relevant share of the items within Hamming distance D"
+    "precision@hD": WithinRadius(
+        radius.ball_precision, formula="the relevant share of the items within Hamming distance D"
     ),
-    "recall@hD": Definition(radius.ball_recall, "(relevant items within Hamming distance D) / R"),
-    "empty@hD": Definition(
-        radius.empty_ball, "1 if no item lies within Hamming distance D", less_is_better=True
+    "recall@hD": WithinRadius(radius.ball_recall, formula="(relevant items within Hamming distance D) / R"),
+    "empty@hD": WithinRadius(
+        radius.empty_ball,
+        formula="1 if no item lies within Hamming distance D",
+        less_is_better=True,
+        auxiliary=True,
     ),
-    "rsum": Definition(
-        None, "`hit@1` + `hit@5` + `hit@10`, over both directions", unit="sum", tie_range=None
+    "rsum": SumOverDirections(
+        ("hit@1", "hit@5", "hit@10"), formula="`hit@1` + `hit@5` + `hit@10`, over both directions", unit="sum"
     ),
-    "pr_radius_auc": Definition(None, "Σ precision × (step in recall) along `pr_radius`", tie_range=None),
-    "pr_rank_auc": Definition(None, "Σ precision × (step in recall) along `pr_rank`", tie_range=None),
+    "pr_radius_auc": AreaUnder(
+        "pr_radius", formula="Σ precision × (step in recall) along `pr_radius`", by_radius=True
+    ),
+    "pr_rank_auc": AreaUnder("pr_rank", formula="Σ precision × (step in recall) along `pr_rank`"),
 }
 
-SPELLINGS = {"rank@K": "hit@K", "cmc@K": "hit@K"}
-RSUM_PARTS = tuple(f"{direction}/hit@{k}" for direction in ("i2t", "t2i") for k in (1, 5, 10))
+SPELLINGS = {
+    "rank@K": "hit@K",
+    "cmc@K": "hit@K",
+    "map@all": "map",
+    "p@K": "precision@K",
+    "p@hD": "precision@hD",
+    "mdr": "median_rank",
+    "mnr": "mean_rank",
+}
+
+CURVES: dict[str, Curve] = {"pr_radius": ByRadius(), "pr_rank": ByRank(), "cmc": CumulativeMatch()}

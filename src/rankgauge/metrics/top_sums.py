@@ -7,7 +7,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
-from rankgauge.metrics.ask import NOTHING, Ask, ratio
+from rankgauge.metrics.context import NOTHING, Context, ratio
 from rankgauge.placement.model import TOP_GAIN_GRADE, Groups
 
 
@@ -38,32 +38,32 @@ def _discounts(depth: int) -> Array:
     return np.concatenate([[0], np.cumsum(1 / np.log2(np.arange(2, depth + 2)))])
 
 
-def precision(order: Groups, ask: Ask) -> Array:
-    return ratio(found_in_top(order, ask.k), ask.k)
+def precision(order: Groups, context: Context) -> Array:
+    return ratio(found_in_top(order, context.k), context.k)
 
 
-def recall(order: Groups, ask: Ask) -> Array:
-    return ratio(found_in_top(order, ask.k), ask.total)
+def recall(order: Groups, context: Context) -> Array:
+    return ratio(found_in_top(order, context.k), context.total)
 
 
-def r_precision(order: Groups, ask: Ask) -> Array:
-    return ratio(found_in_top(order, ask.total), ask.total)
+def r_precision(order: Groups, context: Context) -> Array:
+    return ratio(found_in_top(order, context.total), context.total)
 
 
-def acg(order: Groups, ask: Ask) -> Array:
-    return ratio(found_in_top(order, ask.k, order.grade), ask.k)
+def acg(order: Groups, context: Context) -> Array:
+    return ratio(found_in_top(order, context.k, order.grade), context.k)
 
 
-def ndcg(order: Groups, ask: Ask) -> Array:
-    ideal = ask.placement.ideal
+def ndcg(order: Groups, context: Context) -> Array:
+    ideal = context.placement.ideal
     assert ideal is not None
     if ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
         raise InputError(f"ndcg's gain is 2^grade - 1, which overflows for grades above {TOP_GAIN_GRADE}.")
     deepest = max(int((groups.ahead + groups.size).max(initial=0)) for groups in (order, ideal))
     # A power of two lets blocks share the table.
-    discounts = _discounts(1 << min(deepest, int(ask.k.max())).bit_length())
+    discounts = _discounts(1 << min(deepest, int(context.k.max())).bit_length())
     actual, best = (
-        _sums(*groups.arrays, ask.k, NOTHING if groups.gain is None else groups.gain, discounts)
+        _sums(*groups.arrays, context.k, NOTHING if groups.gain is None else groups.gain, discounts)
         for groups in (order, ideal)
     )
     return ratio(actual, best)

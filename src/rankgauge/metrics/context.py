@@ -1,0 +1,82 @@
+"""What a measure is told: before anything is counted, and about each block of queries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.convention import Convention
+from rankgauge.placement.model import ALL, Groups, Needs, Placement
+from rankgauge.threads import Tick, no_tick
+from rankgauge.truth.base import Relevance
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One split under one convention."""
+
+    convention: Convention
+    relevance: Relevance
+    ranks: int  # how many of a query's ranks are known
+    bits: int | None = None
+    listed: bool = False  # whether those ranks are all that is known, without scores
+    directions: int = 1  # in the split
+    one_caption: bool = False  # whether the single shot is also drawn among the queries
+    one_scale: bool = True  # whether the scores of different queries can be compared
+
+
+@dataclass(frozen=True)
+class Context:
+    """One block of a split, for one measure."""
+
+    placement: Placement
+    setting: Setting
+    needs: Needs
+    queries: Array  # counted in the split
+    weights: Array  # 0 for a query that is left out
+    parameter: Any = None  # the K of @K or the D of @hD
+    tick: Tick = no_tick  # long work calls this now and then, so that Ctrl-C can stop it
+    memo: dict[str, Any] = field(default_factory=dict)  # shared by the block's measures
+
+    @property
+    def convention(self) -> Convention:
+        return self.setting.convention
+
+    @property
+    def order(self) -> Groups:
+        """The order that the convention asks for."""
+        if self.convention.ties == "expected":
+            return self.placement.tied
+        assert self.placement.indexed is not None
+        return self.placement.indexed
+
+    @property
+    def k(self) -> Array:
+        """Each query's cutoff."""
+        length = self.placement.length
+        return length if self.parameter is None else np.minimum(length, min(self.parameter, ALL))
+
+    @property
+    def total(self) -> Array:
+        return self.placement.total
+
+
+Function = Callable[[Groups, Context], Array]
+Range = tuple[Array, Array]
+
+NOTHING = np.zeros(0)
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """0 where the denominator is 0."""
+    return np.asarray(
+        np.divide(numerator, denominator, out=np.zeros(numerator.shape), where=denominator != 0)
+    )
+
+
+def over_extremes(function: Function, context: Context) -> Range:
+    """The tie range of a metric that only improves when a higher grade moves ahead of a lower one."""
+    best, worst = (function(order, context) for order in context.placement.extremes)
+    return np.minimum(best, worst), np.maximum(best, worst)

@@ -76,7 +76,7 @@ def test_a_failed_save_keeps_the_old_file(result, tmp_path, monkeypatch):
         (lambda text: text[:-40], "not a whole rankgauge result"),
         (lambda text: text.replace('"per_query"', '"other"'), "lacks 'per_query'"),
         (lambda text: text.replace(",null]", "]", 1), "differ in length"),
-        (lambda text: text.replace('"format_version":1', '"format_version":99'), "newer rankgauge"),
+        (lambda text: text.replace('"format_version":2', '"format_version":99'), "newer rankgauge"),
         (lambda text: "[1, 2]", "not a saved result"),
         (lambda text: "[" * 200_000, "nested too deeply"),
     ],

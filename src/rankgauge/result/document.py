@@ -1,6 +1,7 @@
-"""The saved form of a result. Every released format version must stay readable."""
+"""The saved form of a result. Every released version stays readable, and later ones only add keys."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -8,69 +9,116 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
-from rankgauge.metrics.curves import CURVES
-from rankgauge.metrics.metric import Metric, split_direction
+from rankgauge.metrics.curves import COUNTING_AXES
+from rankgauge.metrics.measure import Measure, scoped, split_scope
+from rankgauge.metrics.registry import CURVES
+from rankgauge.result.scope import Scope
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-
-def _nulls_for_nan(values: Array) -> list[Any]:
-    return list(np.where(np.isnan(values), np.array(None), values).tolist())
-
-
-def _lists(arrays: dict[str, Array]) -> dict[str, Any]:
-    return {name: values.tolist() for name, values in arrays.items()}
+# Plain JSON that the result only carries: its input files, its items' names and top matches, an audit, and
+# what correction was applied.
+ATTACHMENTS = ("inputs", "items", "audit", "correction")
 
 
-def to_document(fields: dict[str, Any]) -> dict[str, Any]:
+def plain(values: Any) -> Any:
+    """Numbers as strict JSON holds them: NaN as null, and infinities as "inf" and "-inf"."""
+    array = np.asarray(values)
+    if array.dtype.kind != "f" or np.isfinite(array).all():
+        return array.tolist()
+    spelt = np.where(np.isinf(array), np.where(array > 0, "inf", "-inf").astype(object), array.astype(object))
+    return np.where(np.isnan(array), np.array(None), spelt).tolist()
+
+
+def plain_columns(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: plain(values) for name, values in arrays.items()}
+
+
+def to_document(result: dict[str, Any]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
-        "rankgauge": fields["_version"],
-        "name": fields["name"],
-        "measure": fields["_measure"],
-        "bits": fields["bits"],
-        "convention": asdict(fields["convention"]),
-        "sizes": list(fields["_sizes"]),
-        "truth": fields["_fingerprint"],
-        "metrics": dict(fields["metrics"]),
-        "tie_range": {name: list(ends) for name, ends in fields["tie_range"].items()},
-        "warnings": list(fields["warnings"]),
-        "per_query": {name: _nulls_for_nan(values) for name, values in fields["per_query"].items()},
-        "query_groups": _lists(fields["query_groups"]),
-        "query_weights": _lists(fields["_weights"]),
-        "query_folds": _lists(fields["_folds"]),
-        # A curve's axis just counts its points, so it is not stored.
+        "rankgauge": result["_version"],
+        "name": result["name"],
+        "tags": dict(result["tags"]),
+        "measure": result["_measure"],
+        "bits": result["bits"],
+        "convention": asdict(result["convention"]),
+        "protocol": result["protocol"],
+        "sizes": list(result["_sizes"]),
+        "truth": result["_fingerprint"],
+        "scopes": {key: asdict(scope) for key, scope in result["_scopes"].items()},
+        "metrics": dict(result["metrics"]),
+        "tie_range": {name: list(ends) for name, ends in result["tie_range"].items()},
+        "trials": plain_columns(result["trials"]),
+        "thresholds": plain_columns(result["thresholds"]),
+        "confusion": {scope: plain_columns(table) for scope, table in result["_confusion"].items()},
+        "warnings": list(result["warnings"]),
+        "per_query": plain_columns(result["per_query"]),
+        "per_trial": plain_columns(result["_per_trial"]),
+        "query_groups": plain_columns(result["query_groups"]),
+        "query_weights": plain_columns(result["_weights"]),
+        "query_folds": plain_columns(result["_folds"]),
         "curves": {
-            name: _lists(
-                {column: values for column, values in curve.items() if column not in ("k", "radius")}
-            )
-            for name, curve in fields["curves"].items()
+            name: plain_columns({column: own for column, own in curve.items() if column not in COUNTING_AXES})
+            for name, curve in result["curves"].items()
         },
+        **{name: result[f"_{name}"] for name in ATTACHMENTS},
     }
 
 
-def _vector(values: Any, dtype: type = float) -> Array:
-    vector: Array = np.array(values, dtype)
-    if vector.ndim != 1:
+def _numbers(values: Any, dtype: type = float, dimensions: int = 1) -> Array:
+    array: Array = np.array(values, dtype)
+    if array.ndim != dimensions:
         raise ValueError("a list of numbers is malformed")
-    return vector
+    return array
 
 
 def _curve(name: str, stored: dict[str, Any]) -> dict[str, Array]:
-    axis, *columns = CURVES[split_direction(name)[1]]
-    values = np.array([_vector(stored[column]) for column in columns])
-    return {axis: np.arange(values.shape[1]) + (axis == "k"), **dict(zip(columns, values, strict=True))}
+    known = CURVES.get(split_scope(name)[1])
+    columns = [column for column in (known.columns if known else stored) if column not in COUNTING_AXES]
+    curve = dict(zip(columns, np.array([_numbers(stored[column]) for column in columns]), strict=True))
+    if known and (axis := known.columns[0]) in COUNTING_AXES:
+        return {axis: np.arange(len(curve[columns[0]])) + COUNTING_AXES[axis], **curve}
+    return curve
 
 
-def _check_lengths(fields: dict[str, Any]) -> None:
-    named = [*fields["per_query"].items(), *fields["query_groups"].items()]
-    lengths = {(split_direction(name)[0], len(values)) for name, values in named}
-    lengths |= {(way, len(values)) for part in ("_weights", "_folds") for way, values in fields[part].items()}
+def _confusion(stored: dict[str, Any]) -> dict[str, Array]:
+    return {
+        name: _numbers(own, int if name in ("tp", "fp", "fn", "tn") else float)
+        for name, own in stored.items()
+    }
+
+
+def _scopes_of_version_1(document: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """It has only directions, and resamples identities or images where it has them."""
+    keys = [*document["per_query"], *document["curves"], *document["query_groups"]]
+    scopes = {}
+    for direction in dict.fromkeys(split_scope(key)[0] for key in keys):
+        units = [
+            unit for unit in ("identity", "image") if scoped(direction, unit) in document["query_groups"]
+        ]
+        scopes[direction] = {"direction": direction, "unit": units[0] if units else "query"}
+    return scopes
+
+
+def _scope(stored: dict[str, Any]) -> Scope:
+    return Scope(**{each.name: stored[each.name] for each in fields(Scope) if each.name in stored})
+
+
+def _check_lengths(result: dict[str, Any]) -> None:
+    named = [*result["per_query"].items(), *result["query_groups"].items()]
+    named += [(name, values.T) for name, values in result["_per_trial"].items()]
+    lengths = {(split_scope(name)[0], len(values)) for name, values in named}
+    lengths |= {
+        (scope, len(values)) for part in ("_weights", "_folds") for scope, values in result[part].items()
+    }
     if len(lengths) != len(dict(lengths)):
         raise ValueError("its per-query lists differ in length")
+    if missing := dict(lengths).keys() - result["_scopes"].keys():
+        raise KeyError(f"the scope {missing.pop()}")
 
 
-def from_document(document: Any) -> dict[str, Any]:
+def _upgraded(document: Any) -> dict[str, Any]:
     version = document.get("format_version") if isinstance(document, dict) else None
     if not isinstance(version, int) or version < 1:
         raise InputError(
@@ -81,14 +129,31 @@ def from_document(document: Any) -> dict[str, Any]:
             f"it has format_version {version}, from a newer rankgauge; this one reads up to "
             f"{FORMAT_VERSION}. Upgrade rankgauge."
         )
+    if version > 1:
+        return dict(document)
+    added = ("tags", "trials", "thresholds", "confusion", "per_trial", *ATTACHMENTS)
+    return {
+        **{key: {} for key in added},
+        "protocol": "",
+        "scopes": _scopes_of_version_1(document),
+        **document,
+    }
+
+
+def from_document(saved: Any) -> dict[str, Any]:
+    document = _upgraded(saved)
     queries, gallery = document["sizes"]
-    fields = {
+    result = {
         "name": None if document["name"] is None else str(document["name"]),
+        "tags": dict(document["tags"]),
         "bits": None if document["bits"] is None else int(document["bits"]),
         "convention": Convention(**document["convention"]),
-        "metrics": {str(Metric.parse(name)): float(value) for name, value in document["metrics"].items()},
+        "protocol": str(document["protocol"]),
+        "metrics": {str(Measure.of_key(name)): float(value) for name, value in document["metrics"].items()},
         "tie_range": {name: (float(low), float(high)) for name, (low, high) in document["tie_range"].items()},
-        "per_query": {name: _vector(values) for name, values in document["per_query"].items()},
+        "trials": {name: _numbers(values) for name, values in document["trials"].items()},
+        "thresholds": {name: float(_numbers([value])[0]) for name, value in document["thresholds"].items()},
+        "per_query": {name: _numbers(values) for name, values in document["per_query"].items()},
         "curves": {name: _curve(name, stored) for name, stored in document["curves"].items()},
         "query_groups": {name: np.array(values) for name, values in document["query_groups"].items()},
         "warnings": [str(warning) for warning in document["warnings"]],
@@ -96,8 +161,12 @@ def from_document(document: Any) -> dict[str, Any]:
         "_measure": str(document["measure"]),
         "_sizes": (int(queries), None if gallery is None else int(gallery)),
         "_fingerprint": str(document["truth"]),
-        "_weights": {way: _vector(values) for way, values in document["query_weights"].items()},
-        "_folds": {way: _vector(values, int) for way, values in document["query_folds"].items()},
+        "_scopes": {key: _scope(stored) for key, stored in document["scopes"].items()},
+        "_weights": {scope: _numbers(values) for scope, values in document["query_weights"].items()},
+        "_folds": {scope: _numbers(values, int) for scope, values in document["query_folds"].items()},
+        "_per_trial": {name: _numbers(values, float, 2) for name, values in document["per_trial"].items()},
+        "_confusion": {scope: _confusion(table) for scope, table in document["confusion"].items()},
+        **{f"_{name}": dict(document[name]) for name in ATTACHMENTS},
     }
-    _check_lengths(fields)
-    return fields
+    _check_lengths(result)
+    return result

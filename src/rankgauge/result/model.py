@@ -2,21 +2,63 @@
 
 import html
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.atomic import FilePath, write_text
-from rankgauge.convention import Convention
+from rankgauge.convention import Convention, with_rules
 from rankgauge.errors import InputError
-from rankgauge.metrics.metric import Metric
+from rankgauge.metrics.aggregate import Estimate, samples_of
+from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.result.document import from_document, to_document
 from rankgauge.result.names import Named
+from rankgauge.result.scope import Scope
+from rankgauge.result.tags import Tag
+
+_NAMED = ("metrics", "tie_range", "trials", "thresholds", "per_query", "curves", "query_groups")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Result:
-    """Figures, and all that is needed to plot, compare and cite them. Rates are fractions."""
+    """The numbers of one evaluation, and all that is needed to plot, compare and cite them.
+
+    Rates are fractions. A key is `[split/][direction/]metric`, and any spelling of the metric finds it.
+
+    Attributes
+    ----------
+    metrics : dict of str to float
+        `result["map"]` is short for `result.metrics["map"]`.
+    tie_range : dict of str to (float, float)
+        The least and greatest value that any order of tied items gives.
+    trials : dict of str to array of shape (trials,)
+        Where a protocol has trials. `metrics` holds their mean.
+    thresholds : dict of str to float
+        The threshold behind a metric that has one, in the scores' own units.
+    per_query : dict of str to array of shape (queries,)
+        NaN where a query is left out. With trials, each query's mean.
+    curves : dict of str to dict of arrays
+    query_groups : dict of str to array of shape (queries,)
+        Each query's class, identity, camera or image, and the groups that were given.
+    name : str or None
+    tags : dict of str to str or number
+    bits : int or None
+        The length of hash codes.
+    convention : Convention
+    protocol : str
+        In words, every rule that is not in the convention.
+    warnings : list of str
+        What looked like a mistake in the input.
+
+    Examples
+    --------
+    >>> result = rg.evaluate(rg.Distances([[1, 1]]), rg.Pairs([[0]]), "hit@1")
+    >>> result["Rank@1"], result.tie_range["hit@1"]
+    (0.5, (0.0, 1.0))
+    """
 
     name: str | None
     bits: int | None
@@ -27,18 +69,39 @@ class Result:
     curves: dict[str, dict[str, Array]]
     query_groups: dict[str, Array]
     warnings: list[str]
+    tags: dict[str, Tag] = field(default_factory=dict)
+    protocol: str = ""
+    trials: dict[str, Array] = field(default_factory=dict)
+    thresholds: dict[str, float] = field(default_factory=dict)
 
     _version: str
     _measure: str
     _sizes: tuple[int, int | None]
     _fingerprint: str
-    # By direction, and only where queries are not all alike.
+    _scopes: dict[str, Scope]
+    # By scope, and only where queries are not all alike.
     _weights: dict[str, Array]
     _folds: dict[str, Array]
+    _per_trial: dict[str, Array] = field(default_factory=dict)  # trials × queries, where there are trials
+    _confusion: dict[str, dict[str, Array]] = field(default_factory=dict)  # by scope
+    # The saved form's attachments.
+    _inputs: dict[str, Any] = field(default_factory=dict)
+    _items: dict[str, Any] = field(default_factory=dict)
+    _audit: dict[str, Any] = field(default_factory=dict)
+    _correction: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for field in ("metrics", "tie_range", "per_query", "curves", "query_groups"):
-            setattr(self, field, Named(getattr(self, field)))
+        for name in _NAMED:
+            setattr(self, name, Named(getattr(self, name)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_scopes" not in state:  # It was pickled by the release that wrote format 1.
+            empty: dict[str, Any] = {each.name: {} for each in fields(self)}
+            document = to_document(empty | state) | {"format_version": 1, "protocol": ""}
+            del document["scopes"]
+            vars(self).update(from_document(document))
+        self.__post_init__()
 
     def __getitem__(self, metric: str) -> float:
         return self.metrics[metric]
@@ -49,7 +112,11 @@ class Result:
         return metric in self.metrics
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Result) and to_document(vars(self)) == to_document(vars(other))
+        """Equal results may come from different files."""
+        if not isinstance(other, Result):
+            return False
+        ours, theirs = (to_document(vars(result) | {"_inputs": {}}) for result in (self, other))
+        return ours == theirs
 
     @property
     def signature(self) -> str:
@@ -57,28 +124,101 @@ class Result:
         measure = self._measure + (f" {self.bits} bits" if self.bits else "")
         queries, gallery = self._sizes
         sizes = f"{queries} x {gallery}" if gallery else f"{queries} queries"
-        return (
-            f"rankgauge {self._version} | {measure} | {self.convention} | {sizes} | truth {self._fingerprint}"
-        )
+        parts = [
+            f"rankgauge {self._version}",
+            measure,
+            str(self.convention),
+            sizes,
+            f"truth {self._fingerprint}",
+        ]
+        return " | ".join(filter(None, [*parts, self.protocol]))
 
-    def _rows(self) -> list[tuple[str, str, str]]:
-        rows = []
-        for name, value in self.metrics.items():
-            show = Metric.parse(name).show
-            least, greatest = map(show, self.tie_range.get(name, (value, value)))
-            rows.append((name, show(value), "" if least == greatest else f"{least} to {greatest}"))
-        return [("metric", "value", "tie range" if any(row[2] for row in rows) else ""), *rows]
+    @property
+    def _measures(self) -> dict[str, Measure]:
+        return {key: Measure.of_key(key) for key in self.metrics}
+
+    def _scope_of(self, measure: Measure) -> Scope:
+        """A sum over directions has only a split."""
+        return self._scopes.get(measure.scope) or Scope(split=measure.scope)
+
+    def _estimate(self, measure: Measure) -> Estimate | None:
+        """How a metric follows from per-query values, if it does."""
+        definition, keys = measure.definition, {str(measure): measure.scope}
+        if definition.spans_directions:
+            scopes = [key for key, scope in self._scopes.items() if scope.split == measure.scope]
+            keys = {scoped(scope, name): scope for scope in scopes for name in definition.made_from()}
+        statistic = definition.statistic(with_rules(self.convention, self._scope_of(measure).rules))
+        if statistic is None or not keys or not set(keys) <= set(self.per_query):
+            return None
+        samples = []
+        for key, scope in keys.items():
+            trials = self._per_trial.get(key, self.per_query[key][None])
+            samples += samples_of(scope, trials, self._weights.get(scope), self._folds.get(scope))
+        return Estimate(samples, statistic, len(keys))
+
+    def records(self) -> list[dict[str, Any]]:
+        """List the metrics as flat dicts, ready for `pandas.DataFrame`.
+
+        Returns
+        -------
+        list of dict
+            Each has `method`, the tags, `bits`, `split`, `direction`, `metric` and `value`. What the result
+            does not have is None.
+
+        Examples
+        --------
+        >>> scores, truth = rg.Distances([[1, 2]]), rg.Pairs([[1]])
+        >>> result = rg.evaluate(scores, truth, "mrr", name="ours", tags={"seed": 1})
+        >>> record = result.records()[0]
+        >>> record["method"], record["seed"], record["metric"], record["value"]
+        ('ours', 1, 'mrr', 0.5)
+        """
+        return [
+            {
+                "method": self.name,
+                **self.tags,
+                "bits": self.bits or self.tags.get("bits"),
+                "split": self._scope_of(measure).split or None,
+                "direction": self._scope_of(measure).direction or None,
+                "metric": measure.name,
+                "value": self.metrics[key],
+            }
+            for key, measure in self._measures.items()
+        ]
+
+    def _rows(self) -> list[list[str]]:
+        """The table's cells, without the columns that would be empty."""
+        rows = [["metric", "value", "std over trials", "threshold", "tie range"]]
+        for key, measure in self._measures.items():
+            value, trials, threshold = (
+                self.metrics[key],
+                dict(self.trials).get(key),
+                dict(self.thresholds).get(key),
+            )
+            least, greatest = map(measure.show, dict(self.tie_range).get(key, (value, value)))
+            deviation = "" if trials is None else f"± {measure.show(float(np.std(trials, ddof=1)))}"
+            ties = "" if least == greatest else f"{least} to {greatest}"
+            rows.append(
+                [key, measure.show(value), deviation, "" if threshold is None else repr(threshold), ties]
+            )
+        kept = [0, 1, *(column for column in (2, 3, 4) if any(row[column] for row in rows[1:]))]
+        return [[row[column] for column in kept] for row in rows]
 
     def __str__(self) -> str:
         rows = self._rows()
-        left, right = (max(len(row[column]) for row in rows) for column in (0, 1))
-        lines = [f"{name:<{left}}  {value:>{right}}  {ties}".rstrip() for name, value, ties in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(
+                [name.ljust(widths[0]), value.rjust(widths[1]), *map(str.ljust, rest, widths[2:])]
+            ).rstrip()
+            for name, value, *rest in rows
+        ]
         return "\n".join([*([self.name] if self.name else []), *lines, self.signature])
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        head, *body = self._rows()
+        head, *body = ([html.escape(cell) for cell in row] for row in self._rows())
         rows = [
             "<th>" + "</th><th>".join(head) + "</th>",
             *("<td>" + "</td><td>".join(r) + "</td>" for r in body),
@@ -91,13 +231,38 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore"><table>{caption}{table}</table>{notes}</div>'
 
     def save(self, path: FilePath) -> None:
-        """Write versioned JSON, which `load` reads back exactly. The file appears only when whole."""
+        """Save the result as JSON, which `load` reads back exactly in this and every later release.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file appears only when it is whole.
+
+        Examples
+        --------
+        >>> rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]])).save("result.json")
+        """
         document = to_document(vars(self)) | {"signature": self.signature}
         write_text(path, json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n")
 
 
 def load(path: FilePath) -> Result:
-    """Read a result that `Result.save` or the command line's `-o` wrote."""
+    """Read a result that `Result.save` or the command line's `-o` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]]), "mrr").save("result.json")
+    >>> rg.load("result.json")["mrr"]
+    0.5
+    """
     try:
         return Result(**from_document(json.loads(Path(path).read_bytes())))
     except OSError as error:

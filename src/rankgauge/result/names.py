@@ -1,10 +1,11 @@
 """Dicts that answer to any spelling of their keys."""
 
-from contextlib import suppress
+from collections import OrderedDict
+from copy import deepcopy
 from typing import Any, TypeVar
 
 from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.metric import Metric, split_direction
+from rankgauge.metrics.measure import Measure, split_scope, within
 
 Value = TypeVar("Value")
 
@@ -15,15 +16,22 @@ class MissingNameError(InputError, KeyError):
 
 
 class Named(dict[str, Value]):
-    """The direction may be left out of a name where only one direction has it."""
+    """The split or direction may be left out of a name where only one has it."""
 
     def key_for(self, name: object) -> str | None:
         if not isinstance(name, str):
             return None
-        wanted = name.strip().lower()
-        with suppress(InputError):
-            wanted = str(Metric.parse(name))
-        matches = [key for key in self if wanted in (key, split_direction(key)[1])]
+        if super().__contains__(name):
+            return name
+        wanted = Measure.of_key(name.strip())
+        alike = [
+            (key, scope)
+            for key in self
+            for scope, own in [split_scope(key)]
+            if own.lower() == wanted.name.lower()
+        ]
+        exact = [key for key, scope in alike if scope.lower() == wanted.scope.lower()]
+        matches = exact or [key for key, scope in alike if within(scope, wanted.scope)]
         return matches[0] if len(matches) == 1 else None
 
     def __missing__(self, name: str) -> Value:
@@ -39,3 +47,13 @@ class Named(dict[str, Value]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+    def __copy__(self) -> "Named[Value]":
+        return type(self)(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Named[Value]":
+        return type(self)(deepcopy(dict(self), memo))
+
+    def __reduce__(self) -> Any:
+        """It pickles as a dict that `torch.load` accepts, so that metrics can go into a checkpoint."""
+        return OrderedDict, (), None, None, iter(self.items())

@@ -1,0 +1,46 @@
+"""What tells one run from another, besides the method's name."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from rankgauge.errors import InputError
+
+Tag = str | int | float
+
+# Every record has these already.
+RECORD_FIELDS = ("method", "split", "direction", "metric", "value")
+
+
+def tag_from_text(text: str) -> Tag:
+    """A number where the text is that number as Python prints it. So "007" and "1.10" stay text."""
+    for kind in (int, float):
+        try:
+            number = kind(text)
+        except ValueError:
+            continue
+        if str(number) == text and math.isfinite(number):
+            return number
+    return text
+
+
+def checked_tags(tags: Mapping[str, Tag] | None, bits: int | None) -> dict[str, Tag]:
+    if tags is not None and not isinstance(tags, Mapping):
+        raise InputError(f"tags must be a dict such as {{'dataset': 'COCO'}}, not {tags!r}.")
+    checked = {}
+    for name, given in (tags or {}).items():
+        value = given.item() if isinstance(given, np.generic) else given
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A tag's name must be a word, not {name!r}.")
+        if name in RECORD_FIELDS:
+            mend = "Give the method as name= (--name)." if name == "method" else "Choose another name."
+            raise InputError(f"A tag cannot be named {name!r}, which every record of a result has. {mend}")
+        if not isinstance(value, str | int | float) or (
+            isinstance(value, float) and not math.isfinite(value)
+        ):
+            raise InputError(f"The tag {name} must be text or a finite number, not {given!r}.")
+        if name == "bits" and bits is not None and value != bits:
+            raise InputError(f"The tag bits is {value!r}, but the codes have {bits} bits.")
+        checked[name] = value
+    return checked

@@ -98,20 +98,20 @@ def test_the_command_line_with_several_files(client, people, cli):
 
 @pytest.mark.parametrize("form", ["whole", "dask", "list"])
 def test_a_worker_killed_midway(form, client, people, monkeypatch):
-    from rankgauge.evaluation.ledger import Ledger
+    from rankgauge.evaluation.accumulator import Accumulator
 
     query, gallery, ids = people
-    monkeypatch.setattr("rankgauge.placement.placers.PRODUCT_ROWS", 2 if form == "whole" else 10)
+    monkeypatch.setattr("rankgauge.placement.blocks.PRODUCT_ROWS", 2 if form == "whole" else 10)
     expected = rg.evaluate(rg.Cosine(query, gallery), rg.Identities(*ids))
     client.wait_for_workers(2)
-    victims, enter = list(client.run(os.getpid).values())[:1], Ledger.enter
+    victims, enter = list(client.run(os.getpid).values())[:1], Accumulator.add
 
     def enter_then_kill(*arguments):
         enter(*arguments)
         while victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    monkeypatch.setattr(Ledger, "enter", enter_then_kill)
+    monkeypatch.setattr(Accumulator, "add", enter_then_kill)
     scores = rg.Cosine(query, gallery if form == "whole" else in_shards(gallery, form))
     assert rg.evaluate(scores, rg.Identities(*ids), client=client) == expected
     assert not victims

@@ -6,11 +6,12 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.demo.models import cca, itq, lsh, principal_axes
-from rankgauge.evaluation.evaluate import evaluate_quietly
-from rankgauge.evaluation.views import AnyScores, AnyTruth
+from rankgauge.evaluation.evaluate import evaluate_setup
+from rankgauge.evaluation.setup import AnyScores, set_up
 from rankgauge.result import Result
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.scores.hamming import Hamming
+from rankgauge.truth.base import Truth
 from rankgauge.truth.captions import Captions
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.labels import Labels
@@ -28,8 +29,8 @@ def _digits() -> tuple[Array, Array, Array, Array]:
     return pixels[:_HELD_OUT], digit[:_HELD_OUT], pixels[_HELD_OUT:], digit[_HELD_OUT:]
 
 
-def _named(name: str, scores: AnyScores, truth: AnyTruth, curves: list[str]) -> Result:
-    result = evaluate_quietly(scores, truth, None, curves)
+def _named(name: str, scores: AnyScores, truth: Truth, curves: list[str]) -> Result:
+    result = evaluate_setup(set_up(scores, truth), None, curves)
     result.name = name
     return result
 

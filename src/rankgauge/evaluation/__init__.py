@@ -1,1 +1,1 @@
-"""The verbs: they join scores to truth, run the blocks, and assemble what comes back."""
+"""Joins scores to the splits of a truth, scans them, and assembles what comes back."""

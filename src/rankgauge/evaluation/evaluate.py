@@ -1,84 +1,100 @@
-"""The one verb."""
+"""Evaluate how well the scores rank the relevant items."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rankgauge.convention import Convention, resolve
-from rankgauge.evaluation import doubts
-from rankgauge.evaluation.agenda import check_convention, draw_up
-from rankgauge.evaluation.ledger import Ledger
-from rankgauge.evaluation.runner import Runner
-from rankgauge.evaluation.views import AnyScores, AnyTruth, check_kinds, lay_out, parts_of
-from rankgauge.progress import progress_bar
+from rankgauge.arrays import Array
+from rankgauge.convention import Convention
+from rankgauge.errors import warn_caller
+from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.plan import make_plan
+from rankgauge.evaluation.scanning import run_plans
+from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.metrics.measure import Names
+from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
-from rankgauge.scores.base import Scores
+from rankgauge.result.tags import Tag, checked_tags
+from rankgauge.truth.base import Truth
 
 
 def evaluate(
     scores: AnyScores,
-    truth: AnyTruth,
+    truth: Truth,
     metrics: Iterable[str] | str | None = None,
     *,
     curves: Iterable[str] | str = (),
     convention: Convention | str | None = None,
     name: str | None = None,
+    tags: Mapping[str, Tag] | None = None,
+    groups: Mapping[str, Any] | None = None,
     queries: Any = None,
     threads: int | None = None,
     device: Any = None,
     client: Any = None,
     progress: bool | None = None,
 ) -> Result:
-    """Measure how well `scores` rank what `truth` calls relevant.
+    """Evaluate how well the scores rank the relevant items.
 
-    - `scores`: how alike queries and gallery items are, such as `Hamming(query, gallery)`.
-    - `truth`: what is relevant, such as `Labels(query_labels, gallery_labels)`.
-    - `metrics`: names such as "map@1000". The default depends on the truth.
-    - `curves`: any of "pr_radius", "pr_rank", "cmc" and "cmc@K".
-    - `convention`: a preset's name or a `Convention`.
-    - `name`: the method's name, for tables and plots.
-    - `queries`: indices or a mask of the queries to evaluate. With both directions of `Captions` they
-      choose images, and those images' captions.
-    - `threads`: how many to use; by default one for each core.
-    - `device`: a PyTorch device to count on, such as "cuda".
-    - `client`: a `dask.distributed.Client` whose workers do the counting.
-    - `progress`: whether to show a bar. None shows one for long work, on a terminal or in a notebook.
+    Parameters
+    ----------
+    scores : Hamming, Cosine, Dot, Euclidean, Similarities, Distances, RankedLists, or a dict of these
+        How alike queries and gallery items are. A dict holds scores for each direction, as in
+        `{"i2t": a, "t2i": b}`; each is its own queries × its own gallery.
+    truth : Labels, Identities, Captions or Pairs
+        What is relevant to each query.
+    metrics : str or list of str, optional
+        Names such as "map@1000". The default depends on the truth.
+    curves : str or list of str
+        Names such as "pr_radius", "pr_rank", "cmc" and "cmc@500".
+    convention : str or Convention, optional
+        A preset's name, or the rules themselves.
+    name : str, optional
+        The method's name, for tables and plots.
+    tags : dict of str to str or number, optional
+        What else tells this run from others, such as `{"dataset": "COCO", "seed": 1}`.
+    groups : dict of str to array of shape (queries,), optional
+        What each query belongs to, such as its site, for the report's breakdowns. With `Captions`, values
+        for the images also serve their captions.
+    queries : array of indices, or bool array of shape (queries,), optional
+        The queries to evaluate. With both directions of `Captions` they choose images, and their captions.
+    threads : int, optional
+        By default, as many as the process may use.
+    device : str, optional
+        A PyTorch device to count on, such as "cuda".
+    client : dask.distributed.Client, optional
+        A cluster whose workers do the counting.
+    progress : bool, optional
+        Whether to show a bar. By default one appears for long work, on a terminal or in a notebook.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> codes = rg.Hamming([[1, 1, 1]], [[1, 1, 1], [1, 1, -1], [1, -1, -1]])
+    >>> result = rg.evaluate(codes, rg.Labels([0], [0, 1, 0]), ["map", "hit@1"])
+    >>> round(result["map"], 4), result["hit@1"]
+    (0.8333, 1.0)
     """
-    result = evaluate_quietly(
-        scores, truth, metrics, curves, convention, queries, Runner(threads, device, client), progress
-    )
-    result.name = None if name is None else str(name)
-    doubts.warn(result.warnings)
+    setup, runner = set_up(scores, truth, queries, groups), Runner(threads, device, client)
+    own_tags = checked_tags(tags, setup.sources[0].bits)
+    result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
+    result.name, result.tags = None if name is None else str(name), own_tags
+    warn_caller(result.warnings)
     return result
 
 
-def prepare(scores: AnyScores, threads: int, progress: bool | None) -> None:
-    for part in parts_of(scores).values():
-        if isinstance(part, Scores) and (pairs := part.preparation()):
-            with progress_bar("Finding neighbours", pairs, progress) as advance:
-                part.prepare(threads, advance)
-
-
-def evaluate_quietly(
-    scores: AnyScores,
-    truth: AnyTruth,
-    metrics: Iterable[str] | str | None = None,
-    curves: Iterable[str] | str = (),
+def evaluate_setup(
+    setup: Setup,
+    metrics: Names = None,
+    curves: Names = (),
     convention: Convention | str | None = None,
-    queries: Any = None,
     runner: Runner | None = None,
     progress: bool | None = None,
+    thresholds: Array | None = None,
 ) -> Result:
     """`evaluate` for callers that pass the result's warnings on in their own way."""
-    check_kinds(scores, truth)
-    runner = runner or Runner()
-    rules = resolve(convention, truth.no_relevant)
-    layout = lay_out(scores, truth, queries, rules.cmc == "single_gallery_shot")
-    check_convention(convention, rules, layout, truth)
-    agenda = draw_up(metrics, curves, layout, truth, rules)
-    input_doubts = list(doubts.about_input(scores, truth, layout.views, agenda))
-    prepare(scores, runner.threads, progress)
-    ledger = Ledger(layout, agenda)
-    with progress_bar("Evaluating", sum(view.pairs for view in layout.views), progress) as advance:
-        for view, outcome in runner.outcomes(layout.views, agenda, advance):
-            ledger.enter(view, outcome)
-    return ledger.result(input_doubts)
+    plan = make_plan(setup, metrics, curves, convention, thresholds)
+    input_warnings = list(about_input(setup))
+    return run_plans(setup, [plan], runner or Runner(), progress)[0].result(input_warnings)

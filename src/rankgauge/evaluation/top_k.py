@@ -1,70 +1,92 @@
 """Each query's nearest items."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.errors import InputError, whole_number
-from rankgauge.evaluation import doubts
-from rankgauge.evaluation.blocks import plan_blocks
-from rankgauge.evaluation.evaluate import prepare
-from rankgauge.evaluation.views import AnyScores, AnyTruth, View, check_kinds, lay_out
-from rankgauge.indexing import as_selection
-from rankgauge.placement.placers import ENTRIES_PER_BLOCK, OTHER_ROWS, verdicts_of
-from rankgauge.placement.tiles import hide, tile_width
+from rankgauge.errors import InputError, warn_caller, whole_number
+from rankgauge.evaluation.setup import AnyScores, Case, set_up
+from rankgauge.placement.blocks import scan_costs
+from rankgauge.placement.nearest import Nearest
+from rankgauge.placement.runner import Runner
+from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Scores
-from rankgauge.scores.nearest import Nearest
-from rankgauge.scores.ranked_lists import RankedLists
-from rankgauge.threads import Tick, map_blocks, thread_count
+from rankgauge.scores.ranked_lists import ABSENT
+from rankgauge.truth.base import Relevance, Truth
 from rankgauge.truth.pairs import Pairs
 
 
-def nearest_in(view: View, k: int, rows: Array, tick: Tick) -> tuple[Array, Array]:
-    """The view's own gallery indices, and their values."""
-    verdicts = verdicts_of(view.truth, rows, view.one_set)
-    if isinstance(view.scores, RankedLists):
-        listed = view.scores.indices[rows]
-        ignored = verdicts.ignores_listed(listed)
-        order = np.argsort(ignored, axis=1, kind="stable")[:, :k]
-        indices = np.take_along_axis(np.where(ignored, -1, listed), order, axis=1)
+def _nearest(relevance: Relevance, k: int, block: Block) -> tuple[Array, Array]:
+    judgments, listed = relevance.judge(block.rows), block.scores.offers.lists
+    if listed is not None:
+        left_out = judgments.ignores_listed(listed) | (listed == ABSENT)
+        order = np.argsort(left_out, axis=1, kind="stable")[:, :k]
+        indices = np.take_along_axis(np.where(left_out, -1, listed), order, axis=1)
         return indices, np.where(indices < 0, np.nan, np.arange(1, indices.shape[1] + 1))
-    block = view.scores.select(as_selection(rows))
-    nearest = Nearest(block, k)
-    for columns in block.runs(tile_width(block)):
-        tile = block.tile(columns, block.precisions()[0])
-        hide(tile, columns.start, verdicts.ignored)
-        nearest.add(tile, columns.start)
-        tick(tile.keys.size)
+    nearest = Nearest(len(block.rows), k, judgments.ignored)
+    block.scan([nearest])
     indices, keys = nearest.result()
-    return indices, block.to_values(keys)
+    return indices, block.scores.to_values(keys)
 
 
-def top_k(scores: AnyScores, k: int, *, truth: AnyTruth | None = None) -> tuple[Array, Array]:
-    """Each query's `k` nearest gallery items as (indices, values), best first and ties by index.
+def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
+    """For these rising queries of a split: its own gallery indices, and their values."""
+    scores, relevance = case.scores.fitted(runner), case.split.relevance
+    costs = scan_costs(scores, relevance.most_relevant()[queries] + 4 * k)
+    indices, values = zip(
+        *runner.on(scores).map(partial(_nearest, relevance, k), queries, costs), strict=True
+    )
+    return np.concatenate(indices), np.concatenate(values)
 
-    Values are in the measure's own units; for ranked lists they are ranks. With `truth`, ignored items are
-    left out, and -1 and NaN pad a ranking that this leaves short.
+
+def top_k(
+    scores: AnyScores,
+    k: int,
+    *,
+    truth: Truth | None = None,
+    threads: int | None = None,
+    device: Any = None,
+    client: Any = None,
+) -> tuple[Array, Array]:
+    """Find each query's nearest gallery items, best first and ties by index.
+
+    Parameters
+    ----------
+    scores, threads, device, client
+        As for `evaluate`.
+    k : int
+    truth : optional
+        Its ignored items are left out. Of several directions, splits or trials, the first is used.
+
+    Returns
+    -------
+    indices : array of shape (queries, k)
+        -1 pads a ranking that ignored items leave short.
+    values : array of shape (queries, k)
+        In the scores' own units, with NaN as padding. For ranked lists they are ranks.
+
+    Examples
+    --------
+    >>> rg.top_k(rg.Similarities([[0.1, 0.7, 0.4]]), 2)[0].tolist()
+    [[1, 2]]
     """
-    k, threads = whole_number(k, "k"), thread_count(None)
+    k, runner = whole_number(k, "k"), Runner(threads, device, client)
     if truth is None:
-        count = scores.shape[0] if isinstance(scores, Scores) else len(getattr(scores, "indices", [0]))
-        truth = Pairs(np.zeros((count, 0), int))
-    check_kinds(scores, truth)
-    if isinstance(scores, RankedLists) and k > scores.width:
-        raise InputError(f"k is {k}, but only {scores.width} ranks are listed.")
-    layout = lay_out(scores, truth)
-    prepare(scores, threads, None)
-    views = [view for view in layout.views if view.direction == layout.views[0].direction]
-    k = min(k, max(view.width for view in views))
-    indices = np.full((layout.queries[views[0].direction], k), -1)
+        truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Scores) else 1, 0), int))
+    if isinstance(scores, dict):
+        raise InputError("top_k searches one direction. Give it one of the dict's scores.")
+    setup = set_up(scores, truth)
+    cases = setup.first_trial()
+    if cases[0].lists is not None and k > cases[0].ranks:
+        raise InputError(f"k is {k}, but only {cases[0].ranks} ranks are listed.")
+    k = min(k, max(case.ranks for case in cases))
+    indices = np.full((setup.queries_in(cases[0].split.scope), k), -1)
     values = np.full(indices.shape, np.nan)
-    for view in views:
-        costs = np.maximum((view.truth.most_relevant() + 4 * k) / ENTRIES_PER_BLOCK, 1 / OTHER_ROWS)
-        blocks = plan_blocks(view.rows, costs, threads)
-        work = partial(nearest_in, view, k)
-        for (found, closeness), rows in zip(map_blocks(work, blocks, threads), blocks, strict=True):
-            found = found if view.columns is None else np.where(found < 0, -1, view.columns[found])
-            indices[view.positions[rows]], values[view.positions[rows]] = found, closeness
-    doubts.warn(getattr(scores, "doubts", ()))
+    for case in cases:
+        found, closeness = nearest_in(case, k, case.split.asked, runner)
+        places = case.split.places[case.split.asked]
+        indices[places], values[places] = case.in_gallery(found), closeness
+    warn_caller(setup.sources[0].warnings)
     return indices, values

@@ -1,0 +1,177 @@
+"""Gathers the blocks' outcomes, and makes a result of them."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.evaluation import result_checks
+from rankgauge.evaluation.outcomes import Outcome
+from rankgauge.evaluation.plan import Plan
+from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.metrics.context import ratio
+from rankgauge.metrics.definition import Findings, Part, Summary
+from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.placement.pooled import PairCounts
+from rankgauge.result import Result
+from rankgauge.result.scope import Scope
+from rankgauge.version import __version__
+
+
+class Accumulator:
+    def __init__(self, setup: Setup, plan: Plan) -> None:
+        self.setup, self.plan = setup, plan
+        self.outcomes: dict[Case, Outcome] = {}
+        self.pairs: dict[Case, PairCounts] = {}
+        self.to_values: dict[Case, Callable[[Array], Array]] = {}
+
+    def add(self, case: Case, outcome: Outcome) -> None:
+        self.outcomes[case] = self.outcomes[case] + outcome if case in self.outcomes else outcome
+
+    def _total(self, cases: list[Case]) -> Outcome | None:
+        found = [self.outcomes[case].without_sums() for case in cases if case in self.outcomes]
+        return reduce(add, found) if found else None
+
+    def check_relevant(self) -> None:
+        total = self._total(self.setup.cases)
+        if total is None or total.unmatched == total.asked:
+            reason = self.setup.cases[0].split.relevance.why_nothing_is_relevant()
+            reason = "none of those chosen by `queries` has one" if self.setup.some_queries else reason
+            raise InputError(f"No query has a relevant item: {reason}.")
+
+    def _per_place(self, scope: str, of_case: Callable[[Case], Array | int]) -> Array:
+        """A value for each of a scope's queries, from those of its cases."""
+        cases = self.setup.scopes[scope]
+        values = [np.asarray(of_case(case)) for case in cases]
+        joined = np.zeros((self.setup.queries_in(scope), *values[0].shape[1:]), np.result_type(*values))
+        for case, own in zip(cases, values, strict=True):
+            joined[case.split.places] = own
+        return joined
+
+    def _weights(self, scope: str) -> Array | None:
+        if not self.plan.settings[self.setup.scopes[scope][0]].one_caption:
+            return None
+        weights = self._per_place(scope, lambda case: np.asarray(case.split.single_shot_weights))
+        return None if np.all(weights == 1) else weights
+
+    def _folds(self, scope: str) -> Array | None:
+        several = len({case.split.fold for case in self.setup.scopes[scope]}) > 1
+        return self._per_place(scope, lambda case: case.split.fold) if several else None
+
+    def _groups(self, scope: str) -> dict[str, Array]:
+        def values(name: str) -> Array:
+            return self._per_place(scope, lambda case: (case.split.groups or {})[name])
+
+        return {scoped(scope, name): values(name) for name in self.setup.scopes[scope][0].split.groups or {}}
+
+    def _summaries(self) -> dict[Measure, Summary]:
+        """The plan lists each measure after those that it is made from."""
+        summaries: dict[Measure, Summary] = {}
+        scopes = self.setup.scopes
+        layouts = {
+            scope: (self.setup.queries_in(scope), self._weights(scope), self._folds(scope))
+            for scope in scopes
+        }
+        for measure in self.plan.measures:
+            if measure.definition.spans_directions:
+                own = [scope for scope, cases in scopes.items() if cases[0].split.name == measure.scope]
+                parts = []
+            else:
+                own, cases = (
+                    [measure.scope],
+                    [case for case in scopes[measure.scope] if case in self.outcomes],
+                )
+                parts = [self._part(case, measure) for case in cases]
+            made_from = {
+                name: [summary for m, summary in summaries.items() if m.name == name and m.scope in own]
+                for name in measure.definition.made_from()
+            }
+            summaries[measure] = measure.definition.summarise(
+                Findings(measure.parameter, parts, *layouts[own[0]], made_from)
+            )
+        return summaries
+
+    def _part(self, case: Case, measure: Measure) -> Part:
+        split, outcome = case.split, self.outcomes[case]
+        sums = outcome.sums[self.plan.of(case).index(measure)]
+        setting, pairs = self.plan.settings[case], self.pairs.get(case)
+        return Part(setting, split.trial, split.places, sums, outcome.weight, pairs, self.to_values[case])
+
+    def confusion(self) -> dict[str, dict[str, Array]]:
+        """A table for each scope, over all its trials and folds. A mirror image of another is left out."""
+        tables, seen = {}, set()
+        for scope, cases in self.setup.scopes.items():
+            total, same_pairs = self._total(cases), (cases[0].split.name, cases[0].source)
+            mirrored = (
+                same_pairs in seen
+                and cases[0].split.captioned
+                and not cases[0].source.scores.depends_on_split
+            )
+            if total is None or total.confusion is None or self.plan.thresholds is None or mirrored:
+                continue
+            seen.add(same_pairs)
+            tp, fp, fn, tn = total.confusion
+            tables[scope] = {
+                "threshold": self.plan.thresholds,
+                "tp": tp,
+                "fp": fp,
+                "fn": fn,
+                "tn": tn,
+                "precision": ratio(tp, tp + fp),
+                "recall": ratio(tp, tp + fn),
+                "accuracy": ratio(tp + tn, tp + fp + fn + tn),
+                "f1": ratio(2 * tp, 2 * tp + fp + fn),
+            }
+        return tables
+
+    def _scope(self, scope: str) -> Scope:
+        case = self.setup.scopes[scope][0]
+        split, depth = case.split, None if case.lists is None else case.ranks
+        unit = split.unit or split.relevance.unit
+        return Scope(
+            split.name, split.direction, unit, self.setup.fingerprint_of(scope), dict(split.rules), depth
+        )
+
+    def result(self, input_warnings: list[str]) -> Result:
+        self.check_relevant()
+        setup, summaries = self.setup, self._summaries()
+        by_key = {str(measure): summary for measure, summary in summaries.items()}
+        warnings = [*input_warnings]
+        for scope, cases in setup.scopes.items():
+            if (total := self._total(setup.first_trial(scope))) is not None:
+                warnings += result_checks.about_queries(cases[0], self.plan, total)
+        warnings += [text for summary in summaries.values() for text in summary.warnings]
+        warnings += result_checks.about_ties(summaries)
+        per_trial = {key: s.per_query for key, s in by_key.items() if s.per_query is not None}
+        bits = {scores.bits for scores in setup.sources}
+        return Result(
+            name=None,
+            bits=bits.pop() if len(bits) == 1 else None,
+            convention=self.plan.convention,
+            protocol="; ".join(setup.protocol),
+            metrics={key: s.value for key, s in by_key.items() if s.value is not None},
+            tie_range={key: s.tie_range for key, s in by_key.items() if s.tie_range is not None},
+            trials={key: s.trials for key, s in by_key.items() if s.trials is not None},
+            thresholds={key: s.threshold for key, s in by_key.items() if s.threshold is not None},
+            per_query={key: _mean_over_trials(values) for key, values in per_trial.items()},
+            curves={key: s.curve for key, s in by_key.items() if s.curve is not None},
+            query_groups={key: own for scope in setup.scopes for key, own in self._groups(scope).items()},
+            warnings=list(dict.fromkeys(warnings)),
+            _version=__version__,
+            _measure=" and ".join(dict.fromkeys(scores.measure for scores in setup.sources)),
+            _sizes=setup.sizes,
+            _fingerprint=setup.fingerprint,
+            _scopes={scope: self._scope(scope) for scope in setup.scopes},
+            _weights={scope: own for scope in setup.scopes if (own := self._weights(scope)) is not None},
+            _folds={scope: own for scope in setup.scopes if (own := self._folds(scope)) is not None},
+            _per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
+            _confusion=self.confusion(),
+        )
+
+
+def _mean_over_trials(values: Array) -> Array:
+    counted = np.count_nonzero(~np.isnan(values), axis=0)
+    return np.asarray(np.where(counted, np.nansum(values, axis=0) / np.maximum(counted, 1), np.nan))

@@ -1,0 +1,107 @@
+"""Cheap looks at samples of the scores' rows, for items that are copies of one another."""
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_array
+from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
+from rankgauge.scores.base import Codes, Scores, Stored
+from rankgauge.scores.rows import Rows
+
+
+def distinct_rows(rows: Array) -> int:
+    rows = np.ascontiguousarray(rows)
+    return len(set(rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()))
+
+
+def rows_of(scores: Scores, side: int, items: Selection) -> Array | None:
+    """Some embeddings or codes of the queries (side 0) or the gallery (side 1), if they are at hand."""
+    embeddings, codes, _, _ = scores.offers
+    if codes is not None:
+        return np.asarray((codes.query, codes.gallery)[side][:, items].T)
+    rows = None if embeddings is None else (embeddings.query, embeddings.gallery)[side]
+    return None if rows is None or rows.lazy else rows.read(items)
+
+
+def copies_among(sample: Rows, rows: Rows) -> list[Array]:
+    """For each row of the sample, the rows that equal it."""
+    # Copies have equal lengths, which rules out nearly every other row without reading it.
+    alike = np.flatnonzero(np.isin(rows.squares, sample.squares))[:4096]
+    candidates, found = rows.read(alike), []
+    for row in sample.read(EVERYTHING):
+        begin_alike = np.flatnonzero(np.all(candidates[:, :8] == row[:8], axis=1))
+        found.append(alike[begin_alike[np.all(candidates[begin_alike] == row, axis=1)]])
+    return found
+
+
+def _only(copies: list[Array]) -> Array:
+    return np.array([own[0] if len(own) == 1 else -1 for own in copies])
+
+
+def _among_codes(codes: Codes, rows: Array) -> Array | None:
+    # Short codes coincide by chance, and learned ones by design.
+    gallery = codes.gallery
+    sample = gallery[:, evenly_spaced(gallery.shape[1], 256)].T
+    if codes.bits < np.log2(gallery.shape[1]) + 8 or distinct_rows(sample) < 0.9 * len(sample):
+        return None
+    copies = []
+    for code in codes.query[:, rows].T:
+        alike = np.flatnonzero((gallery[0] == code[0]) & (gallery[1] == code[1]))
+        copies.append(alike[np.all(code == gallery[:, alike].T, axis=1)])
+    return _only(copies)
+
+
+def _in_matrix(matrix: Stored, rows: Array) -> Array | None:
+    values, (height, width) = matrix.values, matrix.values.shape
+    if width < 3:
+        return None
+    if height == width:
+        others = evenly_spaced(height, 16)[:, None]
+        across, down = as_array(values[rows, others], "scores"), as_array(values[others, rows], "scores")
+        if len(np.unique(across)) > 1 and np.allclose(across, down):
+            return rows
+    # A copy is alone at distance 0 or similarity 1. Among whole numbers, that can be chance.
+    sample = as_array(values[rows], "scores")
+    sample = sample.astype(np.result_type(sample, np.float32))
+    gaps = sample if matrix.sign > 0 else 1 - sample
+    nearest, second = np.partition(gaps, 1, axis=1)[:, :2].T
+    alone = (np.abs(nearest) < 1e-3 * np.minimum(second, 1)) & np.any(sample != np.round(sample), axis=1)
+    return np.where(alone, np.argmin(gaps, axis=1), -1)
+
+
+def _in_lists(lists: Array, gallery: int | None, rows: Array) -> Array | None:
+    """A search of an index with its own items finds each one, and first unless it ties."""
+    sample = evenly_spaced(len(lists), 512)
+    finds_itself = lists[sample] == sample[:, None]
+    always_listed = finds_itself.any(axis=1).all() and 4 * lists.shape[1] <= len(lists)
+    itself = gallery == len(lists) > 8 and (always_listed or finds_itself[:, 0].mean() >= 0.95)
+    return rows if itself else None
+
+
+def duplicates(scores: Scores, rows: Array, gallery: int | None) -> Array | None:
+    """For each of these queries, the one gallery item that is a copy of it, or -1. None if unknown."""
+    embeddings, codes, matrix, lists = scores.offers
+    if embeddings is not None and not embeddings.gallery.lazy:
+        return _only(copies_among(embeddings.query.take(rows), embeddings.gallery))
+    if codes is not None:
+        return _among_codes(codes, rows)
+    if matrix is not None:
+        return _in_matrix(matrix, rows)
+    return None if lists is None else _in_lists(lists, gallery, rows)
+
+
+def shared_run(scores: Scores, rows: Array) -> int | None:
+    """Where the queries begin in the gallery, if its first or last items are the queries in their order."""
+    queries, gallery = scores.shape
+    own = rows_of(scores, 0, rows) if queries <= gallery else None
+    for start in (0, gallery - queries):
+        if own is not None and np.array_equal(own, np.asarray(rows_of(scores, 1, rows + start))):
+            return start
+    return None
+
+
+def repeats_in_a_row(rows: Array) -> int:
+    """How many times each row usually repeats, up to rounding."""
+    rows = np.nan_to_num(rows.astype(float), posinf=0, neginf=0)
+    steps = np.abs(np.diff(rows, axis=0)).max(axis=1, initial=0)
+    changes = np.flatnonzero(steps > 1e-3 * np.ptp(rows, axis=0).max())
+    return int(np.median(np.diff(changes, prepend=-1))) if len(changes) > 1 else 1

@@ -1,0 +1,124 @@
+"""Signs that the input is not what its owner thinks. A false alarm costs trust, so each test is strict."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankgauge.arrays import as_array
+from rankgauge.evaluation import copies
+from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.indexing import evenly_spaced
+from rankgauge.scores.base import Scores
+from rankgauge.scores.rows import Rows
+
+_SAMPLE, _SMALL_SAMPLE = 512, 16
+
+
+def _collapsed(case: Case, scores: Scores) -> Iterator[str]:
+    split, names = case.split, ["query", "gallery"]
+    if split.captioned:
+        names = ["text", "image"] if split.transposed else ["image", "text"]
+    for side, name in enumerate(names[:1] if scores.one_set and split.relevance.one_set else names):
+        items = evenly_spaced(scores.shape[side], _SAMPLE)
+        if (rows := copies.rows_of(scores, side, items)) is None:
+            continue
+        # Few codes are fine while there is about one for each class that the length can tell apart.
+        distinct, classes = copies.distinct_rows(rows), split.relevance.classes_among(side, items)
+        if 2 * distinct <= min(classes, 2 ** min(scores.bits or 32, 32)):
+            yield (
+                f"The {name} {'codes' if scores.bits else 'embeddings'} look collapsed: {len(items)} of "
+                f"them, from {classes} classes, take only {distinct} distinct value(s)."
+            )
+
+
+def _queries_in_gallery(case: Case, scores: Scores) -> Iterator[str]:
+    relevance, asked = case.split.relevance, case.split.asked
+    rows, sample = asked[evenly_spaced(len(asked), _SMALL_SAMPLE)], asked[evenly_spaced(len(asked), _SAMPLE)]
+    # Where item i is query i's only match, lists that begin with it are simply good.
+    if case.lists is not None and np.median(relevance.most_relevant()) <= 1:
+        return
+    found, start = copies.duplicates(scores, rows, case.gallery), copies.shared_run(scores, rows)
+    if start is not None and copies.shared_run(scores, sample) == start:
+        # Good short codes have one value for each class, so equal labels alone can make two sides equal.
+        own = copies.rows_of(scores, 0, sample)
+        if own is not None and copies.distinct_rows(own) > relevance.classes_among(0, sample):
+            found = rows + start
+    if found is None or np.mean(found >= 0) <= 0.5:
+        return
+    ignored = np.zeros(len(rows), bool) if relevance.labels else relevance.judge(rows).ignores(found)
+    if np.mean((found >= 0) & ~ignored) > 0.5:
+        yield (
+            "Most queries are also in the gallery and are not ignored, so each finds itself first. "
+            "Use the one-set form, give cameras, or remove them from the gallery."
+        )
+
+
+def _not_one_set(case: Case, scores: Scores) -> Iterator[str]:
+    rows = evenly_spaced(scores.shape[0], _SMALL_SAMPLE)
+    query, gallery = (copies.rows_of(scores, side, rows) for side in (0, 1))
+    if query is not None and gallery is not None and not np.allclose(query, gallery, rtol=1e-3):
+        yield (
+            "The truth is of one set, so query i ignores gallery item i, but the queries and the gallery "
+            "differ. If they are two sets, give the labels of both, even if they are the same."
+        )
+    elif case.split.relevance.sides_differ():
+        yield (
+            "The scores are of one set, but the queries' labels or ids are not the gallery's. If there are "
+            "two sets, give the scores both."
+        )
+
+
+def keep_every(step: int) -> str:
+    return "Keep every fifth row" if step == 5 else f"Keep one row in {step}"
+
+
+def _repeated_images(scores: Scores) -> Iterator[str]:
+    embeddings, _, matrix, _ = scores.offers
+    if embeddings is not None and not embeddings.query.lazy:
+        images, first = embeddings.query, embeddings.query.read(slice(0, 200))
+    elif matrix is not None:
+        first = as_array(matrix.values[:200, :200], "scores")
+        images = Rows(
+            np.clip(as_array(matrix.values[:, :64], "scores").astype(float), -1e9, 1e9) + 1e-9,
+            "scores",
+            np.float64,
+        )
+    else:
+        return
+    if (run := copies.repeats_in_a_row(first)) > 1:
+        yield (
+            f"Image rows repeat {run} times in a row, as when an image is saved once per caption. "
+            f"{keep_every(run)}: images[::{run}]."
+        )
+    elif scores.shape[0] == scores.shape[1] > _SMALL_SAMPLE:
+        sample = images.take(evenly_spaced(len(images), _SMALL_SAMPLE))
+        repeats = int(np.median([len(own) for own in copies.copies_among(sample, images)]))
+        if 1 < repeats <= len(images) // 4:
+            yield (
+                f"Most image rows occur {repeats} times, as when an image is saved once per caption. Keep "
+                "one row of each image, and say which image each text describes."
+            )
+
+
+def about_input(setup: Setup) -> Iterator[str]:
+    for given in setup.sources:
+        yield from given.warnings
+    yield from setup.truth.warnings
+    asked = [case for case in setup.cases if len(case.split.asked)]
+    for source in dict.fromkeys(case.source for case in asked):
+        case = next(case for case in asked if case.source is source)
+        split, scores = case.split, case.scores.uncorrected
+        yield from split.relevance.warnings
+        yield from _collapsed(case, scores)
+        if split.captioned and case.lists is None:
+            whole = source.scores.uncorrected
+            yield from _repeated_images(whole.transposed() if source.transposed else whole)
+        elif split.relevance.one_set:
+            yield from _not_one_set(case, scores)
+        elif not split.captioned:
+            yield from _queries_in_gallery(case, scores)
+        if source.scores.depends_on_split and (junk := split.relevance.junk_items()):
+            yield (
+                f"The gallery holds {junk} junk item(s), which took part in the re-ranking and changed its "
+                "neighbourhoods. The usual pipelines drop them first."
+            )

@@ -1,0 +1,144 @@
+"""Which measures to compute in each scope, and whether the input can give them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from rankgauge.arrays import Array
+from rankgauge.convention import Convention, as_convention, resolve, with_rules
+from rankgauge.errors import InputError
+from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.metrics.context import Setting
+from rankgauge.metrics.measure import Measure, Names, listed, within
+from rankgauge.metrics.registry import CURVES
+from rankgauge.placement.model import Needs
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One evaluation of a setup. Several plans can share a scan."""
+
+    convention: Convention
+    measures: list[Measure]  # each under its scope
+    settings: dict[Case, Setting]
+    thresholds: Array | None = None  # of a confusion table, in the scores' own units
+
+    def of(self, case: Case) -> list[Measure]:
+        return [m for m in self.measures if m.scope == case.split.scope and not m.definition.spans_directions]
+
+    def needs(self, case: Case) -> Needs | None:
+        """None where nothing is wanted of this case."""
+        setting, measures = self.settings[case], self.of(case)
+        if not len(case.split.asked) or (not measures and self.thresholds is None):
+            return None
+        if not measures:
+            return Needs()
+        # The first relevant item is always placed: it tells a result that is below chance.
+        base = Needs(found=1, index_order=setting.convention.ties == "index")
+        return reduce(or_, (each.definition.needs(each.parameter, setting) for each in measures), base)
+
+
+def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
+    split, scores = case.split, case.source.scores
+    convention = with_rules(convention, split.rules)
+    if convention.cmc != "first_match":
+        if not split.captioned and split.relevance.identities() is None:
+            raise InputError(
+                f"cmc={convention.cmc!r} counts identities, so it needs Identities or Captions as truth."
+            )
+        if case.lists is not None:
+            raise InputError(
+                f"cmc={convention.cmc!r} needs the whole ranking, which ranked lists do not hold."
+            )
+    return Setting(
+        convention,
+        split.relevance,
+        case.ranks,
+        scores.bits,
+        listed=case.lists is not None,
+        directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),
+        one_caption=split.captioned and convention.cmc == "single_gallery_shot",
+        one_scale=scores.one_scale,
+    )
+
+
+def _named(name: str) -> Measure:
+    return Measure.parse_curve(name) if name in CURVES else Measure.parse(name)
+
+
+def _obstacle(measure: Measure, settings: list[Setting]) -> str | None:
+    own = (measure.definition.obstacle(measure.parameter, setting) for setting in settings)
+    of_parts = (_obstacle(_named(name), settings) for name in measure.definition.made_from())
+    return next(filter(None, own), None) or next(filter(None, of_parts), None)
+
+
+def _defaults(case: Case, setup: Setup) -> list[Measure]:
+    names = setup.truth.default_metrics if case.split.metrics is None else case.split.metrics
+    if case.source.scores.bits:
+        names += setup.truth.default_radius_metrics
+    return [Measure.parse(name) for name in names]
+
+
+def _is_wanted(measure: Measure, case: Case) -> bool:
+    return within(case.split.name if measure.definition.spans_directions else case.split.scope, measure.scope)
+
+
+def _with_companions(measures: list[Measure], settings: list[Setting]) -> Iterator[Measure]:
+    found = [own for m in measures for own in (*map(_named, m.definition.made_from()), m)]
+    yield from found
+    for measure in found:
+        yield from (
+            m for m in map(_named, measure.definition.brings(measure.parameter)) if not _obstacle(m, settings)
+        )
+
+
+def _deepest_curves(measures: list[Measure]) -> list[Measure]:
+    """A result holds one curve of each name."""
+    deepest = {m.form: m for m in sorted(measures, key=lambda m: m.depth) if m.is_curve}
+    return [deepest[measure.form] if measure.is_curve else measure for measure in measures]
+
+
+def make_plan(
+    setup: Setup,
+    metrics: Names = None,
+    curves: Names = (),
+    convention: Convention | str | None = None,
+    thresholds: Array | None = None,
+) -> Plan:
+    given = as_convention(setup.truth.convention if convention is None else convention)
+    rules = resolve(given, setup.truth.no_relevant)
+    settings = {case: _setting(case, setup, rules) for case in setup.cases}
+    if given.identity_rule and any(case.split.relevance.rule != given.identity_rule for case in setup.cases):
+        raise InputError(
+            f"The {given.identity_rule} preset needs Identities(..., rule={given.identity_rule!r}) with both "
+            "sides' cameras."
+        )
+    if thresholds is not None and any(s.listed or not s.one_scale for s in settings.values()):
+        raise InputError(
+            "A confusion table needs a score for every pair, all on one scale. Ranked lists hold none, and "
+            "some corrections give each query its own."
+        )
+    asked = [*map(Measure.parse, listed(metrics)), *map(Measure.parse_curve, listed(curves))]
+    for measure in asked:
+        if not any(_is_wanted(measure, case) for case in setup.cases):
+            reason = "it sums both directions" if measure.definition.spans_directions else ""
+            raise InputError(f"Cannot give {measure}: {reason or f'this evaluation has no {measure.scope}'}.")
+
+    measures: list[Measure] = []
+    for scope, cases in setup.scopes.items():
+        own, own_settings = [m for m in asked if _is_wanted(m, cases[0])], [settings[case] for case in cases]
+        for measure in own:
+            if obstacle := _obstacle(measure, own_settings):
+                raise InputError(f"Cannot give {measure.as_asked}: {obstacle}.")
+        if metrics is None:
+            own = [m for m in _defaults(cases[0], setup) if not _obstacle(m, own_settings)] + own
+        for measure in _deepest_curves(list(_with_companions(own, own_settings))):
+            measures.append(
+                measure.under(cases[0].split.name if measure.definition.spans_directions else scope)
+            )
+    if not measures and thresholds is None:
+        raise InputError("No metric or curve was asked for. Leave out metrics to get the defaults.")
+    # Derived numbers come last, as in a paper's table.
+    measures.sort(key=lambda m: (bool(m.definition.made_from()), not m.definition.spans_directions))
+    return Plan(rules, list(dict.fromkeys(measures)), settings, thresholds)

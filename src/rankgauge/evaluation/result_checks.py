@@ -1,0 +1,47 @@
+"""Signs in the counts that the input is not what its owner thinks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankgauge.evaluation.outcomes import Outcome
+from rankgauge.evaluation.plan import Plan
+from rankgauge.evaluation.setup import Case
+from rankgauge.metrics.definition import Summary
+from rankgauge.metrics.measure import Measure
+
+
+def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
+    """`total` is of one trial of the case's scope."""
+    queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
+    if total.unmatched and not case.split.expects_unmatched:
+        fate = "count as zero" if rule == "zero" else "are skipped"
+        counted = f"{total.unmatched} of {total.asked} {queries}"
+        yield f"{counted} have no relevant item; they {fate} (no_relevant={rule!r})."
+    if total.all_relevant and total.all_relevant >= total.asked - total.unmatched:
+        yield (
+            f"Every item is relevant to the {queries}, so any ranking is perfect. Check the labels or ids: "
+            "they may all be the same."
+        )
+    if total.short_lists:
+        yield (
+            f"Without their ignored items, the lists of {total.short_lists} of {total.asked} {queries} are "
+            "shorter than the cutoff, and the missing places count as misses. Search deeper."
+        )
+    hits, expected, variance = total.chance
+    if hits < 0.6 * expected and expected - hits > 4 * np.sqrt(variance):
+        yield (
+            f"The {queries} do clearly worse than chance. Were distances given as similarities, or the "
+            "reverse? Are the labels in the same order as the rows?"
+        )
+    if case.split.captioned and any(measure.form == "recall@K" for measure in plan.of(case)):
+        yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
+
+
+def about_ties(summaries: dict[Measure, Summary]) -> Iterator[str]:
+    ranges = {m: s.tie_range for m, s in summaries.items() if s.tie_range and m.definition.unit == "rate"}
+    wide = [
+        f"{m} from {m.show(low)} to {m.show(high)}" for m, (low, high) in ranges.items() if high - low > 0.01
+    ]
+    if wide:
+        yield f"The tie range is wider than one point: the order of ties alone can move {', '.join(wide)}."

@@ -1,13 +1,15 @@
 """Exact, fast evaluation of hash codes, re-identification and image-text retrieval."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rankgauge.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from rankgauge import compat as compat
     from rankgauge.collector import Collector as Collector
     from rankgauge.convention import Convention as Convention
+    from rankgauge.corrections.reranking import KReciprocal as KReciprocal
     from rankgauge.errors import InputError as InputError
     from rankgauge.errors import InputWarning as InputWarning
     from rankgauge.evaluation.confusion import confusion as confusion
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from rankgauge.reports.explain import Explanation as Explanation
     from rankgauge.reports.explain import explain as explain
     from rankgauge.reports.plots import plot as plot
+    from rankgauge.reports.report import report as report
     from rankgauge.result import Result as Result
     from rankgauge.result import load as load
     from rankgauge.scores.embeddings import Cosine as Cosine
@@ -27,7 +30,6 @@ if TYPE_CHECKING:
     from rankgauge.scores.matrices import Distances as Distances
     from rankgauge.scores.matrices import Similarities as Similarities
     from rankgauge.scores.ranked_lists import RankedLists as RankedLists
-    from rankgauge.scores.reranking import KReciprocal as KReciprocal
     from rankgauge.truth.captions import Captions as Captions
     from rankgauge.truth.identities import Identities as Identities
     from rankgauge.truth.labels import Labels as Labels
@@ -48,7 +50,7 @@ _HOMES = {
     "Identities": "truth.identities",
     "InputError": "errors",
     "InputWarning": "errors",
-    "KReciprocal": "scores.reranking",
+    "KReciprocal": "corrections.reranking",
     "Labels": "truth.labels",
     "Pairs": "truth.pairs",
     "RankedLists": "scores.ranked_lists",
@@ -60,17 +62,20 @@ _HOMES = {
     "explain": "reports.explain",
     "load": "result",
     "plot": "reports.plots",
+    "report": "reports.report",
     "top_k": "evaluation.top_k",
 }
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name == "compat":
-        return import_module("rankgauge.compat")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rankgauge' has no attribute {name!r}")
-    return getattr(import_module(f"rankgauge.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # Or a type checker would accept any name, misspelt ones too.
+
+    def __getattr__(name: str) -> object:
+        if name == "compat":
+            return import_module("rankgauge.compat")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rankgauge' has no attribute {name!r}")
+        return getattr(import_module(f"rankgauge.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.errors import InputError, unknown, whole_number
-from rankgauge.evaluation.agenda import listed
-from rankgauge.metrics.metric import Metric, directed
-from rankgauge.metrics.registry import RSUM_PARTS
+from rankgauge.errors import InputError, unknown, warn_caller, whole_number
+from rankgauge.metrics.aggregate import Estimate
+from rankgauge.metrics.measure import Measure, listed, scoped, split_scope
 from rankgauge.reports import resampling
 from rankgauge.reports.comparison import Cell, Column, Comparison
 from rankgauge.reports.methods import (
@@ -20,13 +19,11 @@ from rankgauge.reports.methods import (
     by_bits,
     by_method,
     common_metrics,
-    directions,
     everything,
     lengths,
     spans_lengths,
 )
-from rankgauge.reports.mixing import rule_changes, truths, warn_of_mixing
-from rankgauge.reports.resampling import Estimator, Sample
+from rankgauge.reports.mixing import mixing_warnings, rule_changes, truths
 from rankgauge.result import Result
 
 _RESAMPLES = 10_000
@@ -43,8 +40,8 @@ def _check_conventions(methods: Methods) -> None:
                 )
 
 
-def _check_truths(trials: Methods) -> None:
-    (first_name, first), *others = truths(trials).items()
+def _check_truths(trials: Methods, columns: list[Column]) -> None:
+    (first_name, first), *others = truths(trials, [column.metric for column in columns]).items()
     for name, own in others:
         if own == first or len({*own, *first}) == 1:
             continue
@@ -59,15 +56,14 @@ def _check_truths(trials: Methods) -> None:
         )
 
 
-def _unit_names(result: Result, direction: str) -> tuple[str, Array]:
-    """What is resampled, and each query's unit, by a name that is the same in every trial."""
-    for group in ("identity", "image"):
-        if directed(direction, group) in list(result.query_groups):
-            return group, result.query_groups[directed(direction, group)].astype(str)
-    count = len(next(iter(result.per_query.values())))
-    classes = result.query_groups.get(directed(direction, "class"), np.zeros(0))
+def _unit_names(result: Result, scope: str, count: int) -> Array:
+    """Each query's unit, by a name that is the same in every trial."""
+    unit = result._scopes[scope].unit
+    if unit != "query":
+        return result.query_groups[scoped(scope, unit)].astype(str)
+    classes = dict(result.query_groups).get(scoped(scope, "class"), np.zeros(0))
     # Trials that share their queries' classes are taken to share their queries.
-    return "query", np.char.add(f"{_checksum(classes)}/{count}/", np.arange(count).astype(str))
+    return np.char.add(f"{_checksum(classes)}/{count}/", np.arange(count).astype(str))
 
 
 def _checksum(classes: Array) -> int:
@@ -83,34 +79,30 @@ class _Units:
     def __init__(self, results: list[Result]) -> None:
         self.kind = "query"
         names, counted = {}, [np.zeros(0, str)]
-        for result in (result for result in results if result.per_query):
-            for direction in directions(result):
-                own = [v for name, v in result.per_query.items() if Metric.parse(name).direction == direction]
-                if own and (result._fingerprint, direction) not in names:
-                    self.kind, names[result._fingerprint, direction] = _unit_names(result, direction)
-                if own:
-                    counted.append(
-                        np.unique(names[result._fingerprint, direction][~np.isnan(own).all(axis=0)])
+        for result in results:
+            for scope, own in result._scopes.items():
+                values = [each for key, each in result.per_query.items() if split_scope(key)[0] == scope]
+                if not values:
+                    continue
+                if (result._fingerprint, scope) not in names:
+                    self.kind, names[result._fingerprint, scope] = (
+                        own.unit,
+                        _unit_names(result, scope, len(values[0])),
                     )
+                counted.append(np.unique(names[result._fingerprint, scope][~np.isnan(values).all(axis=0)]))
         known = np.unique(np.concatenate(counted))
         self.count = len(known)
         self._numbers = {key: np.searchsorted(known, own) for key, own in names.items()}
 
-    def estimator(self, trials: list[Result], name: str) -> Estimator:
-        parts = RSUM_PARTS if name == "rsum" else (name,)
+    def estimate(self, trials: list[Result], name: str) -> Estimate | None:
         samples = []
         for result in trials:
-            for part in parts:
-                direction, values = Metric.parse(part).direction, result.per_query[part]
-                units, weights = (
-                    self._numbers[result._fingerprint, direction],
-                    result._weights.get(direction, np.ones(len(values))),
-                )
-                folds = result._folds.get(direction, np.zeros(len(values)))
-                for fold in np.unique(folds):
-                    counted = ~np.isnan(values) & (folds == fold)
-                    samples.append(Sample(units[counted], values[counted], weights[counted]))
-        return Estimator(samples, Metric.parse(name).definition.median, len(parts))
+            if (own := result._estimate(Measure.of_key(name))) is None:
+                return None
+            samples += [
+                each._replace(units=self._numbers[result._fingerprint, each.scope]) for each in own.samples
+            ]
+        return own and replace(own, samples=samples)
 
 
 def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
@@ -122,15 +114,15 @@ def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
     )
 
 
-def _repeated(estimator: Estimator, samples: int) -> Estimator:
-    return replace(estimator, samples=estimator.samples * (samples // len(estimator.samples)))
+def _repeated(estimate: Estimate, samples: int) -> Estimate:
+    return replace(estimate, samples=estimate.samples * (samples // len(estimate.samples)))
 
 
 def _fill(
     trials: Methods, columns: list[Column], baseline: str, resamples: int, seed: int
 ) -> tuple[dict[tuple[str, Column], Cell], str]:
     """The cells of one code length, and what was resampled."""
-    _check_truths(trials)
+    _check_truths(trials, columns)
     summaries = {
         (name, column): _summary(own, column.metric) for name, own in trials.items() for column in columns
     }
@@ -143,18 +135,18 @@ def _fill(
             )
 
     units = _Units(everything(trials))
-    resampled = [key for key in cells if not key[1].metric.endswith("_auc") and units.count > 1]
-    estimators = {(name, column): units.estimator(trials[name], column.metric) for name, column in resampled}
-    if estimators:
+    found = {(name, column): units.estimate(trials[name], column.metric) for name, column in cells}
+    estimates = {key: own for key, own in found.items() if own is not None and units.count > 1}
+    if estimates:
         for key, interval in zip(
-            estimators,
-            resampling.intervals([*estimators.values()], units.count, resamples, seed),
+            estimates,
+            resampling.intervals([*estimates.values()], units.count, resamples, seed),
             strict=True,
         ):
             cells[key] = replace(cells[key], interval=interval)
     pairs = {}
-    for name, column in (key for key in estimators if key[0] != baseline and baseline in trials):
-        ours, theirs = estimators[name, column], estimators[baseline, column]
+    for name, column in (key for key in estimates if key[0] != baseline and baseline in trials):
+        ours, theirs = estimates[name, column], estimates[baseline, column]
         samples = math.lcm(len(ours.samples), len(theirs.samples))
         pairs[name, column] = _repeated(ours, samples), _repeated(theirs, samples)
     raw = dict(zip(pairs, resampling.p_values([*pairs.values()], units.count, resamples, seed), strict=True))
@@ -182,7 +174,7 @@ def compare(
     """
     methods = by_method(results)
     comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
-    warn_of_mixing(methods)
+    warn_caller(mixing_warnings(methods))
     return comparison
 
 
@@ -202,7 +194,7 @@ def compare_quietly(
     names = common_metrics(methods, None if metrics is None else listed(metrics))
     groups: dict[int | None, Methods] = {None: methods}
     if spans_lengths(methods):
-        names = common_metrics(methods, [Metric.parse(names[0]).undirected]) if metrics is None else names
+        names = common_metrics(methods, [Measure.of_key(names[0]).name]) if metrics is None else names
         split = {name: by_bits(own) for name, own in methods.items()}
         groups = {
             b: {n: own[b] for n, own in split.items() if b in own} for b in lengths(everything(methods))

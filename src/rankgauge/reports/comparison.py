@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rankgauge.metrics.metric import Metric
+from rankgauge.metrics.measure import Measure
 from rankgauge.reports import markup
 from rankgauge.result.names import Named
 
@@ -85,7 +85,7 @@ class Comparison:
         self._baseline, self._unit, self._resamples = baseline, unit, resamples
 
     def _shown(self, name: str, column: Column, notation: _Notation) -> str:
-        cell, metric = self._cells.get((name, column)), Metric.parse(column.metric)
+        cell, metric = self._cells.get((name, column)), Measure.of_key(column.metric)
         if cell is None:
             return notation.missing
         values = [other.value for (_, own), other in self._cells.items() if own == column]
@@ -103,7 +103,9 @@ class Comparison:
         return text + (notation.detail.format(" ".join(details)) if details else "")
 
     def _rows(self, notation: _Notation) -> list[list[str]]:
-        titles = [c.metric if notation is _TERMINAL else Metric.parse(c.metric).title for c in self._columns]
+        titles = [
+            c.metric if notation is _TERMINAL else Measure.of_key(c.metric).title for c in self._columns
+        ]
         head = [
             "Method",
             *(notation.text(title + c.suffix) for title, c in zip(titles, self._columns, strict=True)),
@@ -119,7 +121,7 @@ class Comparison:
     def _legend(self, notation: _Notation) -> str:
         cells, baseline, sentences = self._cells.values(), notation.text(self._baseline), []
         if any(cell.interval for cell in cells):
-            over = f"{_PLURALS[self._unit]} ({self._resamples:,} resamples)"
+            over = f"{_PLURALS.get(self._unit, f'{self._unit}s')} ({self._resamples:,} resamples)"
             sentences.append(notation.text(f"Brackets: 95% bootstrap intervals over {over}."))
         if any(cell.std is not None for cell in cells):
             sentences.append(f"{notation.plus_minus.strip()} standard deviation over trials.")

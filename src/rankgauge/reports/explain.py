@@ -1,20 +1,29 @@
 """Why does my number differ? The same inputs under every convention that applies."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rankgauge.convention import PRESETS, RULES, Convention, resolve
-from rankgauge.errors import InputError
-from rankgauge.evaluation import doubts
-from rankgauge.evaluation.agenda import listed
-from rankgauge.evaluation.evaluate import evaluate_quietly
-from rankgauge.evaluation.runner import Runner
-from rankgauge.evaluation.views import AnyScores, AnyTruth
-from rankgauge.metrics.metric import Metric
+from rankgauge.errors import InputError, warn_caller
+from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.plan import make_plan
+from rankgauge.evaluation.scanning import run_plans
+from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.metrics.measure import Measure, Names, listed
+from rankgauge.placement.runner import Runner
 from rankgauge.reports import markup
 from rankgauge.result import Result
+from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import MEASURES
+from rankgauge.truth.base import Truth
+
+
+def _main_metrics(result: Result) -> list[str]:
+    return [key for key, own in result._measures.items() if not own.definition.auxiliary] or list(
+        result.metrics
+    )
 
 
 @dataclass(frozen=True)
@@ -35,18 +44,36 @@ class Claim:
 
     def lies_within(self, name: str, least: float, greatest: float) -> bool:
         """Whether the claim, read as printed tables have it or as a fraction, rounds from this range."""
-        readings = [(Metric.parse(name).scale, self.margin)]
+        readings = [(Measure.of_key(name).scale, self.margin)]
         # A fraction with fewer than two decimals would match almost anything, so it is read as having two.
-        readings += [(1, min(self.margin, 0.005))] * (not self.text.endswith("%"))
+        if not self.text.endswith("%"):
+            readings.append((1, min(self.margin, 0.005)))
         return any(
             least * scale - margin - 1e-9 <= self.value <= greatest * scale + margin + 1e-9
             for scale, margin in readings
         )
 
+    def is_given_by(self, result: Result) -> bool:
+        return any(self.lies_within(name, result[name], result[name]) for name in _main_metrics(result))
+
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`results` holds a result for each convention, by name. `verdict` says what they show."""
+    """What `explain` found. Print it for a table of the conventions.
+
+    Attributes
+    ----------
+    results : dict of str to Result
+        A result for each convention, by name.
+    verdict : str
+        What they show.
+
+    Examples
+    --------
+    >>> explanation = rg.explain(rg.Distances([[1, 2, 3]]), rg.Pairs([[1]]), "map")
+    >>> explanation.results["default"]["map"], explanation.results["market1501"]["map"]
+    (0.5, 0.25)
+    """
 
     results: dict[str, Result]
     verdict: str
@@ -56,11 +83,11 @@ class Explanation:
         return [(rule, value) for rule, value in asdict(result.convention).items() if value != default[rule]]
 
     def __str__(self) -> str:
-        names = [name for name in self.results["default"].metrics if "empty@" not in name]
+        names = _main_metrics(self.results["default"])
         rows = [["convention", *(f"{name} (tie range)" for name in names), "differs from the default in"]]
         for convention, result in self.results.items():
             changes = " ".join(f"{rule}={value}" for rule, value in self._changes(result))
-            rows.append([convention, *(_figure(result, name) for name in names), changes])
+            rows.append([convention, *(_cell(result, name) for name in names), changes])
         changed = {change for result in self.results.values() for change in self._changes(result)}
         default = asdict(self.results["default"].convention)
         meanings = [
@@ -74,92 +101,140 @@ class Explanation:
     __repr__ = __str__
 
 
-def _figure(result: Result, name: str) -> str:
+def _cell(result: Result, name: str) -> str:
     if name not in result.metrics:
         return "–"
-    show = Metric.parse(name).show
+    show = Measure.of_key(name).show
     least, greatest = map(show, result.tie_range.get(name, (0, 0)))
     return show(result[name]) + ("" if least == greatest else f" ({least} to {greatest})")
 
 
 def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
-    names = [name for name in results["default"].metrics if "empty@" not in name]
-    figures = {
-        name: {way: result for way, result in results.items() if name in result.metrics} for name in names
+    names = _main_metrics(results["default"])
+    having = {
+        name: {label: result for label, result in results.items() if name in result.metrics} for name in names
     }
     if claim is None:
         values, show = (
-            [result[names[0]] for result in figures[names[0]].values()],
-            Metric.parse(names[0]).show,
+            [result[names[0]] for result in having[names[0]].values()],
+            Measure.of_key(names[0]).show,
         )
         if show(min(values)) == show(max(values)):
             return f"Every convention gives a {names[0]} of {show(values[0])}."
         return f"The convention alone moves {names[0]} from {show(min(values))} to {show(max(values))}."
     exact = {
-        n: [way for way, r in own.items() if claim.lies_within(n, r[n], r[n])] for n, own in figures.items()
+        n: [label for label, r in own.items() if claim.lies_within(n, r[n], r[n])]
+        for n, own in having.items()
     }
-    if found := [f"{name} under {', '.join(ways)}" for name, ways in exact.items() if ways]:
+    if found := [
+        f"{name} under {', '.join(conventions)}" for name, conventions in exact.items() if conventions
+    ]:
         return f"{claim.text} is reproduced, to its printed precision, by {'; and by '.join(found)}."
-    for name, own in figures.items():
-        ways = [
-            way
-            for way, r in own.items()
+    for name, own in having.items():
+        conventions = [
+            label
+            for label, r in own.items()
             if name in r.tie_range and claim.lies_within(name, *r.tie_range[name])
         ]
-        if ways:
-            least, greatest = map(Metric.parse(name).show, own[ways[0]].tie_range[name])
+        if conventions:
+            least, greatest = map(Measure.of_key(name).show, own[conventions[0]].tie_range[name])
             return (
                 f"No convention gives {claim.text} exactly, but it lies within the tie range of {name} under "
-                f"{ways[0]} ({least} to {greatest}), so a script that orders ties differently could print it."
+                f"{conventions[0]} ({least} to {greatest}), so a script that orders ties differently "
+                "could print it."
             )
     unranged = [name for name in names if name not in results["default"].tie_range]
     caveat = f" ({', '.join(unranged)} has no tie range to check.)" if unranged else ""
     return f"Nothing reproduces {claim.text}: no convention gives it, and it lies in no tie range.{caveat}"
 
 
+def _conventions(setup: Setup, own: Convention | None) -> dict[str, Convention | str | None]:
+    conventions: dict[str, Convention | str | None] = {"default": None, **{name: name for name in PRESETS}}
+    for rule in RULES["ap_denominator"]:
+        rules: dict[str, Any] = {"ties": "index", "ap_denominator": rule}
+        conventions[f"ap_denominator={rule}"] = Convention(**rules)
+    given = [setup.truth.convention if each is None else each for each in conventions.values()]
+    if own and own not in {resolve(each, setup.truth.no_relevant) for each in given}:
+        conventions["as given"] = own
+    return conventions
+
+
+def _under_each(setup: Setup, metrics: Names, runner: Runner, own: Convention | None) -> dict[str, Result]:
+    """One scan serves every convention that applies."""
+    plans = {}
+    for name, convention in _conventions(setup, own).items():
+        try:
+            plans[name] = make_plan(setup, metrics, (), convention)
+        except InputError:
+            if name == "default":
+                raise
+    warnings, distinct = list(about_input(setup)), {plan.convention: plan for plan in plans.values()}
+    results = {
+        each.plan.convention: each.result(warnings) for each in run_plans(setup, [*distinct.values()], runner)
+    }
+    return {name: replace(results[plan.convention], name=name) for name, plan in plans.items()}
+
+
+def _under_other_measures(scores: AnyScores) -> Iterator[tuple[str, AnyScores]]:
+    """The same embeddings under each other measure, since scripts differ in that too."""
+    given = scores if isinstance(scores, Mapping) else {"": scores}
+    embeddings = {name: own for name, each in given.items() if (own := each.offers.embeddings) is not None}
+    for measure, kind in MEASURES.items():
+        if len(embeddings) == len(given) and any(own.measure != measure for own in embeddings.values()):
+            others: dict[str, Scores] = {name: own.measured_by(kind) for name, own in embeddings.items()}
+            yield measure, others.get("", others)
+
+
 def explain_with(
     scores: AnyScores,
-    truth: AnyTruth,
-    metrics: Iterable[str] | str | None,
+    truth: Truth,
+    metrics: Names,
     claim: Claim | None,
     runner: Runner,
     own: Convention | None = None,
 ) -> Explanation:
     names = None if metrics is None else listed(metrics)
-    results = {"default": evaluate_quietly(scores, truth, names, runner=runner)}
-    by_rules = {results["default"].convention: results["default"]}
-    conventions: dict[str, Any] = {name: name for name in PRESETS}
-    for rule in RULES["ap_denominator"]:
-        rules: dict[str, Any] = {"ties": "index", "ap_denominator": rule}
-        conventions[f"ap_denominator={rule}"] = Convention(**rules)
-    known = {resolve(convention, truth.no_relevant) for convention in [None, *conventions.values()]}
-    for name, convention in (conventions | ({"as given": own} if own and own not in known else {})).items():
-        resolved = resolve(convention, truth.no_relevant)
-        try:
-            results[name] = by_rules.get(resolved) or evaluate_quietly(
-                scores, truth, names, (), convention, runner=runner
-            )
-        except InputError:  # The default has accepted the input, so this convention does not apply to it.
-            continue
-        by_rules[resolved] = results[name]
-    results = {name: replace(result, name=name) for name, result in results.items()}
+    results = _under_each(set_up(scores, truth), names, runner, own)
+    if claim is not None and not any(map(claim.is_given_by, results.values())):
+        for measure, others in _under_other_measures(scores):
+            for name, result in _under_each(set_up(others, truth), names, runner, own).items():
+                if claim.is_given_by(result):
+                    results[f"{name} with {measure}"] = replace(result, name=f"{name} with {measure}")
     return Explanation(results, _verdict(results, claim))
 
 
 def explain(
     scores: AnyScores,
-    truth: AnyTruth,
+    truth: Truth,
     metrics: Iterable[str] | str | None = None,
     *,
     claimed: str | float | None = None,
+    threads: int | None = None,
+    device: Any = None,
+    client: Any = None,
 ) -> Explanation:
-    """Evaluate under the default, each preset that applies, and each `ap_denominator` with index ties.
+    """Evaluate under every convention that applies, to show why another script's number differs.
 
-    `claimed` is a figure from elsewhere, in percent or as a fraction. Pass a string to keep a trailing
-    zero ("17.80"), since it is matched to its printed precision.
+    Parameters
+    ----------
+    scores, truth, metrics, threads, device, client
+        As for `evaluate`.
+    claimed : str or float, optional
+        A number from elsewhere, in percent or as a fraction. It is matched to its printed precision, so
+        pass a string to keep a trailing zero ("17.80"). If no convention gives it, embeddings are also
+        tried under the other measures.
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> scores, truth = rg.Distances([[1, 2, 3]]), rg.Pairs([[1]])
+    >>> print(rg.explain(scores, truth, "map", claimed="25.00").verdict)
+    25.00 is reproduced, to its printed precision, by map under market1501.
     """
-    explanation = explain_with(
-        scores, truth, metrics, None if claimed is None else Claim.parse(claimed), Runner()
-    )
-    doubts.warn(explanation.results["default"].warnings)
+    claim = None if claimed is None else Claim.parse(claimed)
+    explanation = explain_with(scores, truth, metrics, claim, Runner(threads, device, client))
+    warn_caller(explanation.results["default"].warnings)
     return explanation

@@ -7,8 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.metric import Metric, directed, split_direction
-from rankgauge.metrics.pooling import pool
+from rankgauge.metrics.measure import Measure, scoped, split_scope, within
 from rankgauge.result import Result
 
 Results = Result | Sequence[Result] | Mapping[str, Result | Sequence[Result]]
@@ -68,9 +67,10 @@ def labelled_by_length(methods: Methods) -> Methods:
     }
 
 
-def directions(result: Result) -> list[str]:
-    named = (split_direction(name)[0] for name in [*result.metrics, *result.curves] if name != "rsum")
-    return list(dict.fromkeys(named))
+def scopes(result: Result) -> list[str]:
+    """Its splits and directions that hold a metric or a curve."""
+    held = {split_scope(key)[0] for key in [*result.metrics, *result.curves]}
+    return [scope for scope in result._scopes if scope in held]
 
 
 def common_metrics(methods: Methods, wanted: Iterable[str] | None = None) -> list[str]:
@@ -80,12 +80,14 @@ def common_metrics(methods: Methods, wanted: Iterable[str] | None = None) -> lis
     if wanted is None:
         if not common:
             raise InputError("These results have no metric in common. Evaluate them with the same -m.")
-        return [name for name in common if "empty@" not in name] or common
+        return [name for name in common if not Measure.of_key(name).definition.auxiliary] or common
     names = []
-    for name in (str(Metric.parse(text)) for text in wanted):
-        found = [own for own in common if name in (own, split_direction(own)[1])]
+    for text in wanted:
+        asked = Measure.of_key(text) if text in common else Measure.parse(text)
+        held = (Measure.of_key(key) for key in common)
+        found = [str(own) for own in held if own.name == asked.name and within(own.scope, asked.scope)]
         if not found:
-            raise InputError(f"Not every result has {name}. {unknown('metric', name, common)}")
+            raise InputError(f"Not every result has {asked}. {unknown('metric', str(asked), common)}")
         names += found
     if not names:
         raise InputError("No metric was asked for. Leave out metrics to get all that the results share.")
@@ -94,9 +96,11 @@ def common_metrics(methods: Methods, wanted: Iterable[str] | None = None) -> lis
 
 def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[float, int]]:
     """For each class, identity or camera, the metric over its queries and their number."""
-    metric = Metric.parse(name)
-    values, labels = result.per_query[name], result.query_groups[directed(metric.direction, group)]
-    counted, weights = ~np.isnan(values), result._weights.get(metric.direction)
+    metric = Measure.of_key(name)
+    values, labels = result.per_query[name], result.query_groups[scoped(metric.scope, group)]
+    counted, estimate = ~np.isnan(values), result._estimate(metric)
+    if estimate is None:
+        return {}
     members: dict[int | str, Array]
     if labels.ndim == 2:
         members = {label: np.flatnonzero(counted & (column > 0)) for label, column in enumerate(labels.T)}
@@ -104,22 +108,17 @@ def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[fl
         order = np.flatnonzero(counted)[np.argsort(labels[counted], kind="stable")]
         names, starts = np.unique(labels[order], return_index=True)
         members = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
-    return {
-        label: (
-            pool(values[own], None if weights is None else weights[own], None, metric.definition.median),
-            len(own),
-        )
-        for label, own in members.items()
-        if len(own)
-    }
+    return {label: (estimate.among(own).value(), len(own)) for label, own in members.items() if len(own)}
 
 
 def hardest_first(result: Result, direction: str) -> tuple[str, Array]:
     """The metric that tells queries apart best, and the counted queries from its worst value to its best."""
-    names = [name for name in result.per_query if split_direction(name)[0] == direction]
-    if not names:
+    measures = [own for own in map(Measure.of_key, result.per_query) if own.scope == direction]
+    measures = [own for own in measures if result._estimate(own) is not None]
+    if not measures:
         return "", np.zeros(0, int)
-    name = next((name for name in names if "hit@" not in name), names[0]).replace("median", "mean")
-    name = name if name in result.per_query else name.replace("mean", "median")
-    values = result.per_query[name] * (-1 if Metric.parse(name).definition.less_is_better else 1)
+    # hit@K takes only two values, and a median of a few queries says little.
+    measure = min(measures, key=lambda own: {"hit@K": 2, "median_rank": 1}.get(own.form, 0))
+    name = str(measure)
+    values = result.per_query[name] * (-1 if measure.definition.less_is_better else 1)
     return name, np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]

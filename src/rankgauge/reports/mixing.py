@@ -1,11 +1,10 @@
 """Warnings about results that are averaged or shown together although they measure different things."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
-from rankgauge.errors import InputWarning
+from rankgauge.metrics.measure import split_scope
 from rankgauge.reports.methods import Methods, everything, labelled_by_length
 from rankgauge.result import Result
 
@@ -18,14 +17,23 @@ def rule_changes(first: Result, second: Result) -> str:
     )
 
 
-def truths(methods: Methods) -> dict[str, list[str]]:
-    """For each method, a text for each result that is equal where the truths are."""
-    sized = all(
-        result._sizes[1] for result in everything(methods)
-    )  # Ranked lists may not know their gallery.
+def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
+    """For each method, a text for each result that is equal where the truths behind these keys are.
+
+    By default they are the keys that all results have.
+    """
+    results = everything(methods)
+    wanted = {split_scope(key)[0] for key in keys} if keys else set(results[0]._scopes)
+    shared = sorted(scope for scope in wanted if all(scope in result._scopes for result in results))
+    # Results of one direction and of both differ as wholes, yet share the truth of that direction.
+    if len({tuple(result._scopes) for result in results}) > 1:
+        own = {id(result): [result._scopes[scope].truth for scope in shared] for result in results}
+        if shared and all(map(all, own.values())):
+            return {name: [" ".join(own[id(r)]) for r in trials] for name, trials in methods.items()}
+    sized = all(result._sizes[1] for result in results)  # Ranked lists may not know their gallery.
     return {
-        name: [r._fingerprint + (f" on {r._sizes[1]} items" if sized else "") for r in results]
-        for name, results in methods.items()
+        name: [r._fingerprint + (f" on {r._sizes[1]} items" if sized else "") for r in trials]
+        for name, trials in methods.items()
     }
 
 
@@ -81,14 +89,26 @@ def _about_truths(groups: Methods) -> Iterator[str]:
         )
 
 
+def _about_depths(groups: Methods) -> Iterator[str]:
+    results = everything(groups)
+    depths = {scope.depth for result in results for scope in result._scopes.values()}
+    # A list's depth is not known in results of format 1.
+    if len(depths) < 2 or any(not scope.truth for result in results for scope in result._scopes.values()):
+        return
+    # Without a cutoff of its own, a metric counts whatever the lists hold.
+    measures = (measure for result in results for measure in result._measures.values())
+    if uncut := [measure.name for measure in measures if measure.parameter is None]:
+        shown = _listed(
+            "the whole ranking" if depth is None else str(depth) for depth in sorted(depths, key=str)
+        )
+        yield (
+            f"These results rank to different depths ({shown}), and that alone changes {_listed(uncut)}. "
+            "Use a cutoff that all of them reach, as in map@10."
+        )
+
+
 def mixing_warnings(methods: Methods) -> list[str]:
     """What is unlike among each method's trials, and among the methods and code lengths."""
     groups = labelled_by_length(methods)
     found = [warning for label, trials in groups.items() for warning in _about_trials(label, trials)]
-    return [*found, *_about_conventions(groups), *_about_truths(groups)]
-
-
-def warn_of_mixing(methods: Methods) -> None:
-    """Warn the caller of the public function that calls this."""
-    for warning in mixing_warnings(methods):
-        warnings.warn(warning, InputWarning, stacklevel=3)
+    return [*found, *_about_conventions(groups), *_about_truths(groups), *_about_depths(groups)]

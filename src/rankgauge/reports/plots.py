@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.metric import Metric, directed
+from rankgauge.errors import InputError, unknown, warn_caller
+from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports import figures
 from rankgauge.reports.figures import PaperFigure, Style
 from rankgauge.reports.methods import (
@@ -18,12 +18,12 @@ from rankgauge.reports.methods import (
     by_bits,
     by_method,
     common_metrics,
-    directions,
     everything,
     lengths,
+    scopes,
     spans_lengths,
 )
-from rankgauge.reports.mixing import warn_of_mixing
+from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.result import Result
 
 # The curve that each kind reads, and its columns along x and y.
@@ -48,7 +48,7 @@ class Series(NamedTuple):
 
 def _curve(series: Series, name: str, column: str) -> Any:
     """The mean over trials, as far as all of them reach."""
-    key = directed(series.direction, name)
+    key = scoped(series.direction, name)
     if any(key not in list(result.curves) for result in series.results):
         raise InputError(
             f"{series.label!r} has no {key} curve. Evaluate it with curves=[{name!r}] (--curve {name})."
@@ -84,7 +84,7 @@ def _draw_curves(ax: Axes, kind: str, all_series: list[Series]) -> dict[str, Any
 def _draw_bits(ax: Axes, metric: str, all_series: list[Series]) -> dict[str, Any]:
     handles, ticks = {}, set()
     for series in all_series:
-        trials, name = by_bits(series.results), directed(series.direction, metric)
+        trials, name = by_bits(series.results), scoped(series.direction, metric)
         bits = [length for length in trials if length]
         if len(bits) < len(trials):
             raise InputError(
@@ -96,7 +96,7 @@ def _draw_bits(ax: Axes, metric: str, all_series: list[Series]) -> dict[str, Any
     ax.set_xscale("log", base=2)
     ax.set_xticks(sorted(ticks), [str(tick) for tick in sorted(ticks)])
     ax.minorticks_off()
-    figures.dress(ax, "Code length (bits)", Metric.parse(metric).title)
+    figures.dress(ax, "Code length (bits)", Measure.of_key(metric).title)
     return handles
 
 
@@ -108,7 +108,7 @@ def class_group(result: Result) -> str | None:
 def _draw_classes(ax: Axes, metric: str, all_series: list[Series]) -> dict[str, Any]:
     means, group = [], class_group(all_series[0].results[0])
     for series in all_series:
-        name = directed(series.direction, metric)
+        name = scoped(series.direction, metric)
         if group is None or any(class_group(r) != group or name not in r.per_query for r in series.results):
             raise InputError(
                 f"per_class needs Labels or Identities and per-query values, which {series.label!r} lacks "
@@ -141,7 +141,7 @@ def _draw_classes(ax: Axes, metric: str, all_series: list[Series]) -> dict[str, 
     texts = [str(classes[place]) for place in named]
     rotation = 90 if len(texts) * max(map(len, texts)) > 36 else 0
     ax.set_xticks(named, texts, rotation=rotation, parse_math=False, usetex=False)
-    figures.dress(ax, str(group).capitalize(), Metric.parse(metric).title)
+    figures.dress(ax, str(group).capitalize(), Measure.of_key(metric).title)
     ax.grid(False, axis="x")
     ax.margins(x=0.01)
     return handles
@@ -156,11 +156,11 @@ class _Request(NamedTuple):
     def of(cls, methods: Methods, kind: str, metric: str | None, direction: str | None) -> "_Request":
         if kind not in KINDS:
             raise unknown("kind of plot", kind, KINDS)
-        available, name = directions(everything(methods)[0]), ""
+        available, name = scopes(everything(methods)[0]), ""
         if kind not in CURVE_KINDS:
-            held = [Metric.parse(each) for each in common_metrics(methods, [metric] if metric else None)]
-            name = held[0].undirected
-            available = [each.direction for each in held if each.undirected == name]
+            held = [Measure.of_key(each) for each in common_metrics(methods, [metric] if metric else None)]
+            name = held[0].name
+            available = [each.scope for each in held if each.name == name]
         if direction is not None and direction not in available:
             others = ", ".join(filter(None, available)) or "one, which has no name"
             raise InputError(f"These results have no direction {direction!r} to draw. They have {others}.")
@@ -201,7 +201,7 @@ def plot(
     """
     methods = by_method(results)
     ax = _single_panel(methods, _Request.of(methods, kind, metric, direction), ax)
-    warn_of_mixing(methods)
+    warn_caller(mixing_warnings(methods))
     return ax
 
 

@@ -10,8 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rankgauge.atomic import FilePath, write_text
 from rankgauge.convention import PRESETS, RULES, Convention, resolve
-from rankgauge.errors import InputError
-from rankgauge.metrics.metric import Metric, directed, split_direction
+from rankgauge.errors import InputError, warn_caller
+from rankgauge.metrics.measure import Measure, scoped, split_scope
+from rankgauge.metrics.registry import CURVES
 from rankgauge.reports.compare import compare_quietly
 from rankgauge.reports.methods import (
     Methods,
@@ -19,10 +20,10 @@ from rankgauge.reports.methods import (
     breakdown,
     by_method,
     common_metrics,
-    directions,
     everything,
     hardest_first,
     labelled_by_length,
+    scopes,
     spans_lengths,
 )
 from rankgauge.reports.mixing import mixing_warnings
@@ -48,16 +49,11 @@ class Listing(NamedTuple):
 
 def method_sentence(result: Result) -> str:
     """The rules that bear on this result's numbers, in words."""
-    names = " ".join([*result.metrics, *result.curves])
-    forms = {Metric.parse(name).form for name in result.metrics}
-    bears = {
-        "ap_denominator": "map@K" in forms,
-        "ap_integration": "map" in names,
-        "no_hit": "map@K" in forms,
-        "empty_ball": "@h" in names or "pr_radius" in names,
-        "cmc": "hit@" in names or "cmc" in names,
-    }
-    rules = [RULES[rule][value] for rule, value in asdict(result.convention).items() if bears.get(rule, True)]
+    curves = (CURVES.get(split_scope(key)[1]) for key in result.curves)
+    bearing = {"ties", "no_relevant", *(rule for curve in curves if curve for rule in curve.rules(None))}
+    bearing |= {rule for own in result._measures.values() for rule in own.definition.rules(own.parameter)}
+    rules = [RULES[rule][value] for rule, value in asdict(result.convention).items() if rule in bearing]
+    rules += filter(None, [result.protocol])
     fallback = result.convention.no_relevant or "skip"
     presets = [name for name in PRESETS if resolve(Convention.preset(name), fallback) == result.convention]
     under = f"the {presets[0]} convention" if len(presets) == 1 else "this convention"
@@ -80,7 +76,7 @@ def _tables(methods: Methods) -> tuple[list[str], str]:
         # A table for each direction, or across code lengths for each metric, keeps them narrow.
         groups: dict[str, list[str]] = {}
         for name in common_metrics(methods):
-            groups.setdefault(name if spans_lengths(methods) else split_direction(name)[0], []).append(name)
+            groups.setdefault(name if spans_lengths(methods) else split_scope(name)[0], []).append(name)
         return [compare_quietly(methods, group)._repr_html_() for group in groups.values()], ""
     except InputError as error:
         apart = [compare_quietly({label: [result]}) for label, result in _labelled(methods).items()]
@@ -90,9 +86,7 @@ def _tables(methods: Methods) -> tuple[list[str], str]:
 def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
     drawings: list[tuple[str, str, Methods]] = []
     for kind, caption in _FIGURES.items():
-        having = {
-            n: [r for r in own if directed(directions(r)[0], kind) in r.curves] for n, own in methods.items()
-        }
+        having = {n: [r for r in own if scoped(scopes(r)[0], kind) in r.curves] for n, own in methods.items()}
         drawings.append((kind, caption, {name: own for name, own in having.items() if own}))
     if spans_lengths(methods):
         drawings.append(("bits", "By code length", methods))
@@ -107,7 +101,7 @@ def _figures(methods: Methods) -> Iterator[tuple[str, str]]:
 
 def _breakdowns(results: dict[str, Result]) -> Iterator[Listing]:
     for key in dict.fromkeys(key for result in results.values() for key in result.query_groups):
-        direction, group = split_direction(key)
+        direction, group = split_scope(key)
         having = {
             label: r
             for label, r in results.items()
@@ -115,7 +109,7 @@ def _breakdowns(results: dict[str, Result]) -> Iterator[Listing]:
         }
         if group == "image" or not having:
             continue
-        metric = Metric.parse(hardest_first(next(iter(having.values())), direction)[0])
+        metric = Measure.of_key(hardest_first(next(iter(having.values())), direction)[0])
         columns = {
             label: breakdown(r, str(metric), group)
             for label, r in having.items()
@@ -141,15 +135,13 @@ def _breakdowns(results: dict[str, Result]) -> Iterator[Listing]:
 
 def _hardest(results: dict[str, Result]) -> Iterator[Listing]:
     for label, result in results.items():
-        for direction in directions(result):
+        for direction in scopes(result):
             name, ranked = hardest_first(result, direction)
             if not name:
                 continue
-            metric = Metric.parse(name)
+            metric = Measure.of_key(name)
             groups = {
-                split_direction(k)[1]: v
-                for k, v in result.query_groups.items()
-                if split_direction(k)[0] == direction
+                split_scope(k)[1]: v for k, v in result.query_groups.items() if split_scope(k)[0] == direction
             }
             rows = [
                 [
@@ -186,3 +178,22 @@ def write_report(results: Results, path: FilePath, strips: Sequence[Strip] = ())
         strips=strips,
     )
     write_text(path, page)
+
+
+def report(results: Results, path: FilePath) -> None:
+    """Write one self-contained HTML page about some results.
+
+    Parameters
+    ----------
+    results : Result, list of Result, or dict of name to Result or list of Result
+    path : str or Path
+        The file appears only when it is whole.
+
+    Examples
+    --------
+    >>> result = rg.evaluate(rg.Distances([[1, 2], [2, 1]]), rg.Labels([0, 1], [0, 1]), name="ours")
+    >>> rg.report(result, "report.html")
+    """
+    methods = by_method(results)
+    write_report(methods, path)
+    warn_caller(mixing_warnings(methods))

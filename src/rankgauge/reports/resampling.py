@@ -5,69 +5,17 @@ of resamples is one matrix product, and memory does not grow with their number.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from rankgauge.arrays import Array
 from rankgauge.indexing import cached_chunks
+from rankgauge.metrics.aggregate import Estimate
 
 _CHUNK_VALUES, _BATCH_VALUES = 1 << 21, 1 << 22
-
-
-class Sample(NamedTuple):
-    """The counted queries of one trial, direction and fold."""
-
-    units: Array
-    values: Array
-    weights: Array
-
-
-@dataclass(frozen=True)
-class Estimator:
-    """`scale` times the mean, over the samples, of each one's mean or median."""
-
-    samples: list[Sample]
-    median: bool
-    scale: float
-
-    def levels(self, *others: "Estimator") -> Array:
-        estimators = (self, *others) if self.median else ()
-        return np.unique(
-            np.concatenate([[], *(s.values for estimator in estimators for s in estimator.samples)])
-        )
-
-    def table(self, units: int, levels: Array) -> Any:
-        """Units × sums: for a mean, each sample's total and weight; for a median, its count of each level."""
-        if self.median:
-            parts = [(s.weights, (s.units, np.searchsorted(levels, s.values))) for s in self.samples]
-            return sparse.hstack(
-                [sparse.coo_array(part, (units, len(levels))) for part in parts], format="csc"
-            )
-        sums = [
-            np.bincount(s.units, terms, units)
-            for s in self.samples
-            for terms in (s.weights * s.values, s.weights)
-        ]
-        return np.array(sums).T
-
-    def of_sums(self, sums: Array, levels: Array) -> Array:
-        sums = sums.reshape(len(sums), len(self.samples), -1)
-        if self.median:
-            running = np.cumsum(sums, axis=2)
-            weight = running[:, :, -1]
-            half = weight[:, :, None] / 2
-            values = (
-                levels[np.argmax(running >= half, axis=2)] + levels[np.argmax(running > half, axis=2)]
-            ) / 2
-        else:
-            weight = sums[:, :, 1]
-            values = sums[:, :, 0] / np.maximum(weight, 1e-9)
-        present = weight > 1e-9
-        return np.asarray(self.scale * (values * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1))
 
 
 class _Statistic(NamedTuple):
@@ -111,35 +59,33 @@ def _resampled(
         yield from out
 
 
-def intervals(
-    estimators: list[Estimator], units: int, resamples: int, seed: int
-) -> list[tuple[float, float]]:
+def intervals(estimates: list[Estimate], units: int, resamples: int, seed: int) -> list[tuple[float, float]]:
     """95% percentile intervals, widened as Student's t is where the units are few."""
 
     def draw(rng: np.random.Generator) -> Array:
         return np.bincount(rng.integers(units, size=units), minlength=units)
 
-    def statistic(estimator: Estimator) -> _Statistic:
-        levels = estimator.levels()
-        return _Statistic(estimator.table(units, levels), partial(estimator.of_sums, levels=levels))
+    def statistic(estimate: Estimate) -> _Statistic:
+        levels = estimate.levels()
+        return _Statistic(estimate.table(units, levels), partial(estimate.of_sums, levels=levels))
 
     tail = special.ndtr(np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, 0.025))
     ends = (
         np.quantile(values, [tail, 1 - tail])
-        for values in _resampled(map(statistic, estimators), draw, resamples, seed)
+        for values in _resampled(map(statistic, estimates), draw, resamples, seed)
     )
     return [(float(low), float(high)) for low, high in ends]
 
 
-def p_values(pairs: list[tuple[Estimator, Estimator]], units: int, resamples: int, seed: int) -> list[float]:
+def p_values(pairs: list[tuple[Estimate, Estimate]], units: int, resamples: int, seed: int) -> list[float]:
     """Two-sided: each unit's values are swapped between the two methods at random."""
 
     def draw(rng: np.random.Generator) -> Array:
         return rng.integers(2, size=units, dtype=bool)
 
-    def statistic(pair: tuple[Estimator, Estimator]) -> _Statistic:
+    def statistic(pair: tuple[Estimate, Estimate]) -> _Statistic:
         levels = pair[0].levels(pair[1])
-        ours, theirs = (estimator.table(units, levels) for estimator in pair)
+        ours, theirs = (estimate.table(units, levels) for estimate in pair)
         totals = [np.asarray(table.sum(axis=0)).reshape(1, -1) for table in (ours, theirs)]
 
         def gap(moved: Array) -> Array:

@@ -9,15 +9,14 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
+from rankgauge.evaluation.setup import Setup
 from rankgauge.evaluation.top_k import nearest_in
-from rankgauge.evaluation.views import AnyScores, AnyTruth, lay_out
 from rankgauge.indexing import evenly_spaced
-from rankgauge.metrics.metric import Metric
+from rankgauge.metrics.measure import Measure
 from rankgauge.pictures import open_picture
-from rankgauge.placement.placers import verdicts_of
+from rankgauge.placement.runner import Runner
 from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
-from rankgauge.threads import no_tick
 
 _STRIPS, _TOP, _THUMBNAIL = 8, 10, (160, 160)
 
@@ -57,30 +56,30 @@ def _shown(items: Items, index: int, problems: list[str], hit: bool = False) -> 
 
 
 def make_strips(
-    scores: AnyScores, truth: AnyTruth, result: Result, queries: Items, gallery: Items
+    setup: Setup, result: Result, rows: Items, columns: Items, runner: Runner
 ) -> tuple[list[Strip], list[str]]:
     """Strips for queries spread evenly from the hardest to the easiest, and any trouble with the images."""
-    strips, layout = [], lay_out(scores, truth)
+    strips = []
     problems: list[str] = []
-    for way in layout.queries:
-        name, ranked = hardest_first(result, way)
-        views = [view for view in layout.views if view.direction == way]
-        asking, answering = (
-            (gallery, queries) if way == "t2i" and views[0].columns is not None else (queries, gallery)
-        )
-        for position in ranked[evenly_spaced(len(ranked), _STRIPS)]:
-            view = next(view for view in views if position in view.positions)
-            row = np.flatnonzero(view.positions == position)
-            found = nearest_in(view, min(_TOP, view.width), row, no_tick)[0]
-            hits = verdicts_of(view.truth, row, view.one_set).find_listed(found)[0] >= 0
-            items = found[0] if view.columns is None else view.columns[found[0]]
-            top = [
-                _shown(answering, items[rank], problems, bool(hits[rank]))
-                for rank in np.flatnonzero(found[0] >= 0)
-            ]
-            metric = Metric.parse(name)
-            title = f"Query {position}: {metric.title} {metric.show(result.per_query[name][position])}"
-            strips.append(Strip(title, _shown(asking, position, problems), top))
+    for scope in setup.scopes:
+        name, ranked = hardest_first(result, scope)
+        wanted, by_place = ranked[evenly_spaced(len(ranked), _STRIPS)], {}
+        for case in setup.first_trial(scope):
+            split = case.split
+            asking, answering = (columns, rows) if split.transposed else (rows, columns)
+            if not len(queries := np.flatnonzero(np.isin(split.places, wanted))):
+                continue
+            found = nearest_in(case, min(_TOP, case.ranks), queries, runner)[0]
+            hits, measure = split.relevance.judge(queries).find_listed(found) >= 0, Measure.of_key(name)
+            for query, items, own_hits in zip(queries, case.in_gallery(found), hits, strict=True):
+                place, row = split.places[query], query if split.queries is None else split.queries[query]
+                top = [
+                    _shown(answering, items[rank], problems, bool(own_hits[rank]))
+                    for rank in np.flatnonzero(items >= 0)
+                ]
+                title = f"Query {place}: {measure.title} {measure.show(result.per_query[name][place])}"
+                by_place[place] = Strip(title, _shown(asking, int(row), problems), top)
+        strips += [by_place[place] for place in wanted if place in by_place]
     if problems:
         problems = [
             f"{len(set(problems))} image(s) are shown by name only; check --image-root. {problems[0]}"

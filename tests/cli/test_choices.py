@@ -21,7 +21,7 @@ def people(rng):
 
 def said(run, part):
     assert run.code == 0, run.err
-    return " ".join(json.loads(run.out)[part])
+    return str(json.loads(run.out)[part])
 
 
 def with_column(people, what, shift=0):
@@ -56,7 +56,7 @@ def test_what_a_table_loses_is_recorded(cli, people):
     np.savez("b.npz", **people)
     rows = [f"{n}.jpg,{','.join(map(str, row))},fine" for n, row in enumerate(people["query"].tolist())]
     Path("q.csv").write_text("\n".join(["Run 3", "file,a,b,c,d,e,f,remark", *rows]))
-    assert json.loads(cli("reid", "b.npz", "--query", "q.csv", "--json").out)["protocol"] == [
+    assert json.loads(cli("reid", "b.npz", "--query", "q.csv", "--json").out)["protocol"].split("; ")[1:] == [
         "2 header, title or comment row(s) of --query set aside",
         "column(s) file, remark of --query set aside",
     ]

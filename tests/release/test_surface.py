@@ -8,8 +8,7 @@ import rankgauge as rg
 from rankgauge import compat
 from rankgauge.cli.commands import app
 from rankgauge.convention import PRESETS, RULES
-from rankgauge.metrics.curves import CURVES
-from rankgauge.metrics.registry import METRICS
+from rankgauge.metrics.registry import CURVES, METRICS
 from rankgauge.reports.comparison import Cell
 from rankgauge.reports.plots import KINDS
 from rankgauge.truth.identities import IGNORED_BY_RULE
@@ -46,8 +45,13 @@ def surface():
     yield from (f"preset {name} {rg.Convention.preset(name)}" for name in PRESETS)
 
 
+def promises(line):
+    """A parameter that has gained a default still keeps the promise of one that had none."""
+    return {line, line.partition("=")[0]} if line.startswith("call") else {line}
+
+
 def test_the_surface_is_as_promised():
     pinned, found = set(Path(__file__).with_name("surface.txt").read_text().splitlines()), set(surface())
-    assert pinned - found == set(), "These were promised."
+    assert pinned - set().union(*map(promises, found)) == set(), "These were promised."
     # A new metric or value needs no line to be added; a new name, argument or flag does.
     assert {line for line in found - pinned if not line.startswith("value")} == set()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rankgauge.cli.pairing import caption_file, check_repeats, count_images_and_
 from rankgauge.cli.scoring import RawScores
 from rankgauge.embedding.bundle import find_images
 from rankgauge.errors import InputError, whole_number
+from rankgauge.files.bundles import TWO_MATRICES
 from rankgauge.files.captions import CaptionFile
 from rankgauge.reports.strips import Items
 from rankgauge.truth.captions import Captions
@@ -28,10 +30,21 @@ def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
 
 
 def image_text(
-    inputs: Inputs, measure: str | None, per_image: int | None, split: str | None, direction: str, folds: int
+    inputs: Inputs,
+    measure: str | None,
+    per_image: int | None,
+    split: str | None,
+    direction: Literal["both", "i2t", "t2i"],
+    folds: int,
 ) -> Task:
     per_image = None if per_image is None else whole_number(per_image, "--captions-per-image")
-    raw = RawScores(inputs, ("images", "texts"))
+    matrices = inputs.matrices_by_direction("images", "texts")
+    if matrices and len(matrices) < len(TWO_MATRICES):
+        raise InputError(
+            f"{inputs.bundle} holds only {next(iter(matrices.values()))}. Give it as --similarities."
+        )
+    raws = {own: RawScores(inputs, (), name) for own, name in matrices.items()}
+    raw = raws["i2t"] if raws else RawScores(inputs, ("images", "texts"))
     file = caption_file(inputs, raw, split)
     check_repeats(raw, file, per_image)
     images, texts = count_images_and_texts(raw, file, per_image, direction)
@@ -42,6 +55,10 @@ def image_text(
             if per_image
             else "text i taken to describe image i"
         )
+    if raws:
+        shapes = {"i2t": (images, texts), "t2i": (texts, images)}
+        scores_by_direction = {own: raws[own].computed(shapes[own]) for own in truth.directions}
+        return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, file))
     if not raw.kind:
         first = raw.sides[0][0]
         if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
@@ -57,7 +74,7 @@ def image_text(
         return Task(scores, truth, ["cmc"], _pictures(inputs, file), name)
     listed_by_text = raw.kind == "ranked_lists" and direction == "t2i"
     computed = raw.computed((texts, images) if listed_by_text else (images, texts))
-    if file.images and raw.kind != "ranked_lists" and getattr(computed, "shape", None) != (images, texts):
+    if file.images and raw.kind != "ranked_lists" and computed.shape != (images, texts):
         raise InputError(
             f"The captions are {texts} of {images} images, but the matrix has shape {raw.shape}."
         )

@@ -10,14 +10,15 @@ import numpy as np
 from rankgauge.arrays import Array, as_whole
 from rankgauge.cli.options import Shared
 from rankgauge.errors import InputError
-from rankgauge.evaluation.views import AnyScores, AnyTruth
-from rankgauge.files.bundles import USUAL_KEYS, find_key, looks_like_cameras
+from rankgauge.evaluation.setup import AnyScores
+from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Loaded, Sources
 from rankgauge.reports.strips import Items
+from rankgauge.truth.base import Truth
 
 Files = Mapping[str, str | list[str] | None]
 SIDES = ("query", "gallery")
@@ -27,7 +28,7 @@ COMPUTED = ("distances", "similarities", "ranked_lists")
 @dataclass(frozen=True)
 class Task:
     scores: AnyScores
-    truth: AnyTruth
+    truth: Truth
     usual_curves: list[str]
     pictures: tuple[Items, Items] | None = None
     name: str | None = None
@@ -122,6 +123,14 @@ class Inputs:
             self.protocol.append(f"scored by the bundle's {used or 'features'}, not by its {flag_of(name)}")
         return used
 
+    def matrices_by_direction(self, *features: str) -> dict[str, str]:
+        """The names of a bundle's similarities for each direction, unless a flag gives other scores."""
+        flagged = any(name in self.flags for name in (*features, *COMPUTED))
+        held = {direction: name for direction, name in TWO_MATRICES.items() if not flagged and self.has(name)}
+        if held and any(map(self.has, (*features, *COMPUTED))):
+            self.protocol.append(f"scored by the bundle's {' and '.join(held.values())}")
+        return held
+
     def from_zero(self, loaded: Loaded) -> Array:
         """Indices counted from 0. -1 stays as padding."""
         base, indices = self.shared.evaluation.index_base, as_whole(loaded.values, loaded.origin)
@@ -140,6 +149,11 @@ class Inputs:
         values = self._matched(loaded, what, counts)
         self.per_item_values |= dict(zip(names, values, strict=True))
         return values
+
+    def group(self, name: str, source: str, counts: set[int]) -> Array:
+        """The values of one --group."""
+        flag = f"group {name}"
+        return self._tidied(flag, self._recorded(flag, self.sources.load(source, "labels")), counts).values
 
     def _matched(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
         """The sides in one type, with an item in each row."""

@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import evenly_spaced
 from rankgauge.cli.inputs import Inputs
 from rankgauge.cli.options import Codes
 from rankgauge.errors import InputError
+from rankgauge.indexing import evenly_spaced
 from rankgauge.scores.base import Scores
-from rankgauge.scores.embeddings import Cosine, Dot, Embeddings, Euclidean
+from rankgauge.scores.embeddings import MEASURES
 from rankgauge.scores.hamming import Hamming
-
-MEASURES: dict[str, type[Embeddings]] = {"cosine": Cosine, "dot": Dot, "euclidean": Euclidean}
 
 
 def _cosine_misranks(features: Any) -> bool:

@@ -73,6 +73,12 @@ class Evaluation:
     explain: Annotated[bool, flag("Show the figures under every convention.")] = False
     claimed: Annotated[str | None, flag("Say which conventions give this published figure.")] = None
     name: Annotated[str | None, flag("The method's name. By default, the input file's.")] = None
+    tag: Annotated[
+        list[str] | None, flag("What tells this run from others, as dataset=COCO. Repeatable.")
+    ] = None
+    group: Annotated[
+        list[str] | None, flag("A value per query to break results down by, as site=FILE. Repeatable.")
+    ] = None
     json: Annotated[bool, flag("Print one JSON object.")] = False
     output: Annotated[
         Path | None, flag("Save the result, with the task's usual curves.", "--output", "-o")
@@ -83,7 +89,7 @@ class Evaluation:
         False
     )
     index_base: Annotated[int, flag("What index files count from: 0 or 1.")] = 0
-    threads: Annotated[int | None, flag("By default, one for each core.")] = None
+    threads: Annotated[int | None, flag("By default, as many as the process may use.")] = None
     device: Annotated[str | None, flag("A PyTorch device to count on, such as cuda.")] = None
     scheduler: Annotated[str | None, flag("The address of a Dask scheduler to count on.")] = None
     progress: Annotated[bool | None, flag("Force the progress bar on or off.", negative="--no-progress")] = (

@@ -8,7 +8,8 @@ from rankgauge.arrays import Array, as_vector
 from rankgauge.cli.inputs import Inputs, flag_of, set_aside_clauses
 from rankgauge.cli.scoring import RawScores
 from rankgauge.errors import InputError
-from rankgauge.evaluation.doubts import keep_every, repeats_in_a_row
+from rankgauge.evaluation.copies import repeats_in_a_row
+from rankgauge.evaluation.input_checks import keep_every
 from rankgauge.files.captions import CaptionFile, read_captions
 
 

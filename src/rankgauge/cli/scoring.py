@@ -33,9 +33,10 @@ def _as_rows(loaded: Loaded) -> Loaded:
 class RawScores:
     """The files of the scores, before it is known how many queries and gallery items there are."""
 
-    def __init__(self, inputs: Inputs, features: tuple[str, ...]) -> None:
-        self.inputs, self.kind = inputs, inputs.computed(*features)
-        self.names = (self.kind,) if self.kind else features
+    def __init__(self, inputs: Inputs, features: tuple[str, ...], matrix: str | None = None) -> None:
+        """`matrix` names a bundle's similarities of one direction, to be read in place of the features."""
+        self.inputs, self.kind = inputs, "similarities" if matrix else inputs.computed(*features)
+        self.names = (matrix or self.kind,) if self.kind else features
         role: Role = "scores" if self.kind else "numbers"
         self.sides = [list(map(_as_rows, inputs.load_all(name, role))) for name in self.names]
 
@@ -69,7 +70,7 @@ class RawScores:
             self.inputs.protocol.append(f"the square {what} read with a query in each row, not as {layout}")
         return False
 
-    def computed(self, counts: tuple[int, ...]) -> Scores | RankedLists:
+    def computed(self, counts: tuple[int, ...]) -> Scores:
         first = self.sides[0][0]
         shape = first.values.shape
         if self.kind == "ranked_lists":

@@ -1,20 +1,22 @@
 """The scores and truth of `hashing`, `retrieval` and `reid`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from rankgauge.cli.identities import identity_arrays
 from rankgauge.cli.inputs import SIDES, Inputs, Task
+from rankgauge.cli.listed_pairs import listed_pairs
 from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
+from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
-from rankgauge.evaluation.views import AnyScores, CrossModal
+from rankgauge.evaluation.setup import ONE_SET
 from rankgauge.files.bundles import CROSS_MODAL
 from rankgauge.reports.strips import Items
-from rankgauge.scores.reranking import KReciprocal
 from rankgauge.scores.shards import as_table_or_shards
-from rankgauge.truth.identities import Identities
+from rankgauge.truth.base import Relevance
+from rankgauge.truth.identities import NO_CAMERAS, Identities, Rule
 from rankgauge.truth.labels import Labels
 
 
@@ -26,34 +28,53 @@ def _diagonal(raw: RawScores, inputs: Inputs, lacking: str) -> list[Any]:
     return [np.arange(raw.shape[0])] * 2
 
 
+def _note_one_set(inputs: Inputs, flags: str) -> None:
+    inputs.protocol.append(ONE_SET)
+    names = inputs.sources_of("query_names")
+    if unused := [key for key in inputs.unused_keys() if f"{inputs.bundle}:{key}" not in names]:
+        inputs.warnings.append(
+            f"{inputs.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
+            f"with {flags}."
+        )
+
+
+def _truth(inputs: Inputs, raw: RawScores, sides: tuple[str, ...]) -> tuple[Relevance, tuple[int, ...]]:
+    """With the numbers of queries and gallery items."""
+    has_labels = inputs.has("query_labels") or inputs.has("gallery_labels")
+    if "pairs" in inputs.flags or (inputs.has("pairs") and not has_labels):
+        if "query_labels" in inputs.flags or "gallery_labels" in inputs.flags:
+            raise InputError("Give either --pairs or labels, not both.")
+        counts = raw.shape[:1] if raw.kind == "ranked_lists" else (raw.shape[0], raw.shape[-1])
+        return listed_pairs(inputs, counts), counts
+    if "ignore" in inputs.flags:
+        raise InputError("--ignore lists items to leave out of --pairs, so it needs that flag.")
+    if inputs.has("query_labels") or len(sides) > 1:
+        labels = Labels(*inputs.per_item("labels", "labels", raw.counts, sides))
+    else:
+        labels = Labels(*_diagonal(raw, inputs, "query_labels"))
+    return labels, (labels.queries, labels.gallery)
+
+
 def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
     one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
     sides = SIDES[:1] if one_set else SIDES
-    raws = {
-        way: RawScores(inputs, names) for way, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
+    raws = {own: RawScores(inputs, (), name) for own, name in inputs.matrices_by_direction(*SIDES).items()}
+    raws = raws or {
+        own: RawScores(inputs, names) for own, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
     }
     raw = next(iter(raws.values()))
-    if inputs.has("query_labels") or not one_set:
-        truth = Labels(*inputs.per_item("labels", "labels", raw.counts, sides))
-    else:
-        truth = Labels(*_diagonal(raw, inputs, "query_labels"))
-    counts = truth.queries, truth.gallery
+    truth, counts = _truth(inputs, raw, sides)
     inputs.warn_of_unused_cameras("For re-identification, use the reid command.")
-    if truth.one_set:
-        inputs.protocol.append("no gallery, so each item queries all the others")
-        names = inputs.sources_of("query_names")
-        if unused := [key for key in inputs.unused_keys() if f"{inputs.bundle}:{key}" not in names]:
-            inputs.warnings.append(
-                f"{inputs.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
-                "with --gallery and --gallery-labels."
-            )
-    scores: AnyScores
-    if raw.kind:
-        scores, curves = raw.computed(counts), ["pr_rank"]
-    else:
-        directions = {way: measured(inputs, measure, *own.features(counts)) for way, own in raws.items()}
-        scores = CrossModal(directions) if cross_modal else directions[""]
-    return Task(scores, truth, curves, inputs.pictures(counts, truth.one_set))
+    one_set = truth.one_set or (one_set and not raw.kind)
+    if one_set:
+        _note_one_set(inputs, "--gallery and --gallery-labels")
+    scores = {
+        direction: own.computed(counts) if own.kind else measured(inputs, measure, *own.features(counts))
+        for direction, own in raws.items()
+    }
+    return Task(
+        scores.get("", scores), truth, ["pr_rank"] if raw.kind else curves, inputs.pictures(counts, one_set)
+    )
 
 
 def hashing(inputs: Inputs) -> Task:
@@ -65,15 +86,15 @@ def retrieval(inputs: Inputs, measure: str | None) -> Task:
     return _labelled(inputs, measure, ["pr_rank"])
 
 
-def _identity_arrays(inputs: Inputs, raw: RawScores) -> dict[str, Any]:
+def _identity_arrays(inputs: Inputs, raw: RawScores, sides: tuple[str, ...]) -> dict[str, Any]:
     arrays = identity_arrays(inputs, raw.counts)
     if not arrays:
         return dict(zip(("query_ids", "gallery_ids"), _diagonal(raw, inputs, "query_ids"), strict=True))
-    for name in ("query_ids", "gallery_ids"):
+    for name in (f"{side}_ids" for side in sides):
         if name not in arrays:
             raise inputs.missing(name)
     if "query_cameras" not in arrays:
-        inputs.protocol.append("no cameras, so same-camera matches count")
+        inputs.protocol.append(NO_CAMERAS)
         inputs.warn_of_unused_cameras("Name them with --query-cameras and --gallery-cameras.")
     return arrays
 
@@ -86,31 +107,37 @@ def reid(
     rerank: bool,
     reranking: dict[str, Any],
 ) -> Task:
-    raw = RawScores(inputs, SIDES)
+    one_set = not any(inputs.has(f"gallery{what}") for what in ("", "_ids", "_names", "_cameras"))
+    sides = SIDES[:1] if one_set else SIDES
+    raw = RawScores(inputs, sides)
     if reranking and not rerank:
         raise InputError(f"--{next(iter(reranking))} tunes the re-ranking, so it needs --rerank.")
     if rerank and raw.kind:
         raise InputError("--rerank needs the features themselves, as --query and --gallery.")
     rule = rule or ("sysu" if str(inputs.shared.rules.preset).lower() == "sysu" else "market")
 
-    def identities(query_ids: Any, gallery_ids: Any, **more: Any) -> Identities:
+    def identities(query_ids: Any, gallery_ids: Any = None, **more: Any) -> Identities:
         junk = None if junk_id.lower() == "none" else junk_id
-        return Identities(query_ids, gallery_ids, rule=rule, junk_id=junk, **more)
+        return Identities(query_ids, gallery_ids, rule=cast(Rule, rule), junk_id=junk, **more)
 
-    arrays = _identity_arrays(inputs, raw)
+    arrays = _identity_arrays(inputs, raw, sides)
     truth = identities(**arrays)
     counts = truth.queries, truth.gallery
-    pictures = inputs.pictures(counts)
+    pictures = inputs.pictures(counts, truth.one_set)
+    if truth.one_set:
+        _note_one_set(inputs, "--gallery and --gallery-ids")
     if raw.kind:
         return Task(raw.computed(counts), truth, ["cmc"], pictures)
-    query, gallery = raw.features(counts)
+    features = raw.features(counts)
     if rerank and truth.junk.any():
         inputs.protocol.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
         kept = np.flatnonzero(~truth.junk)
         truth = identities(
-            **{name: own[kept] if name.startswith("gallery") else own for name, own in arrays.items()}
+            **{name: own[kept] if name.startswith(sides[-1]) else own for name, own in arrays.items()}
         )
-        gallery = as_table_or_shards(gallery, "gallery")[kept]
-        pictures = pictures and (pictures[0], Items(pictures[1].names[kept], pictures[1].root))
-    scores: Any = measured(inputs, measure, query, gallery)
+        features[-1] = as_table_or_shards(features[-1], "gallery")[kept]
+        if pictures:
+            gallery = Items(pictures[1].names[kept], pictures[1].root)
+            pictures = gallery if one_set else pictures[0], gallery
+    scores: Any = measured(inputs, measure, *features)
     return Task(KReciprocal(scores, **reranking) if rerank else scores, truth, ["cmc"], pictures)

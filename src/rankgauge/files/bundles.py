@@ -18,6 +18,8 @@ USUAL_KEYS = {
     "distances": ("distances", "distmat"),
 }
 CROSS_MODAL = {"i2t": ("q_img", "r_txt"), "t2i": ("q_txt", "r_img")}
+# Similarities, each of its own queries × its own gallery.
+TWO_MATRICES = {"i2t": "scores_i2t", "t2i": "scores_t2i"}
 _CAMERA = re.compile(r"(cam(era)?s?([_-]?(ids?|labels?))?|(?<![a-z])[qg]?cids?)(?![a-z])", re.I)
 
 

@@ -4,7 +4,8 @@ from enum import Enum
 
 import numpy as np
 
-from rankgauge.arrays import Array, evenly_spaced
+from rankgauge.arrays import Array
+from rankgauge.indexing import evenly_spaced
 
 
 class Content(Enum):

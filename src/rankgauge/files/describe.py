@@ -19,7 +19,6 @@ from rankgauge.files.contents import CODES, LABELS, Content, content_of
 from rankgauge.files.image_names import ids_and_cameras, load_names
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
 from rankgauge.files.sources import Sources
-from rankgauge.indexing import evenly_spaced
 
 
 class Described(NamedTuple):

@@ -12,6 +12,10 @@ Gallery = Annotated[
     list[str] | None, flag("A row per gallery item. Repeat it for a gallery in several files.")
 ]
 LabelFile = Annotated[str | None, flag("A class per item, or multi-hot rows.")]
+PairFile = Annotated[
+    str | None, flag("In place of labels: each query's relevant indices, or a matrix of grades.")
+]
+IgnoreFile = Annotated[str | None, flag("With --pairs: the items that leave each query's ranking.")]
 Names = Annotated[str | None, flag("A list of image names, or a folder of images.")]
 Measure = Annotated[
     Literal["cosine", "dot", "euclidean", "hamming"] | None,

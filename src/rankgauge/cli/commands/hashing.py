@@ -8,8 +8,10 @@ from rankgauge.cli.commands.flags import (
     RULES,
     Bundle,
     Gallery,
+    IgnoreFile,
     LabelFile,
     Names,
+    PairFile,
     Query,
 )
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
@@ -23,6 +25,8 @@ def hashing(
     gallery: Gallery = None,
     query_labels: LabelFile = None,
     gallery_labels: LabelFile = None,
+    pairs: PairFile = None,
+    ignore: IgnoreFile = None,
     query_names: Names = None,
     gallery_names: Names = None,
     codes: Codes = CODES,
@@ -44,6 +48,6 @@ def hashing(
         "query_labels": query_labels,
         "gallery_labels": gallery_labels,
     }
-    files |= {"query_names": query_names, "gallery_names": gallery_names}
+    files |= {"query_names": query_names, "gallery_names": gallery_names, "pairs": pairs, "ignore": ignore}
     shared = Shared(codes, computed, evaluation, rules, reading)
     run(bundle, files, shared, tasks.hashing)

@@ -8,9 +8,11 @@ from rankgauge.cli.commands.flags import (
     RULES,
     Bundle,
     Gallery,
+    IgnoreFile,
     LabelFile,
     Measure,
     Names,
+    PairFile,
     Query,
 )
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
@@ -24,6 +26,8 @@ def retrieval(
     gallery: Gallery = None,
     query_labels: LabelFile = None,
     gallery_labels: LabelFile = None,
+    pairs: PairFile = None,
+    ignore: IgnoreFile = None,
     measure: Measure = None,
     query_names: Names = None,
     gallery_names: Names = None,
@@ -46,7 +50,7 @@ def retrieval(
         "query_labels": query_labels,
         "gallery_labels": gallery_labels,
     }
-    files |= {"query_names": query_names, "gallery_names": gallery_names}
+    files |= {"query_names": query_names, "gallery_names": gallery_names, "pairs": pairs, "ignore": ignore}
     run(
         bundle,
         files,

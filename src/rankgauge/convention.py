@@ -41,7 +41,27 @@ RULES: dict[str, dict[str, str]] = {
         "identity": "Rank-K counts distinct identities up to the first match",
         "single_gallery_shot": "Rank-K is the exact mean over all draws of one gallery item per identity",
     },
+    "gain": {
+        "exponential": "nDCG's gain is 2^grade − 1",
+        "linear": "nDCG's gain is the grade",
+    },
+    "precision_cutoff": {
+        "ranking": "precision@K is divided by K, or by the length of a shorter ranking",
+        "fixed": "precision@K is divided by K, however short the ranking",
+        "last_relevant": "precision@K stops at the last relevant item, if that comes before rank K",
+    },
+    "median": {
+        "middle": "the median of an even number of ranks lies halfway between the middle two",
+        "lower": "the median of an even number of ranks is the lower of the middle two",
+        "floor": "the median rank is rounded down",
+    },
+    "ranks": {
+        "items": "the mean and median rank count gallery items",
+        "identities": "the mean and median rank count distinct identities",
+    },
 }
+# Only some benchmarks need these, so a convention prints them only where they are not the default.
+RARE_RULES = ("gain", "precision_cutoff", "median", "ranks")
 
 # These are defined on a single order of the gallery.
 IMPLY_INDEX_TIES = {
@@ -49,6 +69,8 @@ IMPLY_INDEX_TIES = {
     "ap_integration": "trapezoid",
     "no_hit": "skip",
     "cmc": "identity",
+    "precision_cutoff": "last_relevant",
+    "ranks": "identities",
 }
 
 PRESETS: dict[str, dict[str, str]] = {
@@ -89,6 +111,13 @@ class Convention(Public):
         The same for an empty Hamming ball.
     cmc : "first_match", "identity" or "single_gallery_shot"
         How hit@K and the CMC curve count ranks.
+    gain : "exponential" or "linear"
+        What a grade is worth in nDCG.
+    precision_cutoff : "ranking", "fixed" or "last_relevant"
+        What precision@K is divided by, where the ranking or the relevant items end before rank K.
+    median : "middle", "lower" or "floor"
+    ranks : "items" or "identities"
+        What the mean and median rank count.
 
     Examples
     --------
@@ -108,6 +137,10 @@ class Convention(Public):
     no_hit: Literal["zero", "skip"] = "zero"
     empty_ball: Literal["zero", "skip", "skip_no_hit"] = "zero"
     cmc: Literal["first_match", "identity", "single_gallery_shot"] = "first_match"
+    gain: Literal["exponential", "linear"] = "exponential"
+    precision_cutoff: Literal["ranking", "fixed", "last_relevant"] = "ranking"
+    median: Literal["middle", "lower", "floor"] = "middle"
+    ranks: Literal["items", "identities"] = "items"
 
     def __post_init__(self) -> None:
         for field, value in asdict(self).items():
@@ -150,7 +183,10 @@ class Convention(Public):
         return convention
 
     def __str__(self) -> str:
-        return " ".join(f"{field}={value}" for field, value in asdict(self).items() if value is not None)
+        unsaid = {field: next(iter(RULES[field])) for field in RARE_RULES}
+        return " ".join(
+            f"{field}={value}" for field, value in asdict(self).items() if value != unsaid.get(field)
+        )
 
 
 def as_convention(given: Convention | str | None) -> Convention:

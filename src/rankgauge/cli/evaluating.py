@@ -13,7 +13,7 @@ from rankgauge.atomic import check_outputs
 from rankgauge.cli.inputs import Files, Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
 from rankgauge.cli.outputs import check_report_name, check_result_name, strict_json
-from rankgauge.convention import Convention
+from rankgauge.convention import Convention, as_convention, with_rules
 from rankgauge.errors import InputError, import_extra
 from rankgauge.evaluation.confusion import as_thresholds
 from rankgauge.evaluation.evaluate import evaluate_setup
@@ -25,11 +25,15 @@ from rankgauge.reports.markup import aligned, one_line
 from rankgauge.reports.strips import make_strips
 from rankgauge.result import Result
 from rankgauge.result.tags import checked_tags, tag_from_text
+from rankgauge.truth.base import Truth
 
 
-def _convention(rules: Rules) -> Convention:
+def _convention(rules: Rules, truth: Truth | None = None) -> Convention:
+    """Without a preset, the flags change the truth's own convention."""
     changes = {rule: value for rule, value in asdict(rules).items() if value is not None and rule != "preset"}
-    return Convention(**changes) if rules.preset is None else Convention.preset(rules.preset, **changes)
+    if rules.preset is not None:
+        return Convention.preset(rules.preset, **changes)
+    return with_rules(as_convention(None if truth is None else truth.convention), changes)
 
 
 @contextmanager
@@ -125,7 +129,8 @@ def assignments(flag: str, given: list[str] | None, example: str) -> dict[str, s
 
 
 def run(bundle: str | None, files: Files, shared: Shared, build: Callable[[Inputs], Task]) -> None:
-    options, convention = shared.evaluation, _convention(shared.rules)
+    options = shared.evaluation
+    _convention(shared.rules)  # A misspelt rule is refused before the files are read.
     claim = None if options.claimed is None else Claim.parse(options.claimed)
     metrics = options.metric and [
         str(Measure.parse(name)) for given in options.metric for name in given.split(",")
@@ -141,7 +146,7 @@ def run(bundle: str | None, files: Files, shared: Shared, build: Callable[[Input
     check_outputs([options.output, options.report], [])
     inputs = Inputs(bundle, files, shared)
     task = build(inputs)
-    setup = set_up(task.scores, task.truth)
+    setup, convention = set_up(task.scores, task.truth), _convention(shared.rules, task.truth)
     if group_files:
         counts = {count for count in setup.extent[:2] if count}
         groups = {name: inputs.group(name, source, counts) for name, source in group_files.items()}

@@ -58,6 +58,10 @@ class Rules:
     no_hit: Annotated[str | None, _rule("no_hit")] = None
     empty_ball: Annotated[str | None, _rule("empty_ball")] = None
     cmc: Annotated[str | None, _rule("cmc")] = None
+    gain: Annotated[str | None, _rule("gain")] = None
+    precision_cutoff: Annotated[str | None, _rule("precision_cutoff")] = None
+    median: Annotated[str | None, _rule("median")] = None
+    ranks: Annotated[str | None, _rule("ranks")] = None
 
 
 @Parameter(name="*", group="Evaluation")

@@ -139,7 +139,7 @@ class Accumulator:
         self.check_relevant()
         setup, summaries = self.setup, self._summaries()
         by_key = {str(measure): summary for measure, summary in summaries.items()}
-        warnings = [*input_warnings]
+        warnings = [*input_warnings, *self.plan.warnings]
         for scope, cases in setup.scopes.items():
             if (total := self._total(setup.first_trial(scope))) is not None:
                 warnings += result_checks.about_queries(cases[0], self.plan, total)

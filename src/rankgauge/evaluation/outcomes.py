@@ -49,6 +49,9 @@ class Reader:
 
     @property
     def deepest_cutoff(self) -> int:
+        """Down to which rank lists must be known."""
+        if self.setting.unlisted_are_misses:
+            return 0
         return max((m.parameter for m in self.measures if m.form.endswith("@K")), default=0)
 
     def __call__(self, queries: Array, placement: Placement, tick: Tick) -> Outcome:

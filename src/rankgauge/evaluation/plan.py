@@ -23,6 +23,7 @@ class Plan:
     measures: list[Measure]  # each under its scope
     settings: dict[Case, Setting]
     thresholds: Array | None = None  # of a confusion table, in the scores' own units
+    warnings: tuple[str, ...] = ()
 
     def of(self, case: Case) -> list[Measure]:
         return [m for m in self.measures if m.scope == case.split.scope and not m.definition.spans_directions]
@@ -42,21 +43,20 @@ class Plan:
 def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
     split, scores = case.split, case.source.scores
     convention = with_rules(convention, split.rules)
-    if convention.cmc != "first_match":
-        if not split.captioned and split.relevance.identities() is None:
-            raise InputError(
-                f"cmc={convention.cmc!r} counts identities, so it needs Identities or Captions as truth."
-            )
-        if case.lists is not None:
-            raise InputError(
-                f"cmc={convention.cmc!r} needs the whole ranking, which ranked lists do not hold."
-            )
+    by_identity = [f"cmc={convention.cmc!r}"] if convention.cmc != "first_match" else []
+    if convention.ranks == "identities":
+        by_identity.append("ranks='identities'")
+    if by_identity and not split.captioned and split.relevance.identities() is None:
+        raise InputError(f"{by_identity[0]} counts identities, so it needs Identities or Captions as truth.")
+    if by_identity and case.lists is not None:
+        raise InputError(f"{by_identity[0]} needs the whole ranking, which ranked lists do not hold.")
     return Setting(
         convention,
         split.relevance,
         case.ranks,
         scores.bits,
         listed=case.lists is not None,
+        unlisted_are_misses=split.unlisted_are_misses,
         directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),
         one_caption=split.captioned and convention.cmc == "single_gallery_shot",
         one_scale=scores.one_scale,
@@ -139,6 +139,7 @@ def make_plan(
             )
     if not measures and thresholds is None:
         raise InputError("No metric or curve was asked for. Leave out metrics to get the defaults.")
+    warnings = setup.truth.preset_warnings() if given.identity_rule else ()
     # Derived numbers come last, as in a paper's table.
     measures.sort(key=lambda m: (bool(m.definition.made_from()), not m.definition.spans_directions))
-    return Plan(rules, list(dict.fromkeys(measures)), settings, thresholds)
+    return Plan(rules, list(dict.fromkeys(measures)), settings, thresholds, warnings)

@@ -10,7 +10,8 @@ import numpy as np
 
 from rankgauge.arrays import Array
 
-Statistic = Literal["mean", "median"]
+# The mean, or a median as the convention names it.
+Statistic = Literal["mean", "middle", "lower", "floor"]
 
 
 class Sample(NamedTuple):
@@ -94,8 +95,11 @@ class Estimate:
         else:
             running = np.cumsum(sums, axis=2)
             weight, half = running[:, :, -1], running[:, :, -1:] / 2
-            values = (
-                levels[np.argmax(running >= half, axis=2)] + levels[np.argmax(running > half, axis=2)]
-            ) / 2
+            lower, upper = (
+                levels[np.argmax(running >= half, axis=2)],
+                levels[np.argmax(running > half, axis=2)],
+            )
+            values = lower if self.statistic == "lower" else (lower + upper) / 2
+            values = np.floor(values) if self.statistic == "floor" else values
         present = weight > 1e-9
         return np.asarray(self.scale * (values * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1))

@@ -22,6 +22,7 @@ class Setting:
     ranks: int  # how many of a query's ranks are known
     bits: int | None = None
     listed: bool = False  # whether those ranks are all that is known, without scores
+    unlisted_are_misses: bool = False
     directions: int = 1  # in the split
     one_caption: bool = False  # whether the single shot is also drawn among the queries
     one_scale: bool = True  # whether the scores of different queries can be compared

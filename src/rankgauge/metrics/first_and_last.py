@@ -7,6 +7,7 @@ from rankgauge.compiled import kernel
 from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
 from rankgauge.placement.model import Groups, Placement
+from rankgauge.ragged import offsets
 
 _NEGLIGIBLE = 1e-18
 
@@ -65,13 +66,18 @@ def reciprocal_rank(order: Groups, context: Context) -> Array:
 
 
 def inverse_negative_penalty(order: Groups, context: Context) -> Array:
-    return np.asarray(context.total * _means(order, context, last=True)[1])
+    all_ranked = np.diff(offsets(order.relevant)[order.starts]) == context.total
+    return np.asarray(all_ranked * context.total * _means(order, context, last=True)[1])
 
 
 def first_rank(order: Groups, context: Context) -> Array:
     ranks, placed = np.full(len(context.total), np.nan), np.diff(order.starts) > 0
     first = order.starts[:-1][placed]
-    ranks[placed] = order.ahead[first] + (order.size[first] + 1.0) / (order.relevant[first] + 1.0)
+    negatives = context.placement.negatives
+    if negatives is not None and context.convention.ranks == "identities":
+        ranks[placed] = np.count_nonzero(negatives.ahead[first], axis=1) + 1
+    else:
+        ranks[placed] = order.ahead[first] + (order.size[first] + 1.0) / (order.relevant[first] + 1.0)
     return ranks
 
 

@@ -29,7 +29,7 @@ def _has_more_relevant(relevance: Relevance, most: int) -> bool:
     bounds = relevance.most_relevant()
     suspects = np.flatnonzero(bounds > most)
     chunks = cached_chunks(len(suspects), int(bounds.max()), 1 << 20)
-    return any(relevance.judge(suspects[chunk]).relevant.counts.max() > most for chunk in chunks)
+    return any(relevance.judge(suspects[chunk]).totals.max() > most for chunk in chunks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class PerQuery(Definition):
     reads: Literal["top", "first", "top_r", "all"] = "top"
     graded: bool = False
     median: bool = False
+    ruled_by: tuple[str, ...] = ()  # the rules that bear on it, besides those in `fixed_by`
     tie_range: Callable[[Function, Context], Range] | None = over_extremes
     # Rules that define the metric on one order only, and so take away its tie range.
     fixed_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -50,10 +51,13 @@ class PerQuery(Definition):
     def _unlisted(self, cutoff: int | None, setting: Setting) -> str | None:
         if not setting.listed:
             return None
-        too_deep = (cutoff or 0) > setting.ranks or self.reads == "all" or self.unit == "rank"
-        if too_deep or (self.reads == "top_r" and _has_more_relevant(setting.relevance, setting.ranks)):
+        if self.reads == "all" or self.unit == "rank":
             return beyond_lists(setting)
-        return None
+        too_deep = (cutoff or 0) > setting.ranks
+        too_deep = too_deep or (
+            self.reads == "top_r" and _has_more_relevant(setting.relevance, setting.ranks)
+        )
+        return beyond_lists(setting) if too_deep and not setting.unlisted_are_misses else None
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         if self.reads == "first":
@@ -61,10 +65,10 @@ class PerQuery(Definition):
         return Needs(depth=min(parameter or ALL, ALL) if self.reads == "top" else ALL, grades=self.graded)
 
     def rules(self, parameter: Any) -> tuple[str, ...]:
-        return tuple(self.fixed_by)
+        return (*self.fixed_by, *self.ruled_by)
 
     def statistic(self, convention: Convention) -> Statistic:
-        return "median" if self.median else "mean"
+        return convention.median if self.median else "mean"
 
     def _has_range(self, convention: Convention) -> bool:
         fixed = any(getattr(convention, rule) in values for rule, values in self.fixed_by.items())
@@ -119,6 +123,13 @@ class Hit(PerQuery):
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         return first_match_needs(setting.convention)
+
+
+class FirstRank(PerQuery):
+    """Its ranks are counted as the `ranks` rule says."""
+
+    def needs(self, parameter: Any, setting: Setting) -> Needs:
+        return Needs(found=1, identities=setting.convention.ranks == "identities")
 
 
 class AveragePrecisionAtK(PerQuery):

@@ -6,7 +6,7 @@ from rankgauge.metrics import radius, top_sums
 from rankgauge.metrics.curves import ByRadius, ByRank, CumulativeMatch, Curve
 from rankgauge.metrics.definition import Definition
 from rankgauge.metrics.derived import AreaUnder, SumOverDirections
-from rankgauge.metrics.per_query import AveragePrecisionAtK, Hit, PerQuery, WithinRadius
+from rankgauge.metrics.per_query import AveragePrecisionAtK, FirstRank, Hit, PerQuery, WithinRadius
 
 _IR = "Manning, Raghavan and Schütze, Introduction to Information Retrieval, 2008"
 _MUSGRAVE = "Musgrave, Belongie and Lim, A Metric Learning Reality Check, ECCV 2020"
@@ -16,6 +16,7 @@ _YE = "Ye et al., Deep Learning for Person Re-identification: A Survey and Outlo
 _TRAPEZOID: dict[str, tuple[str, ...]] = {"ap_integration": ("trapezoid",)}
 _AP_AT_K = {**_TRAPEZOID, "ap_denominator": ("first_relevant",), "no_hit": ("skip",)}
 _BY_IDENTITY: dict[str, tuple[str, ...]] = {"cmc": ("identity", "single_gallery_shot")}
+_AMONG_IDENTITIES: dict[str, tuple[str, ...]] = {"ranks": ("identities",)}
 
 # K stands for a cutoff, D for a Hamming radius and F for a fraction.
 METRICS: dict[str, Definition] = {
@@ -26,7 +27,12 @@ METRICS: dict[str, Definition] = {
         fixed_by=_BY_IDENTITY,
     ),
     "recall@K": PerQuery(top_sums.recall, formula="(relevant items in the top K) / R", source=_IR),
-    "precision@K": PerQuery(top_sums.precision, formula="(relevant items in the top K) / K", source=_IR),
+    "precision@K": PerQuery(
+        top_sums.precision,
+        fixed_by={"precision_cutoff": ("last_relevant",)},
+        formula="(relevant items in the top K) / K",
+        source=_IR,
+    ),
     "map": PerQuery(
         ap.average_precision, formula="(Σ i / rᵢ) / R", source=_IR, title="mAP", fixed_by=_TRAPEZOID
     ),
@@ -59,9 +65,18 @@ METRICS: dict[str, Definition] = {
         title="mINP",
         reads="all",
     ),
-    "mean_rank": PerQuery(ends.first_rank, formula="r₁", unit="rank", reads="first", less_is_better=True),
-    "median_rank": PerQuery(
+    "mean_rank": FirstRank(
         ends.first_rank,
+        fixed_by=_AMONG_IDENTITIES,
+        formula="r₁",
+        unit="rank",
+        reads="first",
+        less_is_better=True,
+    ),
+    "median_rank": FirstRank(
+        ends.first_rank,
+        fixed_by=_AMONG_IDENTITIES,
+        ruled_by=("median",),
         formula="r₁, with the median taken over queries",
         unit="rank",
         reads="first",
@@ -70,13 +85,19 @@ METRICS: dict[str, Definition] = {
     ),
     "ndcg": PerQuery(
         top_sums.ndcg,
-        formula="Σ (2^grade − 1) / log₂(rank + 1), over that of the ideal order",
+        ruled_by=("gain",),
+        formula="Σ `gain` / log₂(rank + 1), over that of the ideal order",
         source=_BURGES,
         title="NDCG",
         graded=True,
     ),
     "ndcg@K": PerQuery(
-        top_sums.ndcg, formula="`ndcg` with both sums cut at K", source=_BURGES, title="NDCG@{}", graded=True
+        top_sums.ndcg,
+        ruled_by=("gain",),
+        formula="`ndcg` with both sums cut at K",
+        source=_BURGES,
+        title="NDCG@{}",
+        graded=True,
     ),
     "acg@K": PerQuery(
         top_sums.acg,

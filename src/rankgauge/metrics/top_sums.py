@@ -39,7 +39,15 @@ def _discounts(depth: int) -> Array:
 
 
 def precision(order: Groups, context: Context) -> Array:
-    return ratio(found_in_top(order, context.k), context.k)
+    found, cutoff, rule = found_in_top(order, context.k), context.k, context.convention.precision_cutoff
+    if rule == "fixed":
+        cutoff = np.full(len(found), float(context.parameter))
+    elif rule == "last_relevant":
+        last_rank = np.append(0, order.ahead + 1)[order.starts[1:]]
+        # In ranked lists, the last one that is listed stands for the last of all.
+        ended = np.diff(order.starts) > 0 if context.setting.listed else found == context.total
+        cutoff = np.where(ended, np.minimum(cutoff, last_rank), cutoff)
+    return ratio(found, cutoff)
 
 
 def recall(order: Groups, context: Context) -> Array:
@@ -57,13 +65,15 @@ def acg(order: Groups, context: Context) -> Array:
 def ndcg(order: Groups, context: Context) -> Array:
     ideal = context.placement.ideal
     assert ideal is not None
-    if ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
+    linear = context.convention.gain == "linear"
+    if not linear and ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
         raise InputError(f"ndcg's gain is 2^grade - 1, which overflows for grades above {TOP_GAIN_GRADE}.")
     deepest = max(int((groups.ahead + groups.size).max(initial=0)) for groups in (order, ideal))
     # A power of two lets blocks share the table.
     discounts = _discounts(1 << min(deepest, int(context.k.max())).bit_length())
+    gains = [groups.grade if linear else groups.gain for groups in (order, ideal)]
     actual, best = (
-        _sums(*groups.arrays, context.k, NOTHING if groups.gain is None else groups.gain, discounts)
-        for groups in (order, ideal)
+        _sums(*groups.arrays, context.k, NOTHING if gain is None else gain, discounts)
+        for groups, gain in zip((order, ideal), gains, strict=True)
     )
     return ratio(actual, best)

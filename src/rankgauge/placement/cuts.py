@@ -165,8 +165,6 @@ def read_counts(
 
     indexed = Groups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
     negatives = _identity_negatives(cuts, counts, needs.index_order) if by_identity else None
-    total = judgments.relevant.counts
+    total = judgments.totals
     ideal = ideal_of_lists(total, judgments.grades) if needs.grades else None
-    return Placement(
-        total, gallery - judgments.ignored_counts(), by_grade, indexed, ideal, negatives=negatives
-    )
+    return Placement(total, judgments.lengths(gallery), by_grade, indexed, ideal, negatives=negatives)

@@ -102,8 +102,8 @@ class ListPlacer:
             judgments.grades[places[hits]] if self.needs.grades and judgments.grades is not None else None
         )
         groups = Groups.strict(offsets(hits.sum(axis=1)), np.cumsum(kept, axis=1)[hits] - 1, grades)
-        total = judgments.relevant.counts
-        length = (self.relevance.gallery or ALL) - judgments.ignored_counts()
+        total = judgments.totals
+        length = judgments.lengths(self.relevance.gallery or ALL)
         ideal = ideal_of_lists(total, judgments.grades) if self.needs.grades else None
         # A padded list ended by itself, so a deeper search would add nothing to it.
         known = np.where(listed[:, -1] == -1, length, kept.sum(axis=1))

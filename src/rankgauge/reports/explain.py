@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rankgauge.convention import PRESETS, RULES, Convention, resolve
+from rankgauge.convention import PRESETS, RARE_RULES, RULES, Convention, resolve, with_rules
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.input_checks import about_input
 from rankgauge.evaluation.plan import make_plan
@@ -148,11 +149,16 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
     return f"Nothing reproduces {claim.text}: no convention gives it, and it lies in no tie range.{caveat}"
 
 
-def _conventions(setup: Setup, own: Convention | None) -> dict[str, Convention | str | None]:
+def _conventions(setup: Setup, metrics: Names, own: Convention | None) -> dict[str, Convention | str | None]:
     conventions: dict[str, Convention | str | None] = {"default": None, **{name: name for name in PRESETS}}
     for rule in RULES["ap_denominator"]:
         rules: dict[str, Any] = {"ties": "index", "ap_denominator": rule}
         conventions[f"ap_denominator={rule}"] = Convention(**rules)
+    default = make_plan(setup, metrics)
+    bearing = {rule for measure in default.measures for rule in measure.definition.rules(measure.parameter)}
+    for rule in (rule for rule in RARE_RULES if rule in bearing):
+        for value in (value for value in RULES[rule] if value != getattr(default.convention, rule)):
+            conventions[f"{rule}={value}"] = with_rules(default.convention, {rule: value})
     given = [setup.truth.convention if each is None else each for each in conventions.values()]
     if own and own not in {resolve(each, setup.truth.no_relevant) for each in given}:
         conventions["as given"] = own
@@ -162,12 +168,9 @@ def _conventions(setup: Setup, own: Convention | None) -> dict[str, Convention |
 def _under_each(setup: Setup, metrics: Names, runner: Runner, own: Convention | None) -> dict[str, Result]:
     """One scan serves every convention that applies."""
     plans = {}
-    for name, convention in _conventions(setup, own).items():
-        try:
+    for name, convention in _conventions(setup, metrics, own).items():
+        with suppress(InputError):  # The default has accepted the input, so this convention does not apply.
             plans[name] = make_plan(setup, metrics, (), convention)
-        except InputError:
-            if name == "default":
-                raise
     warnings, distinct = list(about_input(setup)), {plan.convention: plan for plan in plans.values()}
     results = {
         each.plan.convention: each.result(warnings) for each in run_plans(setup, [*distinct.values()], runner)

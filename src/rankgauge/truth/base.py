@@ -62,6 +62,9 @@ class Split:
     rules: Mapping[str, str] = field(default_factory=dict)  # fields of the convention that it sets itself
     metrics: tuple[str, ...] | None = None  # None is the truth's default metrics
     expects_unmatched: bool = False  # whether queries without a match are by design, and no cause to warn
+    unlisted_are_misses: bool = (
+        False  # whether ranked lists are all that was retrieved, so any cutoff will do
+    )
 
     @property
     def scope(self) -> str:
@@ -105,6 +108,10 @@ class Truth(Public, ABC):
     def describe(self) -> list[str]:
         """In words, each of its rules that the convention does not hold."""
         return []
+
+    def preset_warnings(self) -> tuple[str, ...]:
+        """What looks wrong if it is evaluated under the preset that demands its rule."""
+        return ()
 
     def identify(self, splits: list[Split], extent: Extent) -> str | None:
         """A fingerprint of the whole truth, where it is not made from those of the splits."""

@@ -153,6 +153,19 @@ class Identities(Relevance):
             words.append(f"{self.junk_items()} junk item(s) of id {self.junk_id} are ignored")
         return words
 
+    def preset_warnings(self) -> tuple[str, ...]:
+        if self.rule != "sysu" or self.cameras is None:
+            return ()
+        shots = (self.ids.gallery.astype(np.int64) * len(self.cameras.names) + self.cameras.gallery)[
+            ~self.junk
+        ]
+        if len(np.unique(shots)) == len(shots):
+            return ()
+        return (
+            "The gallery holds several images of one identity from one camera, but SYSU-MM01's usual numbers "
+            "come from ten drawn galleries with one each, and are much lower. Use the protocol sysu-mm01.",
+        )
+
     def sides_differ(self) -> bool:
         return not np.array_equal(self.ids.query, self.ids.gallery)
 

@@ -16,6 +16,16 @@ class Judgments(NamedTuple):
     relevant: Ragged  # its runs lie end to end
     grades: Array | None  # of each relevant entry; None where all are 1
     ignored: tuple[Ragged, ...] = ()
+    unfindable: Array | int = 0  # relevant items that the gallery lacks; only where all grades are 1
+
+    @property
+    def totals(self) -> Array:
+        """Each query's number of relevant items."""
+        return np.asarray(self.relevant.counts + self.unfindable)
+
+    def lengths(self, gallery: int) -> Array:
+        """Each query's number of items, found or not."""
+        return np.asarray(gallery - self.ignored_counts() + self.unfindable)
 
     def ignored_counts(self) -> Array:
         return sum((items.counts for items in self.ignored), np.zeros_like(self.relevant.begin))
@@ -44,4 +54,5 @@ class Judgments(NamedTuple):
             Ragged.of_pairs(rows[kept], items[kept], len(own)),
             None if self.grades is None else self.grades[kept],
             (*self.ignored, Ragged.of_pairs(newly, own[newly], len(own))),
+            self.unfindable,
         )

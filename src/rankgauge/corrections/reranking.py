@@ -136,6 +136,11 @@ class KReciprocal(Correction):
         self._parameters = k1, k2, blend = checked(k1, k2, blend)
         super().__init__(scores, f"k-reciprocal (k1={k1} k2={k2} blend={blend:g})")
 
+    @property
+    def correction(self) -> dict[str, Any]:
+        parameters = dict(zip(("k1", "k2", "blend"), self._parameters, strict=True))
+        return {"method": "k-reciprocal", "parameters": parameters, "uses_test_queries": True}
+
     def fitting_pairs(self) -> int:
         return sum(self.shape) ** 2
 

@@ -169,6 +169,11 @@ class Accumulator:
             _folds={scope: own for scope in setup.scopes if (own := self._folds(scope)) is not None},
             _per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
             _confusion=self.confusion(),
+            _correction={
+                scope: own
+                for scope, cases in setup.scopes.items()
+                if (own := cases[0].source.scores.correction)
+            },
         )
 
 

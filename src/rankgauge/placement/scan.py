@@ -26,6 +26,7 @@ class Reducer(ABC):
     # A reducer that builds a table for each row of each tile asks for tiles wide enough to repay it.
     least_width = 1
     transposes = False
+    wants_float64 = False  # whether cheaper tiles would be of no use to it
 
     @abstractmethod
     def add(self, tile: ScanTile) -> int:
@@ -122,7 +123,8 @@ def scan(
     def exact(own_rows: Array, columns: Array) -> Array:
         return scores.keys(own_rows, columns - first_column if first_column else columns)
 
-    precision, *finer = scores.precisions()
+    precisions = scores.precisions()
+    precision, *finer = precisions[-1:] if any(reducer.wants_float64 for reducer in reducers) else precisions
     size, width = scores.shape[1], backend.tile_width(scores, reducers)
     for start in range(0, size, width):
         columns = slice(start, min(start + width, size))

@@ -88,7 +88,7 @@ class Result:
     _inputs: dict[str, Any] = field(default_factory=dict)
     _items: dict[str, Any] = field(default_factory=dict)
     _audit: dict[str, Any] = field(default_factory=dict)
-    _correction: dict[str, Any] = field(default_factory=dict)
+    _correction: dict[str, Any] = field(default_factory=dict)  # by scope
 
     def __post_init__(self) -> None:
         for name in _NAMED:

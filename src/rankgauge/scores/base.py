@@ -109,6 +109,11 @@ class Scores(Public, ABC):
         """The model's own scores, which the input checks look at."""
         return self
 
+    @property
+    def correction(self) -> dict[str, Any] | None:
+        """What was done to them at test time, as plain JSON: at least `method` and `uses_test_queries`."""
+        return None
+
     def refreshed(self) -> "Scores":
         """The same scores, without anything remembered about arrays that the user may have changed since."""
         return self

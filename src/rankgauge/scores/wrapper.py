@@ -58,6 +58,10 @@ class Wrapper(Scores):
     def uncorrected(self) -> Scores:
         return self.inner.uncorrected
 
+    @property
+    def correction(self) -> dict[str, Any] | None:
+        return self.inner.correction
+
     def refreshed(self) -> Scores:
         return self.around(self.inner.refreshed())
 

@@ -25,15 +25,22 @@ def _checked(results: object) -> list[Result]:
     return listed
 
 
-def by_method(results: Results) -> Methods:
-    """In a list, namesakes of different code lengths are one method. Other namesakes are numbered."""
+def alike(first: Result, second: Result) -> bool:
+    """Whether no tag or code length tells two results apart, nor for tagged ones a split or direction."""
+    if first.bits != second.bits or first.tags != second.tags:
+        return False
+    return not first.tags or not first._scopes.keys().isdisjoint(second._scopes)
+
+
+def by_method(results: object) -> Methods:
+    """In a list, namesakes that differ in a tag or code length are one method. Others are numbered."""
     if isinstance(results, Mapping) and results:
         return {str(name): _checked(own) for name, own in results.items()}
     methods: Methods = {}
     for number, result in enumerate(_checked(results), 1):
         name = stem = result.name or f"method {number}"
         copy = 1
-        while any(other.bits == result.bits for other in methods.get(name, [])):
+        while any(alike(other, result) for other in methods.get(name, [])):
             copy += 1
             name = f"{stem} ({copy})"
         methods.setdefault(name, []).append(result)

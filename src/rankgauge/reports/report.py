@@ -3,12 +3,13 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rankgauge.atomic import FilePath, write_text
+from rankgauge.atomic import FilePath, check_outputs, write_text
 from rankgauge.convention import PRESETS, RULES, Convention, resolve
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.metrics.measure import Measure, scoped, split_scope
@@ -28,6 +29,7 @@ from rankgauge.reports.methods import (
 )
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots import class_group, panels
+from rankgauge.reports.selection import Sources, gather
 from rankgauge.reports.strips import Strip
 from rankgauge.result import Result
 
@@ -180,12 +182,13 @@ def write_report(results: Results, path: FilePath, strips: Sequence[Strip] = ())
     write_text(path, page)
 
 
-def report(results: Results, path: FilePath) -> None:
+def report(results: Sources, path: FilePath) -> None:
     """Write one self-contained HTML page about some results.
 
     Parameters
     ----------
     results : Result, list of Result, or dict of name to Result or list of Result
+        Or the paths of saved results, or of a folder that holds them.
     path : str or Path
         The file appears only when it is whole.
 
@@ -194,6 +197,7 @@ def report(results: Results, path: FilePath) -> None:
     >>> result = rg.evaluate(rg.Distances([[1, 2], [2, 1]]), rg.Labels([0, 1], [0, 1]), name="ours")
     >>> rg.report(result, "report.html")
     """
-    methods = by_method(results)
-    write_report(methods, path)
-    warn_caller(mixing_warnings(methods))
+    gathered = gather(results)
+    check_outputs([Path(path)], gathered.paths)
+    write_report(gathered.methods, path)
+    warn_caller([*gathered.warnings, *mixing_warnings(gathered.methods)])

@@ -24,6 +24,6 @@ def compare(
 
     Example: rankgauge compare lsh.json itq.json -m map -o table.tex
     """
-    from rankgauge.cli import publishing
+    from rankgauge.cli import comparing
 
-    publishing.compare_files(results, metric, baseline, trials, resamples, seed, output)
+    comparing.compare_files(results, metric, baseline, trials, resamples, seed, output)

@@ -16,6 +16,6 @@ def demo(
 
     Example: rankgauge demo -o demo/
     """
-    from rankgauge.cli.publishing import show_demo
+    from rankgauge.cli.reporting import show_demo
 
     show_demo(output)

@@ -20,6 +20,6 @@ def plot(
 
     Example: rankgauge plot lsh16.json lsh32.json itq16.json itq32.json --kind pr_radius -o pr.pdf
     """
-    from rankgauge.cli import publishing
+    from rankgauge.cli import plotting
 
-    publishing.plot_files(results, kind, metric, direction, output)
+    plotting.plot_files(results, kind, metric, direction, output)

@@ -14,8 +14,8 @@ def report(*results: ResultFiles, output: Annotated[Path, flag("The HTML file.",
 
     Example: rankgauge report lsh.json itq.json -o report.html
     """
-    from rankgauge.cli import publishing
+    from rankgauge.cli import reporting
     from rankgauge.cli.outputs import check_report_name
 
     check_report_name(output)
-    publishing.report_files(results, output)
+    reporting.report_files(results, output)

@@ -1,34 +1,20 @@
-"""The commands that turn results into tables, plots and reports."""
+"""The command that puts saved results in a table."""
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rankgauge import demo
-from rankgauge.atomic import check_outputs, write_text
+from rankgauge.atomic import write_text
+from rankgauge.cli.saved import print_warnings, read_saved
 from rankgauge.errors import InputError
-from rankgauge.reports.compare import compare, compare_quietly
+from rankgauge.reports.compare import compare_quietly
 from rankgauge.reports.comparison import Comparison
-from rankgauge.reports.figures import check_format
-from rankgauge.reports.markup import one_line
-from rankgauge.reports.methods import Methods, by_method, labelled_by_length
+from rankgauge.reports.methods import Methods, labelled_by_length
 from rankgauge.reports.mixing import differ_beyond_numbers, mixing_warnings
-from rankgauge.reports.plots import panels
-from rankgauge.reports.report import write_report
-from rankgauge.result import Result, load
+from rankgauge.result import Result
 
 _TABLE_FORMATS = {".tex": Comparison.to_latex, ".md": Comparison.to_markdown, ".csv": Comparison.to_csv}
-
-
-def _load_all(paths: Sequence[Path], output: Path | None) -> list[Result]:
-    if not paths:
-        raise InputError("Give one or more results, as saved with -o.")
-    results = [load(path) for path in paths]
-    check_outputs([output], paths)
-    for path, result in zip(paths, results, strict=True):
-        result.name = result.name or path.stem
-    return results
 
 
 def _stem(name: str) -> str:
@@ -75,12 +61,7 @@ def _about_file_names(methods: Methods, results: list[Result], paths: Sequence[P
             )
 
 
-def _warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print(f"warning: {one_line(warning)}", file=sys.stderr)
-
-
-def _show(comparison: Comparison) -> None:
+def show(comparison: Comparison) -> None:
     best = r"(?<=  )\*([0-9.]+)\*"
     print(re.sub(best, " \033[1m\\1\033[0m ", str(comparison)) if sys.stdout.isatty() else comparison)
 
@@ -96,54 +77,13 @@ def compare_files(
 ) -> None:
     if output and output.suffix.lower() not in _TABLE_FORMATS:
         raise InputError(f"Cannot write {output}: a table's name must end in {', '.join(_TABLE_FORMATS)}.")
-    results = _load_all(paths, output)
+    saved = read_saved(paths, output)
+    results = saved.results
     methods = _methods(results, trials)
     comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
     if output:
         write_text(output, _TABLE_FORMATS[output.suffix.lower()](comparison))
-    _warn([*mixing_warnings(methods), *_about_file_names(methods, results, paths)])
-    _show(comparison)
-
-
-def plot_files(
-    paths: Sequence[Path], kind: str, metric: str | None, direction: str | None, output: Path
-) -> None:
-    check_format(output)
-    methods = by_method(_load_all(paths, output))
-    panels(methods, kind, metric, direction).write(output)
-    _warn(mixing_warnings(methods))
-    print(f"Wrote {output}")
-
-
-def report_files(paths: Sequence[Path], output: Path) -> None:
-    methods = by_method(_load_all(paths, output))
-    write_report(methods, output)
-    _warn(mixing_warnings(methods))
-    print(f"Wrote {output}")
-
-
-def show_demo(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o."
-        ) from error
-    print(demo.CREDIT)
-    print("\nHashing: LSH against ITQ, 300 queries and 1,497 gallery items")
-    codes = demo.hashing()
-    _show(compare(codes, "map", resamples=2000))
-    print("\nRe-identification: each digit is an identity, with three gallery images (CMC and mAP)")
-    people = demo.reid()
-    _show(compare(people, ["hit@1", "hit@5", "map"], resamples=2000))
-    print("\nImage–text: the digits' top halves against their bottom halves")
-    print(*demo.image_text())
-    drawings = {
-        "pr_radius.png": (codes, "pr_radius"),
-        "pr_rank.png": (codes, "pr_rank"),
-        "cmc.png": (people, "cmc"),
-    }
-    for name, (results, kind) in drawings.items():
-        panels(results, kind).write(folder / name)
-    write_report(codes, folder / "report.html")
-    print("\nWrote", *(folder / name for name in [*drawings, "report.html"]), sep="\n  ")
+    print_warnings(
+        [*saved.warnings, *mixing_warnings(methods), *_about_file_names(methods, results, saved.paths)]
+    )
+    show(comparison)

@@ -85,7 +85,12 @@ def healthy(rng):
     return *(centres[side] + rng.normal(size=(len(side), 64)) for side in classes), classes
 
 
-DOUBTS = {
+def searched(rows):
+    """A search of an index with its own items."""
+    return rg.RankedLists(np.argsort(reference.squared_distances(rows, rows))[:, :8])
+
+
+WARNINGS = {
     "8 of 80 queries have no relevant item": lambda q, g, c: (rg.Cosine(q, g), rg.Labels(c[0], c[1] % 9)),
     "codes look collapsed": lambda q, g, c: (rg.Hamming(q, np.ones_like(g)), rg.Labels(*c)),
     "embeddings look collapsed": lambda q, g, c: (rg.Cosine(q, g[c[1] % 2]), rg.Labels(*c)),
@@ -100,15 +105,27 @@ DOUBTS = {
     "cut at 0.5": lambda q, g, c: (rg.Hamming(q, g > 0, threshold=0.5), rg.Labels(*c)),
     "repeat 2 times": lambda q, g, c: (rg.Similarities(np.repeat(q, 2, axis=0) @ g[:160].T), rg.Captions()),
     "every fifth row": lambda q, g, c: (rg.Cosine(np.repeat(q, 5, axis=0), g[:400]), rg.Captions()),
+    "Every item is relevant": lambda q, g, c: (rg.Cosine(q, g), rg.Labels(c[0] * 0, c[1] * 0)),
+    "Search deeper": lambda q, g, c: (searched(g), rg.Labels(c[1]), "precision@8"),
+    "Use the one-set form": lambda q, g, c: (searched(g), rg.Identities(c[1], c[1]), "hit@1"),
+    "remove them from the gallery": lambda q, g, c: (rg.Hamming(g[-80:, :9], g[:, :9]), rg.Labels(*c)),
+    "truth is of one set": lambda q, g, c: (rg.Hamming(q, g[:80]), rg.Labels(c[0])),
+    "scores are of one set": lambda q, g, c: (rg.Cosine(q), rg.Identities(c[0], np.sort(c[0]))),
+    "occur 4 times": lambda q, g, c: (
+        rg.Distances(reference.hamming(q[np.arange(80) % 20], q)),
+        rg.Captions(),
+    ),
+    "Keep one row of each": lambda q, g, c: (rg.Cosine(np.tile(q, (5, 1)), g[:400]), rg.Captions()),
+    "clothes are not used": lambda q, g, c: (rg.Cosine(q), rg.Identities(c[0], query_clothes=c[0])),
     "R@K is hit@K": lambda q, g, c: (rg.Cosine(q, q), rg.Captions(), "recall@1"),
 }
 
 
-@pytest.mark.parametrize("message", DOUBTS)
+@pytest.mark.parametrize("message", WARNINGS)
 def test_doubtful_input_warns_once_and_is_recorded(message, healthy):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        result = rg.evaluate(*DOUBTS[message](*healthy))
+        result = rg.evaluate(*WARNINGS[message](*healthy))
     assert [str(warning.message) for warning in caught] == result.warnings
     assert {(warning.category, warning.filename) for warning in caught} == {(rg.InputWarning, __file__)}
     assert sum(message in warning for warning in result.warnings) == 1
@@ -125,6 +142,8 @@ def test_no_false_alarms(healthy, rng):
         (rg.Cosine(gallery), rg.Labels(classes[1])),
         (rg.Cosine(gallery[:80], gallery), rg.Identities(*classes, **same_camera)),
         (rg.Hamming(*(centres[side] for side in classes)), rg.Labels(*classes)),
+        (searched(gallery), rg.Pairs(np.arange(500)[:, None])),
+        (rg.Cosine(gallery, gallery.copy()), rg.Labels(classes[1])),
         (rg.Distances(rng.random((80, 500))), rg.Labels(*classes)),
     ]:
         assert rg.evaluate(scores, truth).warnings == []

@@ -1,5 +1,7 @@
 """How bad and doubtful input is reported."""
 
+import re
+import sys
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -31,9 +33,46 @@ class InputWarning(UserWarning):
     """
 
 
+def without_numbers(text: str) -> str:
+    """What a warning has in common with its repeats, whose counts and values move from run to run."""
+    return re.sub(r"(?<![\w@])\d+(\.\d+)?\b", "#", text)
+
+
+def _action(text: str, module: str, line: int) -> str:
+    """What the user's warning filters say to do with this InputWarning."""
+
+    def fits(wanted: re.Pattern[str] | str | None, found: str) -> bool:
+        return bool(wanted.match(found)) if isinstance(wanted, re.Pattern) else wanted in (None, found)
+
+    for action, message, category, in_module, at_line in warnings.filters:
+        here = fits(in_module, module) and at_line in (0, line)
+        if here and issubclass(InputWarning, category) and fits(message, text):
+            return action
+    return "default"
+
+
+# Python keeps such a record too, but forgets it whenever a library enters `warnings.catch_warnings`.
+_shown: set[tuple[str, int, str]] = set()
+
+
 def warn_caller(texts: Iterable[str]) -> None:
-    """Warn the caller of the public function that calls this."""
+    """Warn the caller of the public function that calls this.
+
+    A line of the caller's gets each warning once, unless a filter such as "always" or "error" says otherwise.
+    """
+    caller = sys._getframe(1)
+    caller = caller.f_back or caller
+    earlier = set(_shown)
     for text in texts:
+        if _action(text, caller.f_globals.get("__name__", ""), caller.f_lineno) in (
+            "default",
+            "module",
+            "once",
+        ):
+            key = (caller.f_code.co_filename, caller.f_lineno, without_numbers(text))
+            if key in earlier:
+                continue
+            _shown.add(key)
         warnings.warn(text, InputWarning, stacklevel=3)
 
 

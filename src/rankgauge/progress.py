@@ -5,8 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _PATIENCE = 1.0  # seconds before a bar appears by itself
+_covered = ContextVar("covered", default=False)
 
 
 def _watched() -> bool:
@@ -18,7 +20,7 @@ def progress_bar(
     label: str, total: int, wanted: bool | None, done: int = 0
 ) -> Iterator[Callable[[int], None]]:
     """Yield a function that any thread may call with an amount of work just finished."""
-    if wanted is False or (wanted is None and not _watched()):
+    if _covered.get() or wanted is False or (wanted is None and not _watched()):
         yield lambda amount: None
         return
     from rich.console import Console
@@ -42,3 +44,16 @@ def progress_bar(
             due = float("inf")
             if bar.live.is_started:
                 bar.stop()
+
+
+@contextmanager
+def overall_bar(label: str, total: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
+    """One bar for many pieces of work, which then show none of their own."""
+    # It appears at once, since the first piece may take long.
+    with progress_bar(label, total, _watched() if wanted is None else wanted) as advance:
+        advance(0)
+        token = _covered.set(True)
+        try:
+            yield advance
+        finally:
+            _covered.reset(token)

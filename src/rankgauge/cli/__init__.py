@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from cyclopts import CycloptsError
 
+from rankgauge.cli.call import call
 from rankgauge.cli.commands import app
 from rankgauge.errors import InputError
 
@@ -31,7 +32,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        call(command, bound)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         _stop(error, 2)

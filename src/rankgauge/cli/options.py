@@ -70,7 +70,9 @@ class Evaluation:
     metric: Annotated[list[str] | None, flag("A metric such as map@1000. Repeatable.", "--metric", "-m")] = (
         None
     )
-    curve: Annotated[list[str] | None, flag("pr_radius, pr_rank, cmc or cmc@K. Repeatable.")] = None
+    curve: Annotated[
+        list[str] | None, flag("A curve such as pr_radius, pr_rank, cmc or cmc@K. Repeatable.")
+    ] = None
     confusion: Annotated[
         list[float] | None, flag("Count TP, FP, FN and TN at this threshold. Repeatable.")
     ] = None
@@ -85,8 +87,15 @@ class Evaluation:
     ] = None
     json: Annotated[bool, flag("Print one JSON object.")] = False
     output: Annotated[
-        Path | None, flag("Save the result, with the task's usual curves.", "--output", "-o")
+        Path | None,
+        flag(
+            "Save the result, with the task's usual curves. With a pattern such as "
+            "'runs/{method}_{seed}.npz' for an input, a folder.",
+            "--output",
+            "-o",
+        ),
     ] = None
+    force: Annotated[bool, flag("With a pattern: also evaluate what is up to date.")] = False
     report: Annotated[Path | None, flag("Write an HTML report.")] = None
     image_root: Annotated[Path | None, flag("The folder that image names start from, for the report.")] = None
     transpose: Annotated[bool, flag("A square matrix is gallery × queries, or features are in columns.")] = (
@@ -99,6 +108,13 @@ class Evaluation:
     progress: Annotated[bool | None, flag("Force the progress bar on or off.", negative="--no-progress")] = (
         None
     )
+
+
+# These change how a result is computed or shown, but not what is saved. Any other flag makes it outdated.
+LEAVE_RESULT_ALONE = (
+    *("explain", "claimed", "json", "output", "force", "report", "image_root"),
+    *("threads", "device", "scheduler", "progress"),
+)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,12 @@ def check_result_name(path: Path | None) -> None:
         )
 
 
+def check_folder_name(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if not path.is_dir() and (path.exists() or suffix == ".json" or _NOT_JSON.fullmatch(suffix)):
+        raise InputError(f"Cannot write {path}: with a pattern, -o names a folder, such as results/.")
+
+
 def check_report_name(path: Path | None) -> None:
     if path and path.suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")

@@ -1,0 +1,132 @@
+"""Only what changed is evaluated again, and a result whose input has changed is named."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+from rankgauge.cli import study
+from rankgauge.reports.loading import load_results
+from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
+
+LSH = "runs/coco/lsh_8_1.npz"
+
+
+@pytest.fixture
+def evaluated(cli):
+    """Runs the study, and gives the inputs whose results were written."""
+    write_study()
+
+    def stamps():
+        return {str(path): (path.stat().st_ino, path.stat().st_mtime_ns) for path in Path().glob("results/*")}
+
+    def run(*flags, command="hashing", pattern=PATTERN):
+        before, run = stamps(), cli(command, pattern, "-o", "results", "--json", *flags)
+        assert run.code == 0, run.err
+        results, after = json.loads(run.out)["results"], stamps()
+        assert all(
+            own["up_to_date"] == (before.get(own["output"]) == after[own["output"]]) for own in results
+        )
+        return [own["input"] for own in results if not own["up_to_date"]]
+
+    return run
+
+
+def test_only_changed_files_are_evaluated_again(evaluated):
+    assert len(evaluated()) == 4
+    assert evaluated() == evaluated("--threads", "1") == evaluated(pattern=f"./{PATTERN}") == []
+    assert evaluated("--explain") == []
+    os.utime(LSH, (1, 1))
+    assert evaluated() == load_results(["results"]).warnings == []
+    assert len(evaluated("--force")) == 4
+    write_run(LSH, 8, seed=9)
+    os.utime(LSH, (1, 1))  # The size and the time are as they were.
+    (warning,) = load_results(["results"]).warnings
+    assert warning.startswith(f"{LSH} has changed since results/lsh_bits=8")
+    assert evaluated() == [LSH]
+    assert load_results(["results"]).warnings == []
+
+
+def test_kept_results_print_as_new_ones(cli):
+    write_study()
+    command = ["hashing", PATTERN, "-o", "results", "--curve", "pr_rank", "--confusion", "2"]
+    assert cli(*command).out == cli(*command).out
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["-m", "hit@1"], ["--preset", "dcmh"], ["--measure", "dot"], ["--query-labels", f"{LSH}:qL"]],
+    ids=lambda flags: flags[0],
+)
+def test_options_count(flags, evaluated):
+    counts = [len(evaluated(*own, command="retrieval")) for own in ([], flags, flags, [])]
+    assert counts == [4, 4, 0, 4]
+
+
+def test_the_command_the_version_and_damage_count(evaluated, monkeypatch):
+    evaluated(command="retrieval")
+    assert len(evaluated()) == 4
+    Path("results/lsh_bits=8_dataset=coco_seed=1.json").write_text('{"format_version":2,')
+    with pytest.raises(rg.InputError, match="lsh_bits=8"):
+        load_results(["results"])
+    assert evaluated() == [LSH]
+    monkeypatch.setattr(study, "__version__", "99")
+    assert len(evaluated()) == 4
+
+
+def test_a_shared_file_counts_for_all_and_is_named_once(evaluated):
+    np.save("labels.npy", LABELS[0])
+    evaluated("--query-labels", "labels.npy")
+    np.save("labels.npy", LABELS[0][::-1])
+    (warning,) = load_results(["results"]).warnings
+    assert warning.startswith("labels.npy has changed")
+    assert len(evaluated("--query-labels", "labels.npy")) == 4
+
+
+def test_a_project_moves_whole(evaluated, monkeypatch):
+    evaluated()
+    for folder in ("runs", "results"):
+        shutil.copytree(folder, f"elsewhere/{folder}", copy_function=shutil.copy)
+    write_run(LSH, 8, seed=9)
+    monkeypatch.chdir("elsewhere")
+    assert evaluated() == load_results(["results"]).warnings == []
+    shutil.rmtree("runs")
+    assert load_results(["results"]).warnings == []
+
+
+def test_an_interruption_loses_no_finished_result(evaluated, cli, monkeypatch):
+    save = rg.Result.save
+
+    def save_until_lsh(result, path):
+        if result.name == "lsh":
+            raise KeyboardInterrupt
+        save(result, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rg.Result, "save", save_until_lsh)
+        assert cli("hashing", PATTERN, "-o", "results").code == 130
+    assert evaluated() == [LSH, "runs/coco/lsh_16_1.npz"]
+
+
+def test_one_result_watches_a_folder_of_images(cli):
+    Path("images/deep").mkdir(parents=True)
+    for item, identity in enumerate(LABELS[1]):
+        Path(f"images/deep/{identity + 1}_c{item % 2}_{item}.jpg").touch()
+    np.save("features.npy", codes(8, 0)[1])
+    assert cli("reid", "--query", "features.npy", "--query-names", "images", "-o", "images/r.json").code == 0
+    assert load_results(["images/r.json"]).warnings == []
+    Path("images/deep/1_c0_0.jpg").rename("images/deep/2_c0_0.jpg")
+    assert load_results(["images/r.json"]).warnings[0].startswith("images has changed")
+
+
+def test_a_folder_gives_its_results_in_natural_order(tmp_path):
+    with pytest.raises(rg.InputError, match="holds no saved results"):
+        load_results([tmp_path])
+    for name in ("run_128", "run_16", "Run_32", ".scratch"):
+        rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]])).save(tmp_path / f"{name}.json")
+    (tmp_path / "names.json").write_text('{"ours": "Ours"}')
+    assert [result.name for result in load_results([tmp_path]).results] == ["run_16", "Run_32", "run_128"]

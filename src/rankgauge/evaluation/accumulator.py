@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from rankgauge.evaluation.setup import Case, Setup
 from rankgauge.metrics.context import ratio
 from rankgauge.metrics.definition import Findings, Part, Summary
 from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.metrics.pooled import check_others
 from rankgauge.placement.pooled import PairCounts
 from rankgauge.result import Result
 from rankgauge.result.scope import Scope
@@ -25,11 +27,17 @@ class Accumulator:
     def __init__(self, setup: Setup, plan: Plan) -> None:
         self.setup, self.plan = setup, plan
         self.outcomes: dict[Case, Outcome] = {}
-        self.pairs: dict[Case, PairCounts] = {}
+        self.bands: dict[tuple[Case, Measure], list[Any]] = {}
         self.to_values: dict[Case, Callable[[Array], Array]] = {}
 
     def add(self, case: Case, outcome: Outcome) -> None:
         self.outcomes[case] = self.outcomes[case] + outcome if case in self.outcomes else outcome
+
+    def add_band(self, case: Case, counts: PairCounts) -> None:
+        check_others(counts)
+        for measure in self.plan.of(case):
+            taken = measure.definition.of_band(counts, measure.parameter)
+            self.bands.setdefault((case, measure), []).append(taken)
 
     def _total(self, cases: list[Case]) -> Outcome | None:
         found = [self.outcomes[case].without_sums() for case in cases if case in self.outcomes]
@@ -97,8 +105,8 @@ class Accumulator:
     def _part(self, case: Case, measure: Measure) -> Part:
         split, outcome = case.split, self.outcomes[case]
         sums = outcome.sums[self.plan.of(case).index(measure)]
-        setting, pairs = self.plan.settings[case], self.pairs.get(case)
-        return Part(setting, split.trial, split.places, sums, outcome.weight, pairs, self.to_values[case])
+        setting, bands = self.plan.settings[case], self.bands.get((case, measure), [])
+        return Part(setting, split.trial, split.places, sums, outcome.weight, bands, self.to_values[case])
 
     def confusion(self) -> dict[str, dict[str, Array]]:
         """A table for each scope, over all its trials and folds. A mirror image of another is left out."""
@@ -124,6 +132,7 @@ class Accumulator:
                 "recall": ratio(tp, tp + fn),
                 "accuracy": ratio(tp + tn, tp + fp + fn + tn),
                 "f1": ratio(2 * tp, 2 * tp + fp + fn),
+                "far": ratio(fp, fp + tn),
             }
         return tables
 

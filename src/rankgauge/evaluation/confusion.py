@@ -27,6 +27,7 @@ def confusion(
     truth: Truth,
     thresholds: Any,
     *,
+    queries: Any = None,
     threads: int | None = None,
     device: Any = None,
     client: Any = None,
@@ -35,7 +36,7 @@ def confusion(
 
     Parameters
     ----------
-    scores, truth, threads, device, client
+    scores, truth, queries, threads, device, client
         As for `evaluate`. Ignored pairs are in no count.
     thresholds : number or array of shape (thresholds,)
         In the scores' own units. A pair is accepted when it is at least as close.
@@ -43,9 +44,9 @@ def confusion(
     Returns
     -------
     dict of str to array of shape (thresholds,)
-        `tp`, `fp`, `fn`, `tn`, `precision`, `recall`, `accuracy` and `f1`. Precision is 0 where nothing is
-        accepted. Where splits or directions have different pairs, each key begins with theirs, as in
-        `t2i/tp`.
+        `tp`, `fp`, `fn`, `tn`, `precision`, `recall`, `accuracy`, `f1` and `far`, the accepted share of the
+        pairs that do not match. Precision is 0 where nothing is accepted. Where splits or directions have
+        different pairs, each key begins with theirs, as in `t2i/tp`.
 
     Examples
     --------
@@ -53,7 +54,7 @@ def confusion(
     >>> table["tp"].tolist(), table["fp"].tolist()
     ([1, 2], [1, 1])
     """
-    setup = set_up(scores, truth)
+    setup = set_up(scores, truth, queries)
     plan = make_plan(setup, [], thresholds=as_thresholds(thresholds))
     (accumulator,) = run_plans(setup, [plan], Runner(threads, device, client))
     accumulator.check_relevant()

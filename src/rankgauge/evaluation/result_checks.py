@@ -14,7 +14,8 @@ from rankgauge.metrics.measure import Measure
 def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
     """`total` is of one trial of the case's scope."""
     queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
-    if total.unmatched and not case.split.expects_unmatched:
+    expected_by_measure = any(measure.definition.expects_unmatched for measure in plan.of(case))
+    if total.unmatched and not (case.split.expects_unmatched or expected_by_measure):
         fate = "count as zero" if rule == "zero" else "are skipped"
         counted = f"{total.unmatched} of {total.asked} {queries}"
         yield f"{counted} have no relevant item; they {fate} (no_relevant={rule!r})."

@@ -11,92 +11,49 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.evaluation.accumulator import Accumulator
 from rankgauge.evaluation.outcomes import Outcome, Reader
+from rankgauge.evaluation.pair_counter import PairCounter
 from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Setup
 from rankgauge.evaluation.sharing import Member, SharedScan, share_scans
-from rankgauge.placement.model import Needs, Placement
-from rankgauge.placement.placers import Placer, choose_placer
-from rankgauge.placement.pooled import PooledCounts, pair_counts
+from rankgauge.evaluation.work import Started, Work
+from rankgauge.placement.model import Needs
+from rankgauge.placement.placers import choose_placer
+from rankgauge.placement.pooled import PairCounts, PooledCounts
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.runner import Runner, Scanner
-from rankgauge.placement.scan import Block, Reducer, Transposed
-from rankgauge.placement.tiles import ExactKeys
-from rankgauge.ragged import owners
+from rankgauge.placement.scan import Block, Transposed
 from rankgauge.threads import Tick, no_tick
-from rankgauge.truth.base import Relevance
-
-
-@dataclass(frozen=True)
-class _Work:
-    """One placement of one case, read under each plan that needs the same of it."""
-
-    rows: Array
-    queries: Array
-    relevance: Relevance
-    placer: Placer
-    readers: list[Reader]
-    match_keys: Array | None = None  # where pooled counts are needed
-
-    def in_block(self, block: Block) -> tuple[Array, Array, ExactKeys]:
-        """Its queries in this block, their rows, and their exact keys."""
-        own = slice(*np.searchsorted(self.rows, [block.rows[0], block.rows[-1] + 1]))
-        queries, rows = self.queries[own], self.rows[own]
-        if len(rows) == len(block.rows):
-            return queries, rows, block.keys
-        places = np.searchsorted(block.rows, rows)
-        return queries, rows, lambda own_rows, columns: block.keys(places[own_rows], columns)
-
-    def read(self, queries: Array, placement: Placement, tick: Tick) -> list[Outcome]:
-        return [reader(queries, placement, tick) for reader in self.readers]
 
 
 class _Found(NamedTuple):
-    outcomes: list[Outcome]
-    pooled_slots: Array | None
-    other_pairs: int
+    outcomes: list[Outcome]  # for each reader
+    pooled: Any  # the state of the pooled counts, if there are any
 
 
-def _match_keys(work: _Work, block: Block) -> Array:
-    queries, _, keys = work.in_block(block)
-    relevant = work.relevance.judge(queries).relevant
-    block.pairs_done = len(block.rows) * block.all_scores.shape[1]  # This is no progress of the scan.
-    return keys(owners(relevant.counts), relevant.items)
+@dataclass
+class _Job:
+    """A work, and where its findings go. It stays in the calling thread."""
+
+    member: Member
+    work: Work
+    accumulators: list[Accumulator]  # for each reader
+    counter: PairCounter | None = None
+
+    def add(self, found: _Found) -> None:
+        for accumulator, outcome in zip(self.accumulators, found.outcomes, strict=True):
+            accumulator.add(self.member.case, outcome)
+        if self.counter is not None:
+            self.counter.merge(found.pooled)
+
+    def add_band(self, counts: PairCounts) -> None:
+        for accumulator in self.accumulators:
+            accumulator.add_band(self.member.case, counts)
 
 
-def _scan_block(
-    works: list[_Work], opposite: list[RankCounts], block: Block
-) -> tuple[dict[int, _Found], list[Any]]:
-    """What each work finds in this block, and the block's share of the opposite direction's counts."""
-    started, reducers = {}, list[Reducer]()
-    for number, work in enumerate(works):
-        queries, rows, keys = work.in_block(block)
-        if not len(queries):
-            continue
-        pending, pooled = work.placer.start(queries, rows, keys), None
-        reducers += pending.reducers
-        if work.match_keys is not None:
-            judgments = work.relevance.judge(queries)
-            pooled = PooledCounts(rows, work.match_keys, (judgments.relevant, *judgments.ignored))
-            reducers.append(pooled)
-        started[number] = queries, pending, pooled
-    transposed = [Transposed(counts.empty_copy()) for counts in opposite]
-    block.scan([*reducers, *transposed])
-    found = {}
-    for number, (queries, pending, pooled) in started.items():
-        placement = pending.placement(block.tick)
-        outcomes, others = (
-            works[number].read(queries, placement, block.tick),
-            placement.length - placement.total,
-        )
-        found[number] = _Found(outcomes, None if pooled is None else pooled.state(), int(others.sum()))
-    return found, [reducer.state() for reducer in transposed]
-
-
-def _works_of(
-    member: Member, scanner: Scanner, accumulators: list[Accumulator]
-) -> Iterator[tuple[_Work, list[Accumulator]]]:
+def _jobs_of(member: Member, scanner: Scanner, accumulators: list[Accumulator]) -> Iterator[_Job]:
+    """One for each distinct thing that the plans need of this case."""
     case, scores = member.case, scanner.scores.transposed() if member.transposed else scanner.scores
-    by_needs: dict[Needs, list[tuple[Reader, Accumulator]]] = {}
+    by_needs: dict[Needs, dict[Accumulator, Reader]] = {}
     for accumulator in accumulators:
         plan = accumulator.plan
         if (needs := plan.needs(case)) is None:
@@ -105,75 +62,80 @@ def _works_of(
         needs |= Needs(thresholds=() if keys is None else tuple(keys.tolist()))
         setting = plan.settings[case]
         weights = case.split.single_shot_weights if setting.one_caption else None
-        by_needs.setdefault(needs, []).append(
-            (Reader(plan.of(case), setting, needs, weights, keys), accumulator)
-        )
+        by_needs.setdefault(needs, {})[accumulator] = Reader(plan.of(case), setting, needs, weights, keys)
         accumulator.to_values[case] = scores.to_values
-    for needs, pairs in by_needs.items():
+    for needs, readers in by_needs.items():
         placer = choose_placer(scores, case.split.relevance, needs, scanner.backend)
-        work = _Work(
-            member.rows, member.queries, case.split.relevance, placer, [reader for reader, _ in pairs]
-        )
-        yield work, [accumulator for _, accumulator in pairs]
+        work = Work(member.rows, member.queries, case.split.relevance, needs, placer, list(readers.values()))
+        yield _Job(member, work, list(readers))
 
 
-def _run_scan(shared: SharedScan, accumulators: list[Accumulator], runner: Runner) -> None:
-    scanner, rows = runner.on(shared.leader.scores.fitted(runner)), shared.rows
-    listed = [
-        (member, *each) for member in shared.members for each in _works_of(member, scanner, accumulators)
-    ]
-    forward = [each for each in listed if not each[0].transposed]
-    whole = scanner.block(rows)
-    opposite = [
-        (
-            member,
-            work,
-            own,
-            work.placer.start(work.queries, work.rows, partial(_keys_from_columns, whole, work.rows)),
-        )
-        for member, work, own in listed
-        if member.transposed
-    ]
-    opposite_counts = [reducer for *_, pending in opposite for reducer in pending.reducers]
-
-    costs, works, matches = np.zeros(len(rows)), [], {}
-    for number, (_, work, _) in enumerate(forward):
-        places, own_costs = np.searchsorted(rows, work.rows), work.placer.costs(work.queries)
-        costs[places] = np.maximum(costs[places], own_costs)
-        if work.readers[0].needs.pairs:
-            keys = np.concatenate(list(scanner.map(partial(_match_keys, work), work.rows, own_costs)))
-            matches[number] = np.unique(keys, return_counts=True)
-            work = replace(work, match_keys=matches[number][0])
-        works.append(work)
-
-    fixed = any(
-        m.definition.sums_floats for work in works for reader in work.readers for m in reader.measures
-    )
-    slots, others = dict.fromkeys(matches, np.zeros(1, np.int64)), dict.fromkeys(matches, 0)
-    for found, states in scanner.map(
-        partial(_scan_block, works, opposite_counts), rows, costs, fixed_blocks=fixed
-    ):
-        for counts, state in zip(opposite_counts, states, strict=True):
-            counts.merge(state)
-        for number, (outcomes, pooled_slots, other_pairs) in found.items():
-            member, _, own = forward[number]
-            for accumulator, outcome in zip(own, outcomes, strict=True):
-                accumulator.add(member.case, outcome)
-            if pooled_slots is not None:
-                slots[number], others[number] = slots[number] + pooled_slots, others[number] + other_pairs
-    for number, (keys, counts_of_keys) in matches.items():
-        member, _, own = forward[number]
-        for accumulator in own:
-            accumulator.pairs[member.case] = pair_counts(keys, counts_of_keys, slots[number], others[number])
-    for member, work, own, pending in opposite:
-        for accumulator, outcome in zip(
-            own, work.read(work.queries, pending.placement(no_tick), no_tick), strict=True
-        ):
-            accumulator.add(member.case, outcome)
+def _find_matches(job: _Job, scanner: Scanner, unwatched: Runner) -> None:
+    """Pooled counts need the matches of every block before the first tile is counted."""
+    own = unwatched.on(scanner.scores.transposed()) if job.member.transposed else scanner
+    counter = PairCounter(job.work, own, unwatched)
+    if (band := counter.open_band()) is not None:
+        job.work, job.counter = replace(job.work, band=band), counter
 
 
-def _keys_from_columns(whole: Block, columns: Array, queries: Array, rows: Array) -> Array:
-    return whole.keys(rows, columns[queries])
+def _found(work: Work, started: Started, tick: Tick) -> _Found:
+    return _Found(work.read(started, tick), None if started.pooled is None else started.pooled.state())
+
+
+def _scan_block(
+    works: list[Work], opposite: list[RankCounts | PooledCounts], block: Block
+) -> tuple[dict[int, _Found], list[Any]]:
+    """What each work finds in this block, and the block's share of the opposite direction's counts."""
+    shares = {number: work.in_block(block) for number, work in enumerate(works)}
+    started = {number: works[number].start(share) for number, share in shares.items() if len(share.queries)}
+    transposed = [Transposed(counts.empty_copy()) for counts in opposite]
+    block.scan([*(reducer for own in started.values() for reducer in own.reducers), *transposed])
+    found = {number: _found(works[number], own, block.tick) for number, own in started.items()}
+    return found, [reducer.state() for reducer in transposed]
+
+
+def _costs(works: list[Work], rows: Array) -> Array:
+    """The share of a block that each row takes up, for the work that needs most."""
+    costs = np.zeros(len(rows))
+    for work in works:
+        places = np.searchsorted(rows, work.rows)
+        costs[places] = np.maximum(costs[places], work.placer.costs(work.queries))
+    return costs
+
+
+def _scan(jobs: list[_Job], scanner: Scanner, rows: Array) -> None:
+    forward = [job for job in jobs if not job.member.transposed]
+    whole, works = scanner.block(rows), [job.work for job in forward]
+    # Each block holds a part of every opposite query's gallery, so those are read only at the end.
+    opposite = [(job, job.work.start(job.work.in_columns(whole))) for job in jobs if job.member.transposed]
+    counts = [each for _, own in opposite for each in (*own.pending.reducers, own.pooled) if each is not None]
+    fixed = any(m.definition.sums_floats for w in works for reader in w.readers for m in reader.measures)
+    blocks = scanner.map(partial(_scan_block, works, counts), rows, _costs(works, rows), fixed_blocks=fixed)
+    for found, states in blocks:
+        for reducer, state in zip(counts, states, strict=True):
+            reducer.merge(state)
+        for number, own in found.items():
+            forward[number].add(own)
+    for job, started in opposite:
+        job.add(_found(job.work, started, no_tick))
+
+
+def _run_scan(
+    shared: SharedScan, accumulators: list[Accumulator], watched: Runner, unwatched: Runner
+) -> Iterator[tuple[_Job, PairCounter]]:
+    """Yields the jobs that have more bands of matches to count."""
+    scanner = watched.on(shared.leader.scores.fitted(watched))
+    jobs = [job for member in shared.members for job in _jobs_of(member, scanner, accumulators)]
+    for job in jobs:
+        if job.work.needs.pairs:
+            _find_matches(job, scanner, unwatched)
+    _scan(jobs, scanner, shared.rows)
+    for job in jobs:
+        if job.counter is not None:
+            job.work = job.counter.work  # which does not hold the band
+            job.add_band(job.counter.close_band())
+            if job.counter.unfinished:
+                yield job, job.counter
 
 
 def run_plans(
@@ -184,6 +146,9 @@ def run_plans(
     scans = share_scans({case: reduce(or_, needs) for case, needs in needed.items() if needs})
     pairs = sum(len(scan.rows) * scan.leader.scanned_width + scan.leader.fitting_pairs for scan in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
-        for scan in scans:
-            _run_scan(scan, accumulators, watched)
+        unfinished = [each for scan in scans for each in _run_scan(scan, accumulators, watched, runner)]
+    for job, counter in unfinished:
+        with runner.showing("Counting pairs", counter.pairs_left, progress) as watched:
+            while counter.unfinished:
+                job.add_band(counter.scan_next_band(watched))
     return accumulators

@@ -65,7 +65,7 @@ class SharedScan:
         small = entries * len(case.split.asked) <= _TRANSPOSED_BLOCKS * blocks.ENTRIES_PER_BLOCK
         by_identity = needs.identities and relevance.identities() is not None
         scans_every_row = len(leader.asked) == leader.relevance.queries
-        return bool(small) and scans_every_row and not by_identity and not needs.pairs
+        return bool(small) and scans_every_row and not by_identity and not needs.best
 
     @property
     def rows(self) -> Array:

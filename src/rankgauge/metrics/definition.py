@@ -23,7 +23,7 @@ class Part(NamedTuple):
     places: Array  # where each of its queries stands in the scope
     sums: Any  # what the measure's `of_block` gave, added over the blocks
     weight: float  # of all its counted queries
-    pairs: PairCounts | None
+    bands: list[Any]  # what the measure's `of_band` gave for each band of matches
     to_values: Callable[[Array], Array]  # from keys to the scores' own units
 
 
@@ -65,6 +65,8 @@ class Definition(ABC):
     spans_directions: ClassVar[bool] = False
     # Whether it is summed in floats over blocks, which must then not depend on the number of threads.
     sums_floats: ClassVar[bool] = False
+    # Whether it is about queries without a match, which are then no cause to warn.
+    expects_unmatched: ClassVar[bool] = False
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         """Why it cannot be given here, if so."""
@@ -91,6 +93,10 @@ class Definition(ABC):
 
     def of_block(self, context: Context) -> Any:
         """What it takes from one block's placement: something that adds with +, or None."""
+        return None
+
+    def of_band(self, counts: PairCounts, parameter: Any) -> Any:
+        """What it takes from the pooled counts of one band of matches."""
         return None
 
     @abstractmethod

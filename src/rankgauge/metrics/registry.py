@@ -2,11 +2,15 @@
 
 from rankgauge.metrics import average_precision as ap
 from rankgauge.metrics import first_and_last as ends
-from rankgauge.metrics import radius, top_sums
+from rankgauge.metrics import operating_points as points
+from rankgauge.metrics import pooled_areas, radius, top_sums
 from rankgauge.metrics.curves import ByRadius, ByRank, CumulativeMatch, Curve
 from rankgauge.metrics.definition import Definition
 from rankgauge.metrics.derived import AreaUnder, SumOverDirections
+from rankgauge.metrics.open_set import DetectionAndIdentificationRate
 from rankgauge.metrics.per_query import AveragePrecisionAtK, FirstRank, Hit, PerQuery, WithinRadius
+from rankgauge.metrics.pooled import Pooled, greatest, least, total
+from rankgauge.metrics.threshold_curves import OpenSetCurve, PooledPrecisionRecall, Roc
 
 _IR = "Manning, Raghavan and Schütze, Introduction to Information Retrieval, 2008"
 _MUSGRAVE = "Musgrave, Belongie and Lim, A Metric Learning Reality Check, ECCV 2020"
@@ -133,6 +137,44 @@ METRICS: dict[str, Definition] = {
         "pr_radius", formula="Σ precision × (step in recall) along `pr_radius`", by_radius=True
     ),
     "pr_rank_auc": AreaUnder("pr_rank", formula="Σ precision × (step in recall) along `pr_rank`"),
+    "roc_auc": Pooled(
+        pooled_areas.roc_auc,
+        over_bands=total,
+        formula="over all pairs: how often a match beats another pair, a tie counting a half",
+        title="ROC AUC",
+    ),
+    "tar@far=F": Pooled(
+        points.tar_at_far,
+        over_bands=greatest,
+        formula="over all pairs: the greatest TAR of any threshold with FAR ≤ F",
+        title="TAR@FAR={}",
+    ),
+    "eer": Pooled(
+        points.equal_error_rate,
+        over_bands=least,
+        formula="over all pairs: the FAR where the ROC meets FAR = 1 − TAR",
+        title="EER",
+        less_is_better=True,
+    ),
+    "micro_ap": Pooled(
+        pooled_areas.micro_ap, over_bands=total, formula="the AP of one list of all pairs", title="micro-AP"
+    ),
+    "recall@precision=F": Pooled(
+        points.recall_at_precision,
+        over_bands=greatest,
+        formula="over all pairs: the greatest TAR of any threshold with precision ≥ F, or 0",
+        title="recall@precision={}",
+    ),
+    "best_f1": Pooled(
+        points.best_f1,
+        over_bands=greatest,
+        formula="over all pairs: the greatest F1 of any threshold",
+        title="best F1",
+    ),
+    "dir@fpir=F": DetectionAndIdentificationRate(
+        formula="`hit@1` with a best score that at most a share F of the queries without a match reach",
+        title="DIR@FPIR={}",
+    ),
 }
 
 SPELLINGS = {
@@ -145,4 +187,11 @@ SPELLINGS = {
     "mnr": "mean_rank",
 }
 
-CURVES: dict[str, Curve] = {"pr_radius": ByRadius(), "pr_rank": ByRank(), "cmc": CumulativeMatch()}
+CURVES: dict[str, Curve] = {
+    "pr_radius": ByRadius(),
+    "pr_rank": ByRank(),
+    "cmc": CumulativeMatch(),
+    "roc": Roc(),
+    "pr_pairs": PooledPrecisionRecall(),
+    "open_set": OpenSetCurve(),
+}

@@ -24,6 +24,7 @@ class Needs:
     identities: bool = False
     thresholds: tuple[float, ...] = ()  # keys, ascending
     pairs: bool = False  # the counts of all pairs, pooled
+    best: bool = False  # each query's best key
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(
@@ -34,6 +35,7 @@ class Needs:
             self.identities or other.identities,
             tuple(sorted({*self.thresholds, *other.thresholds})),
             self.pairs or other.pairs,
+            self.best or other.best,
         )
 
     @property
@@ -106,6 +108,7 @@ class Placement:
     radius_counts: RadiusCounts | None = None
     negatives: IdentityNegatives | None = None
     known: Array | None = None  # how many ranks are known, if only lists were given
+    best: Array | None = None  # the key of each query's closest item; NaN if it ignores them all
 
     @cached_property
     def _heads(self) -> Array:

@@ -1,51 +1,123 @@
 """All pairs of a split in one ranking, as verification and thresholds see them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.placement.bands import Band
 from rankgauge.placement.cuts import Cuts
+from rankgauge.placement.pooled_kernels import count_pooled
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.ragged import Ragged
 
+# Among more scores than this, a float32 tile's bound leaves so many pairs unsettled that float64 is cheaper.
+_FEW_SCORES = 1 << 12
+
 
 class PairCounts(NamedTuple):
-    """For each distinct key of a matching pair, from the closest. Ignored pairs are in no count."""
+    """For each distinct score of a matching pair, from the closest. Ignored pairs are in no count.
+
+    The arrays may hold only one band of those scores. The counts in them are always of the whole split.
+    """
 
     keys: Array
     matches: Array  # matching pairs with this key
+    matches_ahead: Array  # matching pairs that are closer
     ahead: Array  # other pairs that are closer
     tied: Array  # other pairs with this key
-    others: int  # all the other pairs
+    all_matches: int  # P, with any that the gallery lacks
+    others: int  # N
+
+    @property
+    def true_accepts(self) -> Array:
+        """With each score as the threshold, as is `false_accepts`."""
+        return np.asarray(self.matches_ahead + self.matches)
+
+    @property
+    def false_accepts(self) -> Array:
+        return np.asarray(self.ahead + self.tied)
+
+    def take(self, places: Array) -> "PairCounts":
+        keys, matches, matches_ahead, ahead, tied = (column[places] for column in self[:5])
+        return PairCounts(keys, matches, matches_ahead, ahead, tied, self.all_matches, self.others)
+
+    @classmethod
+    def joined(cls, bands: list["PairCounts"]) -> "PairCounts":
+        keys, matches, matches_ahead, ahead, tied = map(
+            np.concatenate, zip(*(band[:5] for band in bands), strict=True)
+        )
+        return cls(keys, matches, matches_ahead, ahead, tied, bands[0].all_matches, bands[0].others)
+
+    @classmethod
+    def of_radii(cls, retrieved: Array, relevant: Array) -> "PairCounts":
+        """From the pairs within each Hamming radius, up to the code length, and the matches among them."""
+        others = retrieved - relevant
+        matches, tied = np.diff(relevant, prepend=0), np.diff(others, prepend=0)
+        radii = np.flatnonzero(matches)
+        return cls(
+            radii.astype(np.float64),
+            matches[radii],
+            (relevant - matches)[radii],
+            (others - tied)[radii],
+            tied[radii],
+            int(relevant[-1]),
+            int(others[-1]),
+        )
 
 
 class PooledCounts(Reducer):
-    """Counts the pairs that are not `hidden` against one list of keys, for the queries in `rows`."""
+    """Counts the pairs that are not `hidden` into a band's slots, for the queries in the scan's `rows`."""
 
-    def __init__(self, rows: Array, keys: Array, hidden: tuple[Ragged, ...]) -> None:
-        self.rows, self.hidden, self.cuts = rows, hidden, Cuts.at_thresholds(keys, 1)
-        self.counts = np.zeros(self.cuts.slots, np.int64)
+    def __init__(self, rows: Array, band: Band, hidden: tuple[Ragged, ...]) -> None:
+        self.rows, self.band, self.hidden = rows, band, hidden
+        self.counts = np.zeros(band.slots, np.int64)
+        self.wants_float64 = len(band.highs) > _FEW_SCORES
+
+    def empty_copy(self) -> "PooledCounts":
+        return PooledCounts(self.rows, self.band, self.hidden)
 
     def add(self, tile: ScanTile) -> int:
         queries, own = tile.holding(self.rows)
         if own is None:
             return 0
-        in_tile = RankCounts(np.zeros(1, int), self.cuts, ())
         with own.hiding(tuple(lists.take(queries) for lists in self.hidden)):
-            unsettled = in_tile.add(own.pooled())
+            return self._on_host(own) if isinstance(own.keys, np.ndarray) else self._on_device(own.pooled())
+
+    def _on_host(self, tile: ScanTile) -> int:
+        near = np.empty(tile.keys.size, np.int32)
+        near = near[: count_pooled(tile.keys, tile.row_bound, *self.band, self.counts, near)]
+        if len(near):
+            rows, columns = np.divmod(near, np.int32(tile.keys.shape[1]))
+            exact = tile.exact(rows, columns + tile.first_column)
+            count_pooled(exact[None], np.zeros(1), *self.band, self.counts, near)
+        return len(near)
+
+    def _on_device(self, pooled: ScanTile) -> int:
+        """A device knows how to count one query's gallery against its cuts, so all pairs become one."""
+        band, exact = self.band, pooled.exact
+        wide = band.lows < band.highs
+        pooled = replace(
+            pooled,
+            row_bound=pooled.row_bound + 2 * np.max(band.highs[wide] - band.lows[wide], initial=0),
+            exact=lambda rows, pairs: band.snapped(exact(rows, pairs)),
+        )
+        in_tile = RankCounts(pooled.rows, Cuts.at_thresholds(band.highs, 1), ())
+        unsettled = in_tile.add(pooled)
         self.counts += in_tile.counts[:, 0]
         return unsettled
 
-    def state(self) -> Array:
-        return self.counts
+    def state(self) -> tuple[Array, Array]:
+        """The slots that hold anything, and their counts. One block leaves most of a large band empty."""
+        slots = np.flatnonzero(self.counts != 0)
+        return slots, self.counts[slots]
 
-    def merge(self, state: Array) -> None:
-        self.counts += state
+    def merge(self, state: tuple[Array, Array]) -> None:
+        slots, counts = state
+        self.counts[slots] += counts
 
-
-def pair_counts(keys: Array, matches: Array, slots: Array, others: int) -> PairCounts:
-    """From the merged counts of `PooledCounts`, whose slots lie before and at each key in turn."""
-    return PairCounts(keys, matches, np.cumsum(slots)[:-1:2], slots[1::2], others)
+    def ahead_and_tied(self) -> tuple[Array, Array]:
+        return np.cumsum(self.counts)[:-1:2].copy(), self.counts[1::2].copy()

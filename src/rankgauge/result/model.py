@@ -22,6 +22,13 @@ from rankgauge.result.tags import Tag
 _NAMED = ("metrics", "tie_range", "trials", "thresholds", "per_query", "curves", "query_groups")
 
 
+def _threshold_text(threshold: float | None) -> str:
+    """With every digit, since a rounded threshold can give another operating point."""
+    if threshold is None:
+        return ""
+    return "none" if np.isnan(threshold) else repr(threshold)
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Result:
     """The numbers of one evaluation, and all that is needed to plot, compare and cite them.
@@ -37,7 +44,7 @@ class Result:
     trials : dict of str to array of shape (trials,)
         Where a protocol has trials. `metrics` holds their mean.
     thresholds : dict of str to float
-        The threshold behind a metric that has one, in the scores' own units.
+        The threshold behind a metric that has one, in the scores' own units. NaN where no match is accepted.
     per_query : dict of str to array of shape (queries,)
         NaN where a query is left out. With trials, each query's mean.
     curves : dict of str to dict of arrays
@@ -198,9 +205,7 @@ class Result:
             least, greatest = map(measure.show, dict(self.tie_range).get(key, (value, value)))
             deviation = "" if trials is None else f"± {measure.show(float(np.std(trials, ddof=1)))}"
             ties = "" if least == greatest else f"{least} to {greatest}"
-            rows.append(
-                [key, measure.show(value), deviation, "" if threshold is None else repr(threshold), ties]
-            )
+            rows.append([key, measure.show(value), deviation, _threshold_text(threshold), ties])
         kept = [0, 1, *(column for column in (2, 3, 4) if any(row[column] for row in rows[1:]))]
         return [[row[column] for column in kept] for row in rows]
 

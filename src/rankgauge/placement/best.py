@@ -1,0 +1,28 @@
+"""Each query's best key, by which an open-set system accepts or rejects it."""
+
+from rankgauge.arrays import Array
+from rankgauge.placement.nearest import Found, Nearest
+from rankgauge.placement.scan import Reducer
+from rankgauge.placement.tiles import ScanTile
+from rankgauge.ragged import Ragged
+
+
+class BestKeys(Reducer):
+    """For the queries in the scan's `rows`, which must lie in one block."""
+
+    def __init__(self, rows: Array, ignored: tuple[Ragged, ...]) -> None:
+        self.rows, self.nearest = rows, Nearest(len(rows), 1, ignored)
+
+    def add(self, tile: ScanTile) -> int:
+        _, own = tile.holding(self.rows)
+        return 0 if own is None else self.nearest.add(own)
+
+    def state(self) -> Found:
+        return self.nearest.state()
+
+    def merge(self, state: Found) -> None:
+        self.nearest.merge(state)
+
+    def keys(self) -> Array:
+        """NaN where a query ignores every item."""
+        return self.nearest.result()[1][:, 0]

@@ -1,0 +1,72 @@
+"""Kernels that count all the keys of a tile against one band."""
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.compiled import int64, kernel
+from rankgauge.intrinsics import first_from
+
+_RUN = 1024
+
+
+@kernel
+def _step(key: float, origin: float, scale: float, steps: int) -> int:
+    """Matches and other pairs go through this very arithmetic, so their steps are in their keys' order."""
+    return int64(min(max((key - origin) * scale, 0.0), steps))
+
+
+@kernel
+def step_table(keys: Array, origin: float, scale: float, steps: int) -> Array:
+    """For each step, how many of these rising keys lie in the steps before it."""
+    table = np.zeros(steps + 2, np.uint32)
+    for key in keys:
+        table[_step(key, origin, scale, steps) + 1] += 1
+    for step in range(steps + 1):
+        table[step + 1] += table[step]
+    return table
+
+
+@kernel
+def count_pooled(
+    tile: Array,
+    bound: Array,
+    lows: Array,
+    highs: Array,
+    table: Array,
+    origin: float,
+    scale: float,
+    counts: Array,
+    near: Array,
+) -> int:
+    """Count the pairs whose slot the bound leaves in no doubt. Those behind the whole band are dropped.
+
+    The others' places in the flattened tile go to `near`, and their number is returned.
+    """
+    found, width, steps = 0, tile.shape[1], len(table) - 2
+    first, last = lows[0], highs[-1]
+    inside, begins, ends = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
+    for q in range(len(tile)):
+        margin = bound[q]
+        for start in range(0, width, _RUN):
+            run, kept, before = tile[q, start : start + _RUN], np.uint64(0), 0
+            # Without branches, which would be mispredicted. A hidden pair is NaN, and fails every test.
+            for j in range(len(run)):
+                inside[kept] = j
+                before += run[j] + margin < first
+                kept += np.uint64((run[j] + margin >= first) & (run[j] - margin <= last))
+            counts[0] += before
+            # The table has its own loop, so that no pair waits for the memory reads of the one before.
+            for i in range(kept):
+                step = np.uint64(_step(run[inside[i]] - margin, origin, scale, steps))
+                begins[i], ends[i] = table[step], table[step + np.uint64(1)]
+            for i in range(kept):
+                least, most = run[inside[i]] - margin, run[inside[i]] + margin
+                place = np.uint64(first_from(highs, int64(begins[i]), int64(ends[i]), least))
+                if most < lows[place]:
+                    counts[place + place] += 1
+                elif least >= lows[place] and most <= highs[place]:
+                    counts[place + place + np.uint64(1)] += 1
+                else:
+                    near[found] = q * width + start + inside[i]
+                    found += 1
+    return found

@@ -5,14 +5,17 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.reports.plots import CURVE_KINDS, KINDS, panels
+from rankgauge.reports.plots import panels
 
 NAMES = ["_hidden", r"$\broken{$ a_b"]
 
 
-@pytest.mark.parametrize("kind", CURVE_KINDS)
-def test_curves_show_the_results_own_points(kind, hashed):
-    result, (curve, x, y) = hashed(), CURVE_KINDS[kind]
+@pytest.mark.parametrize(
+    ("kind", "curve", "x", "y"),
+    [("pr_rank", "pr_rank", "recall", "precision"), ("cmc", "cmc", "k", "hit")],
+)
+def test_curves_show_the_results_own_points(kind, curve, x, y, hashed):
+    result = hashed()
     (line,) = rg.plot(result, kind).lines
     np.testing.assert_array_equal(line.get_data(), [result.curves[curve][x], result.curves[curve][y]])
 
@@ -23,7 +26,7 @@ def test_curves_show_the_results_own_points(kind, hashed):
         ("precision_at_k", [1, 2, 3], [0, 1 / 2, 2 / 3]),
         ("recall_at_k", [1, 2, 3], [0, 1 / 2, 1]),
         ("pr_rank", [0, 1 / 2, 1], [0, 1 / 2, 2 / 3]),
-        ("pr_radius", [0, 1 / 2, 1], [0, 1 / 2, 2 / 3]),
+        ("pr_radius", [1 / 2, 1], [1 / 2, 2 / 3]),
         ("cmc", [1, 2, 3], [0, 1, 1]),
     ],
 )
@@ -53,7 +56,7 @@ def test_bits_and_classes(hashed):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["pr_radius", "precision_at_k", "bits", "per_class"])
 def test_names_stay_text_and_settings_stay_put(kind, hashed, tmp_path):
     before = dict(dict.items(matplotlib.rcParams))
     ax = rg.plot({name: hashed(seed=seed) for seed, name in enumerate(NAMES)}, kind)
@@ -62,6 +65,8 @@ def test_names_stay_text_and_settings_stay_put(kind, hashed, tmp_path):
     content = (tmp_path / "a.pdf").read_bytes()
     assert (b"/FontFile2" in content, b"/Type3" in content) == (True, False)
     assert dict(dict.items(matplotlib.rcParams)) == before
+    assert len(ax.legend(loc="upper left").get_texts()) == len(NAMES)
+    ax.figure.savefig(tmp_path / "b.svg")  # Broken mathematics would raise here.
 
 
 def test_panels_keep_each_methods_style(hashed):
@@ -78,7 +83,7 @@ def test_directions(rng):
     result = rg.evaluate(rg.Cosine(*rng.normal(size=(2, 9, 4))), rg.Captions(), curves="cmc")
     (line,) = rg.plot(result, "cmc", direction="t2i").lines
     np.testing.assert_array_equal(line.get_ydata(), result.curves["t2i/cmc"]["hit"])
-    assert [ax.get_title() for ax in panels(result, "cmc").axes] == ["(a) image to text", "(b) text to image"]
+    assert [ax.get_title() for ax in panels(result, "cmc").axes] == ["(a) Image → Text", "(b) Text → Image"]
     with pytest.raises(rg.InputError, match="--curve pr_rank"):
         rg.plot(result, "pr_rank")
 

@@ -1,6 +1,7 @@
 """The look of every plot: legible in one column of a paper, in greyscale and to colour-blind readers."""
 
 import io
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,32 +19,48 @@ FORMATS = (".pdf", ".svg", ".png")
 COLUMN, PAGE = 3.4, 7.0  # widths in inches
 FONT = 8
 
-# Okabe and Ito's palette, ordered so that neighbours also differ in lightness.
-_COLOURS = ("#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00", "#009E73", "#CC79A7")
+# Okabe and Ito's palette, with the colours that are strongest on white first.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#000000", "#CC79A7", "#56B4E9")
 _MARKERS = "os^DvPX<>*h"
-_DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (2, 0.8)))
 _HATCHES = ("", "/////", "-----", ".....", "xxxxx", "\\" * 5, "|||||", "+++++")
 
 
 class Style(NamedTuple):
-    number: int
+    colour: int
+    pattern: int  # of markers, dashes and hatches
+    emphasis: int = 0  # 1 if it is highlighted, and -1 if another is
+
+    @property
+    def _colour(self) -> str:
+        return _COLOURS[self.colour % len(_COLOURS)]
 
     @property
     def line(self) -> dict[str, Any]:
         return {
-            "color": _COLOURS[self.number % len(_COLOURS)],
-            "marker": _MARKERS[self.number % len(_MARKERS)],
-            "linestyle": _DASHES[self.number % len(_DASHES)],
-            "linewidth": 1.2,
-            "markersize": 3.8,
-            "markeredgewidth": 0.9,
-            "markerfacecolor": "white" if self.number % 2 else _COLOURS[self.number % len(_COLOURS)],
+            "color": self._colour,
+            "marker": _MARKERS[self.pattern % len(_MARKERS)],
+            "linestyle": _DASHES[self.pattern % len(_DASHES)],
+            "linewidth": {-1: 0.8, 0: 1.1, 1: 2.0}[self.emphasis],
+            "markersize": {-1: 3.0, 0: 3.5, 1: 4.2}[self.emphasis],
+            "markeredgewidth": 0.8,
+            "markerfacecolor": "white" if self.pattern % 2 and self.emphasis < 1 else self._colour,
+            "zorder": 2.4 if self.emphasis > 0 else 2,
         }
 
     @property
+    def band(self) -> dict[str, Any]:
+        return {"color": self._colour, "alpha": 0.16, "linewidth": 0}
+
+    @property
     def bar(self) -> dict[str, Any]:
-        hatch = _HATCHES[self.number % len(_HATCHES)]
-        return {"color": self.line["color"], "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+        return {
+            "color": self._colour,
+            "hatch": _HATCHES[self.pattern % len(_HATCHES)],
+            "edgecolor": "white",
+            "linewidth": 0,
+            "alpha": 0.6 if self.emphasis < 0 else None,
+        }
 
 
 class PaperFigure(Figure):
@@ -83,14 +100,34 @@ def literal(text: Text, content: str) -> None:
     text.set(text=one_line(content), parse_math=False, usetex=False)
 
 
-def legend(owner: Axes | Figure, handles: dict[str, Any], **options: Any) -> Legend:
+def legend_label(name: str) -> str:
+    """A label that the user's own `ax.legend()` shows as it is.
+
+    Matplotlib would read dollars as mathematics, and would hide a label that begins with an underscore.
+    """
+    escaped = one_line(name).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
+
+
+def legend(
+    owner: Axes | Figure, handles: dict[str, Any], bold: Container[str] = (), **options: Any
+) -> Legend:
     # The labels are filled in afterwards, since Matplotlib hides those that begin with an underscore.
     drawn = owner.legend(
-        [*handles.values()], ["label"] * len(handles), fontsize=FONT, handlelength=2.6, **options
+        [*handles.values()],
+        ["label"] * len(handles),
+        fontsize=FONT,
+        handlelength=2.6,
+        columnspacing=1.4,
+        handletextpad=0.5,
+        labelspacing=0.3,
+        **options,
     )
     drawn.get_frame().set(linewidth=0, alpha=0.85)
     for text, label in zip(drawn.get_texts(), handles, strict=True):
         literal(text, label)
+        if label in bold:
+            text.set_fontweight("bold")
     return drawn
 
 

@@ -8,18 +8,54 @@ from rankgauge.cli.commands.flags import (
 )
 from rankgauge.cli.options import flag
 
+_KINDS = (
+    "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs or open_set. "
+    "A metric: bits, metric (over --x) or per_class."
+)
+
 
 def plot(
     *results: ResultFiles,
-    kind: Annotated[str, flag("pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, bits or per_class.")],
+    kind: Annotated[str, flag(_KINDS)],
     output: Annotated[Path, flag("A .pdf, .svg or .png file.", "--output", "-o")],
-    metric: Annotated[str | None, flag("The metric that bits and per_class show.", "--metric", "-m")] = None,
-    direction: Annotated[Literal["i2t", "t2i"] | None, flag("By default, a panel for each.")] = None,
+    metric: Annotated[
+        list[str] | None, flag("The metric to show. Repeat it for a panel each.", "--metric", "-m")
+    ] = None,
+    direction: Annotated[str | None, flag("Only this one, such as i2t.")] = None,
+    panels: Annotated[
+        list[str] | None,
+        flag("The tags that get panels, as dataset,direction. By default split, direction and bits."),
+    ] = None,
+    x: Annotated[str | None, flag("The numeric tag that a metric is drawn over. By default, bits.")] = None,
+    where: Annotated[list[str] | None, flag("Only results with this tag, as bits=64. Repeatable.")] = None,
+    highlight: Annotated[list[str] | None, flag("A method to draw heavier, and on top. Repeatable.")] = None,
+    xlim: Annotated[list[str] | None, flag("The ends of the x axis, as 1,20.", consume_multiple=True)] = None,
+    ylim: Annotated[
+        list[str] | None, flag("The ends of the y axis, as 0.5,1.", consume_multiple=True)
+    ] = None,
+    xscale: Annotated[
+        Literal["linear", "log"] | None, flag("By default, log for long depths, false rates and bits.")
+    ] = None,
+    percent: Annotated[bool, flag("Show rates in percent, as tables do.")] = False,
 ) -> None:
-    """Draw saved results, with a panel for each code length.
+    """Draw saved results, with one mean line and a band for each method's seeds.
 
-    Example: rankgauge plot lsh16.json lsh32.json itq16.json itq32.json --kind pr_radius -o pr.pdf
+    Example: rankgauge plot results/ --kind pr_radius --panels dataset,direction --where bits=64 -o pr.pdf
     """
     from rankgauge.cli import plotting
+    from rankgauge.reports.plots.kind import Options
+    from rankgauge.reports.selection import parse_where
 
-    plotting.plot_files(results, kind, metric, direction, output)
+    options = Options(
+        metric=metric,
+        direction=direction,
+        panels=panels,
+        x=x,
+        where=parse_where(where),
+        highlight=highlight,
+        xlim=plotting.parse_limits("--xlim", xlim),
+        ylim=plotting.parse_limits("--ylim", ylim),
+        xscale=xscale,
+        percent=percent,
+    )
+    plotting.plot_files(results, kind, options, output)

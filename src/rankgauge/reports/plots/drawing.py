@@ -1,0 +1,132 @@
+"""The ways to ask for a plot: from Python, from the command line and from the report."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from rankgauge.errors import InputError, unknown, warn_caller
+from rankgauge.reports.figures import PaperFigure
+from rankgauge.reports.methods import Methods, Results, by_method
+from rankgauge.reports.plots.kind import Limits, Options, Scale
+from rankgauge.reports.plots.layout import several_panels, single_panel
+from rankgauge.reports.plots.registry import KINDS, KindName
+from rankgauge.reports.plots.selecting import DefaultPanels, select, warnings_about
+from rankgauge.reports.selection import Sources, Where, gather
+
+
+def _draw(
+    methods: Methods, name: str, options: Options, default: DefaultPanels, ax: Axes | None = None
+) -> tuple[Axes, list[str]]:
+    if name not in KINDS:
+        raise unknown("kind of plot", name, KINDS)
+    kind = KINDS[name]
+    chosen = select(methods, kind, options, default)
+    kind = kind.fitted([panel.series for panel in chosen])
+    if len(chosen) == 1:
+        ax = single_panel(chosen[0], kind, options, ax)
+    elif ax is None:
+        ax = several_panels(chosen, kind, options)
+    else:
+        raise InputError(
+            f"ax holds one panel, but this plot has {len(chosen)}. Leave out ax, or choose one with where."
+        )
+    return ax, warnings_about(chosen, kind.x_tag(options))
+
+
+def draw_figure(
+    methods: Methods, kind: str, options: Options, default: DefaultPanels
+) -> tuple[PaperFigure, list[str]]:
+    """A new figure, and the warnings about what it shows together."""
+    ax, warnings = _draw(methods, kind, options, default)
+    assert isinstance(ax.figure, PaperFigure)
+    return ax.figure, warnings
+
+
+def panels(
+    results: Results, kind: str, metric: str | None = None, direction: str | None = None
+) -> PaperFigure:
+    """A plot to stand beside tables: rates in percent, and a panel for each value of each tag that varies.
+
+    The caller passes on `mixing_warnings`.
+    """
+    options = Options(metric=metric, direction=direction, percent=True)
+    return draw_figure(by_method(results), kind, options, "all")[0]
+
+
+def plot(
+    results: Sources,
+    kind: KindName,
+    *,
+    metric: str | Sequence[str] | None = None,
+    direction: str | None = None,
+    ax: Axes | None = None,
+    panels: str | Sequence[str] | None = None,
+    x: str | None = None,
+    where: Where | None = None,
+    highlight: str | Sequence[str] | None = None,
+    xlim: Limits | None = None,
+    ylim: Limits | None = None,
+    xscale: Scale | None = None,
+    percent: bool = False,
+) -> Axes:
+    """Draw results for a paper, with a line for each method.
+
+    Seeds and trials give one mean line, with a band of one standard deviation. Code lengths, splits and
+    directions that have no panels get a line each. Any other tag that varies within a line is refused.
+
+    Parameters
+    ----------
+    results : Result, list of them, dict by name, or the path of a folder of saved results
+    kind : str
+        A curve: "pr_radius", "pr_rank", "precision_at_k", "recall_at_k", "cmc", "roc", "det", "pr_pairs" or
+        "open_set". A metric: "bits" or "metric" for a line over the tag `x`, or "per_class".
+    metric : str or list of str
+        By default the first that all the results have. Several get a panel each.
+    direction : str
+        Draw only this one, such as "i2t".
+    ax : matplotlib.axes.Axes
+        Where to draw a plot of one panel. By default, on a new figure.
+    panels : str or list of str
+        The tags whose values get a panel each. `bits`, `split`, `direction` and `method` count as tags.
+    x : str
+        The numeric tag along the x axis of "bits" and "metric". By default, `bits`.
+    where : dict
+        Draw only the results with these tags, as in `{"bits": 64}`. A list allows each of its values.
+    highlight : str or list of str
+        The methods to draw heavier than the others, and on top.
+    xlim, ylim : (float, float)
+        In the units of the axis. By default the axes fit the data.
+    xscale : "linear" or "log"
+        By default, depths beyond 200, false rates and code lengths are logarithmic.
+    percent : bool
+        Show rates in percent, as tables do.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        With several panels, the first; `ax.figure.axes` has all. Save with `ax.figure.savefig(path)`.
+
+    Examples
+    --------
+    >>> scores, truth = rg.Distances([[1, 2, 3]]), rg.Pairs([[1]])
+    >>> ax = rg.plot(rg.evaluate(scores, truth, curves="cmc", name="ours"), "cmc")
+    >>> ax.lines[0].get_ydata().tolist()
+    [0.0, 1.0, 1.0]
+    >>> ax.figure.savefig("cmc.pdf")
+    """
+    options = Options(
+        metric=metric,
+        direction=direction,
+        panels=panels,
+        x=x,
+        where=where,
+        highlight=highlight,
+        xlim=xlim,
+        ylim=ylim,
+        xscale=xscale,
+        percent=percent,
+    )
+    gathered = gather(results)
+    ax, warnings = _draw(gathered.methods, kind, options, "none", ax)
+    warn_caller([*gathered.warnings, *warnings])
+    return ax

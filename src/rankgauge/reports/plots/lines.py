@@ -1,0 +1,74 @@
+"""A mean line with its band, and the axes that lines are drawn on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.reports import figures
+from rankgauge.reports.plots.kind import Limits, Series
+
+_BAND_POINTS = 300
+
+
+def mean_and_deviation(values: Array) -> tuple[Array, Array]:
+    """Over the repeats in the rows, leaving out NaN. The deviation is the sample's, as in the tables."""
+    present = np.ma.masked_invalid(values)
+    deviation = present.std(axis=0, ddof=1) if len(values) > 1 else np.zeros(values.shape[1])
+    return np.ma.filled(present.mean(axis=0), np.nan), np.ma.filled(deviation, 0)
+
+
+def within_limits(xs: Array, limits: Limits | None) -> Array:
+    """Which points a view needs: those inside it, and the ends of the segments that cross its edges."""
+    if limits is None:
+        return np.ones(len(xs), bool)
+    needed = (limits[0] <= xs) & (xs <= limits[1])
+    crossing = (np.minimum(xs[:-1], xs[1:]) < limits[1]) & (np.maximum(xs[:-1], xs[1:]) > limits[0])
+    needed[:-1] |= crossing
+    needed[1:] |= crossing
+    return np.asarray(needed)
+
+
+def draw_line(ax: Axes, series: Series, xs: Array, ys: Array, **options: Any) -> Line2D:
+    (line,) = ax.plot(xs, ys, label=figures.legend_label(series.label), **series.style.line | options)
+    return line
+
+
+def draw_band(ax: Axes, series: Series, xs: Array, low: Array, high: Array) -> None:
+    if not np.any(high > low):
+        return
+    # Matplotlib simplifies lines but not areas, and a curve by rank has a point for each gallery item.
+    spread = [space(1, len(xs), _BAND_POINTS).round() for space in (np.linspace, np.geomspace)]
+    kept = np.unique(spread).astype(int) - 1
+    ax.fill_between(xs[kept], low[kept], high[kept], **series.style.band)
+
+
+def count_axis(ax: Axes) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+
+
+def round_y_ticks(ax: Axes) -> None:
+    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+
+
+def log_axis(ax: Axes, limits: Limits | None) -> None:
+    if limits is not None and limits[0] <= 0:
+        raise InputError(
+            f"A logarithmic axis cannot start at {limits[0]:g}. Raise xlim, or choose --xscale linear."
+        )
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(numticks=7))
+    if np.log10(ax.get_xlim()[1] / ax.get_xlim()[0]) > 1:
+        ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def fit_rates(ax: Axes, whole: float) -> None:
+    """Keep the margin round the data from showing rates that cannot be."""
+    low, high = ax.get_ylim()
+    margin = 0.04 * (high - low)
+    ax.set_ylim(max(low, -margin), min(high, whole + margin), auto=None)
+    round_y_ticks(ax)

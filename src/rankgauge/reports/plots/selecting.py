@@ -1,0 +1,164 @@
+"""From results to panels, and in each panel to series."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from rankgauge.errors import InputError, unknown
+from rankgauge.metrics.measure import Measure, listed, within
+from rankgauge.reports import selection
+from rankgauge.reports.figures import Style
+from rankgauge.reports.methods import Methods
+from rankgauge.reports.mixing import mixing_warnings
+from rankgauge.reports.plots.kind import Kind, Options, Series
+from rankgauge.reports.selection import Entry
+from rankgauge.result.tags import Tag
+
+Tags = dict[str, Tag | None]
+# Which tags get panels where the user names none: no tag, the built-in ones, or all that vary.
+DefaultPanels = Literal["none", "built-in", "all"]
+
+# Where these vary within a panel, each value gets its own series.
+_BUILT_IN = ("bits", "split", "direction")
+_DIRECTIONS = {"i2t": "Image → Text", "t2i": "Text → Image"}
+
+
+class Panel(NamedTuple):
+    tags: Tags
+    series: list[Series]
+
+
+def tag_title(tag: str, value: Tag | None) -> str:
+    if value is None:
+        return "real-valued" if tag == "bits" else f"no {tag}"
+    if tag == "bits":
+        return f"{value} bits"
+    if tag == "direction":
+        return _DIRECTIONS.get(str(value), str(value))
+    if tag == "metric":
+        return Measure.of_key(str(value)).title
+    return value if isinstance(value, str) else f"{tag} {value}"
+
+
+def _grouped(entries: list[Entry], tags: Sequence[str]) -> Iterator[tuple[Tags, list[Entry]]]:
+    """Each combination of the tags' values that occurs, with the last tag changing fastest."""
+    if not tags:
+        yield {}, entries
+        return
+    for value in selection.values_of(entries, tags[0]):
+        having = [entry for entry in entries if entry.tags.get(tags[0]) == value]
+        for values, own in _grouped(having, tags[1:]):
+            yield {tags[0]: value, **values}, own
+
+
+def _chosen(methods: Methods, kind: Kind, options: Options) -> list[Entry]:
+    where = options.where
+    if isinstance(where, Mapping) and "metric" in where:
+        names = [name for given in listed(where["metric"]) for name in str(given).split(",")]  # type: ignore[arg-type]
+        options = replace(options, metric=[*listed(options.metric), *names])
+        where = {tag: value for tag, value in where.items() if tag != "metric"}
+    entries = selection.narrowed(selection.entries_of(methods), where)
+    if not entries:
+        raise InputError("These results hold no metric or curve, so there is nothing to draw.")
+    found = [entry for entry in entries if within(entry.scope, options.direction or "")]
+    if not found:
+        others = ", ".join(dict.fromkeys(entry.scope for entry in entries if entry.scope))
+        raise InputError(
+            f"These results have no direction {options.direction!r} to draw. "
+            f"They have {others or 'one, which has no name'}."
+        )
+    return kind.entries(options, found)
+
+
+def _varying_within_methods(entries: list[Entry]) -> list[str]:
+    groups = _grouped(entries, ["method"])
+    return list(dict.fromkeys(tag for _, own in groups for tag in selection.varying(own)))
+
+
+def _default_panels(entries: list[Entry], kind: Kind, default: DefaultPanels) -> list[str]:
+    if default == "none":
+        return []
+    within_methods, varying = _varying_within_methods(entries), selection.varying(entries)
+    tags = [tag for tag in ("split", "direction") if tag in varying]
+    # Real-valued features stand beside codes of one length, as their baseline.
+    by_length = "bits" in within_methods or all("bits" in entry.tags for entry in entries)
+    if "bits" in varying and by_length and not kind.wide:
+        tags.append("bits")
+    if default == "all":
+        return [*(tag for tag in within_methods if tag not in (*_BUILT_IN, "metric")), *tags]
+    return tags
+
+
+def _styles(methods: Methods, shown: list[Entry], options: Options) -> dict[str, Style]:
+    """Numbered among all the methods given, so that `where` changes no method's style."""
+    highlighted = listed(options.highlight)
+    for name in highlighted:
+        if name not in methods:
+            raise unknown("method", name, methods)
+    others = -1 if any(entry.method in highlighted for entry in shown) else 0
+    return {
+        name: Style(number, number, 1 if name in highlighted else others)
+        for number, name in enumerate(methods)
+    }
+
+
+def _label(method: str, variant: Tags) -> str:
+    parts = [f"{value} bits" if tag == "bits" else str(value) for tag, value in variant.items() if value]
+    return ", ".join([method, *parts])
+
+
+def select(methods: Methods, kind: Kind, options: Options, default: DefaultPanels) -> list[Panel]:
+    entries, x_tag = _chosen(methods, kind, options), kind.x_tag(options)
+    known = selection.tags_of(entries)
+    if options.x is not None:
+        if x_tag is None:
+            raise InputError(f"This kind of plot has its own x axis. To draw over {options.x}, use 'metric'.")
+        if options.x not in known:
+            raise unknown("tag", options.x, known)
+    if options.panels is None:
+        panel_tags = [tag for tag in _default_panels(entries, kind, default) if tag != x_tag]
+    else:
+        panel_tags = selection.tag_names(options.panels, known)
+    if x_tag in panel_tags:
+        raise InputError(f"The tag {x_tag} runs along the x axis, so it cannot also have panels.")
+    if "metric" in selection.varying(entries) and "metric" not in panel_tags:
+        panel_tags.insert(0, "metric")  # Two metrics cannot share a y axis.
+
+    by_panel = list(_grouped(entries, panel_tags))
+    varying = {tag for _, own in by_panel for tag in _varying_within_methods(own)}
+    variant_tags = [tag for tag in _BUILT_IN if tag in varying and tag != x_tag]
+    variants = [variant for variant, _ in _grouped(entries, variant_tags)]
+    styles = _styles(methods, entries, options)
+
+    def series_of(method: str, variant: Tags, own: list[Entry]) -> Series:
+        selection.check_only_repeats([_without(entry, x_tag) for entry in own], "line", "--panels")
+        style = styles[method]
+        if variant_tags:  # The colour tells the method, unless there is only one.
+            number = variants.index(variant)
+            style = style._replace(pattern=number, colour=style.colour if len(methods) > 1 else number)
+        return Series(_label(method, variant), own, style)
+
+    return [
+        Panel(
+            tags,
+            [
+                series_of(method, variant, own)
+                for method in methods
+                for variant, own in _grouped([e for e in shown if e.method == method], variant_tags)
+                if own
+            ],
+        )
+        for tags, shown in by_panel
+    ]
+
+
+def _without(entry: Entry, tag: str | None) -> Entry:
+    return entry._replace(tags={name: value for name, value in entry.tags.items() if name != tag})
+
+
+def warnings_about(panels: list[Panel], x_tag: str | None) -> list[str]:
+    """What is unlike among the results. Those that the user's own tags set apart may well differ."""
+    entries = [entry for panel in panels for series in panel.series for entry in series.entries]
+    apart = [tag for tag in (*panels[0].tags, x_tag) if tag and tag not in (*_BUILT_IN, "metric", "method")]
+    groups = (selection.methods_of(own) for _, own in _grouped(entries, apart))
+    return list(dict.fromkeys(warning for methods in groups for warning in mixing_warnings(methods)))

@@ -1,0 +1,107 @@
+"""Plots of the curves that a threshold traces over all pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
+from scipy.special import ndtr, ndtri
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.reports.plots.averaging import Points, by_x
+from rankgauge.reports.plots.curves import CurvePlot
+from rankgauge.reports.plots.kind import Options, Scale
+from rankgauge.reports.selection import Entry
+
+# In the order in which they get a place on a crowded axis.
+_DET_TICKS = (0.01, 0.1, 0.5, 0.9, 0.99, *(10.0**-n for n in range(3, 13)), 0.999, 0.9999, 0.05, 0.2, 0.02)
+_DET_TICKS += (0.3, 0.7, 0.8, 0.95, 0.4, 0.6, 0.005, 0.002)
+_TINY = 1e-15
+
+
+class ThresholdPlot(CurvePlot):
+    """Seeds have their points at different x values, so they are averaged at common ones."""
+
+    def points(self, entry: Entry) -> Points:
+        xs, ys = super().points(entry)
+        defined = np.isfinite(xs) & np.isfinite(ys)
+        return xs[defined], ys[defined]
+
+    def aligned(self, entries: list[Entry]) -> Points:
+        return by_x([self.points(entry) for entry in entries])
+
+
+class FalseRatePlot(ThresholdPlot):
+    """Its x is a false rate, which is logarithmic and a fraction, as in the name `tar@far=0.001`."""
+
+    def default_scale(self, greatest: float) -> Scale:
+        return "log"
+
+    def x_units(self, options: Options) -> tuple[str, int]:
+        return self.labels[0], 1
+
+
+@dataclass(frozen=True)
+class _NormalDeviates:
+    """The scale of a DET plot, on which normally distributed scores give a straight line."""
+
+    whole: int  # 1, or 100 for percent
+
+    def forward(self, rates: Array) -> Array:
+        return np.asarray(ndtri(np.clip(np.asarray(rates) / self.whole, _TINY, 1 - _TINY)))
+
+    def inverse(self, deviates: Array) -> Array:
+        return np.asarray(ndtr(deviates) * self.whole)
+
+
+class _DetLocator(FixedLocator):
+    """Round rates, as many as the axis has room for."""
+
+    def __init__(self, scale: _NormalDeviates) -> None:
+        super().__init__([])
+        self.scale = scale
+
+    def __call__(self) -> list[float]:
+        assert self.axis is not None
+        low, high = self.scale.forward(np.sort(self.axis.get_view_interval()))
+        least_gap = (high - low) / max(self.axis.get_tick_space(), 3)
+        rates: list[float] = []
+        for rate in _DET_TICKS:
+            if low <= ndtri(rate) <= high and all(abs(ndtri(rate) - ndtri(r)) > least_gap for r in rates):
+                rates.append(rate)
+        return [rate * self.scale.whole for rate in sorted(rates)]
+
+
+class DetPlot(ThresholdPlot):
+    """The share of matches that are rejected, 1 − TAR, against the FAR."""
+
+    def points(self, entry: Entry) -> Points:
+        far, tar = super().points(entry)
+        return far, 1 - tar
+
+    def shown(self, xs: Array, ys: Array, scale: Scale) -> Array:
+        return np.asarray((np.minimum(xs, ys) > _TINY) & (np.maximum(xs, ys) < 1 - _TINY))
+
+    def band(self, mean: Array, deviation: Array) -> Points:
+        """Rates of 0 and 1 are infinitely far away, so the band ends where the line does."""
+        if not len(mean):
+            return mean, mean
+        return np.maximum(mean - deviation, mean.min()), np.minimum(mean + deviation, mean.max())
+
+    def set_scales(self, ax: Axes, scale: Scale, options: Options) -> None:
+        deviates = _NormalDeviates(options.in_units("")[1])
+        if options.xscale:
+            raise InputError("The axes of a det plot are normal deviates. Leave out xscale, or draw roc.")
+        for limits in (options.xlim, options.ylim):
+            if limits is not None and not 0 < limits[0] < limits[1] < deviates.whole:
+                raise InputError(f"The limits of a det plot must be above 0 and below {deviates.whole}.")
+        ax.set_xscale("function", functions=(deviates.forward, deviates.inverse))
+        ax.set_yscale("function", functions=(deviates.forward, deviates.inverse))
+        if not any(len(line.get_xydata()) for line in ax.lines):  # type: ignore[arg-type]
+            errors = (0.001 * deviates.whole, 0.5 * deviates.whole)  # No method makes both kinds of error.
+            ax.set(xlim=errors, ylim=errors)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(_DetLocator(deviates))
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_minor_locator(NullLocator())

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.cli import study
+from rankgauge.cli import study_folder
 from rankgauge.reports.loading import load_results
 from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
 
@@ -55,6 +55,7 @@ def test_kept_results_print_as_new_ones(cli):
     write_study()
     command = ["hashing", PATTERN, "-o", "results", "--curve", "pr_rank", "--confusion", "2"]
     assert cli(*command).out == cli(*command).out
+    assert cli(*command[:4]).out == cli(*command[:4]).out
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_the_command_the_version_and_damage_count(evaluated, monkeypatch):
     with pytest.raises(rg.InputError, match="lsh_bits=8"):
         load_results(["results"])
     assert evaluated() == [LSH]
-    monkeypatch.setattr(study, "__version__", "99")
+    monkeypatch.setattr(study_folder, "__version__", "99")
     assert len(evaluated()) == 4
 
 

@@ -1,26 +1,22 @@
 """A study: an evaluation for each run that a pattern matches, unless its saved result is up to date."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote
 
-from rankgauge.atomic import check_writable
 from rankgauge.cli.given import Given
 from rankgauge.cli.one_evaluation import Build, Evaluated, Request, evaluate_once, runner_for
 from rankgauge.cli.options import Evaluation
-from rankgauge.cli.outputs import check_folder_name, strict_json
+from rankgauge.cli.outputs import strict_json
 from rankgauge.cli.patterns import FIELD, Run, fill, fill_source, find_runs, is_pattern, name_in
 from rankgauge.cli.printing import as_document, as_rows, as_text, tell
+from rankgauge.cli.study_folder import file_name, make_folder, up_to_date
 from rankgauge.errors import InputError, without_numbers
 from rankgauge.placement.runner import Runner
 from rankgauge.progress import overall_bar
-from rankgauge.result import Result, load
 from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import RECORD_FIELDS, Tag, checked_tags, tag_from_text
-from rankgauge.version import __version__
 
 
 @dataclass(frozen=True)
@@ -53,30 +49,11 @@ def _check(options: Evaluation, request: Request, fields: set[str]) -> None:
         )
 
 
-def _make_folder(folder: Path) -> None:
-    check_folder_name(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    check_writable(folder / ".result.json")
-
-
 def _tags(run: Run) -> dict[str, Tag]:
     tags = {name: tag_from_text(text) for name, text in run.values.items() if name != "method"}
     if run.values.get("bits", "").isdecimal():  # It is a number even as 016.
         tags["bits"] = int(run.values["bits"])
     return tags
-
-
-def _file_name(name: str, tags: dict[str, Tag]) -> str:
-    """Ours_bits=64_seed=1.json. It holds all that tells runs apart, so that studies can share a folder."""
-
-    def safe(text: object) -> str:
-        escaped = re.sub(r'[\x00-\x1f%=/\\:*?"<>|]', lambda found: quote(found[0], safe=""), str(text))
-        return re.sub(r"^\.", "%2E", escaped)  # A folder's hidden files are not read.
-
-    return "_".join([safe(name), *(f"{safe(tag)}={safe(tags[tag])}" for tag in sorted(tags))]) + ".json"
 
 
 class _Study:
@@ -97,11 +74,11 @@ class _Study:
         )
         saved = current = None
         if options.output:
-            saved = options.output / _file_name(name or self.default_name, request.tags)
+            saved = options.output / file_name(name or self.default_name, request.tags)
             if (other := self._saved_for.setdefault(saved, run.source)) != run.source:
                 raise InputError(f"It has the same name and tags as {other}.")
             request = replace(request, options_digest=given.digest(saved))
-            current = None if options.force else self._up_to_date(saved, given, request)
+            current = None if options.force else up_to_date(saved, given, self.digests)
         if current is not None and not (options.explain or request.claim):
             return _Finished(run.source, Evaluated(current), saved, up_to_date=True)
         # An explanation is not saved, so it is worked out even for a result that is up to date.
@@ -110,14 +87,6 @@ class _Study:
         if current is not None:
             evaluated = replace(evaluated, result=current)
         return _Finished(run.source, evaluated, saved, up_to_date=current is not None)
-
-    def _up_to_date(self, saved: Path, given: Given, request: Request) -> Result | None:
-        try:
-            result = load(saved)
-        except InputError:  # It is missing or damaged.
-            return None
-        same = result._version == __version__ and result._inputs.get("options") == request.options_digest
-        return result if same and self.digests.all_same(result._inputs, saved, given.paths()) else None
 
 
 def _once_each(messages: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -159,7 +128,7 @@ def run_study(given: Given, build: Build, request: Request) -> None:
     finished, failed = [], []
     with runner_for(options) as runner:
         if options.output:
-            _make_folder(options.output)
+            make_folder(options.output)
         study = _Study(given, build, request, runner)
         with overall_bar(f"Evaluating {len(runs)} run(s)", len(runs), options.progress) as advance:
             for run in runs:

@@ -1,6 +1,7 @@
 """A metric for each class or identity."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from rankgauge.reports import figures
 from rankgauge.reports.methods import breakdown
 from rankgauge.reports.plots import lines
 from rankgauge.reports.plots.kind import Handles, Options, Series
-from rankgauge.reports.plots.metrics import MetricPlot, metric_key, metric_units
+from rankgauge.reports.plots.metrics import MetricPlot, fit_metric, metric_key, metric_units
 from rankgauge.reports.selection import Entry
 from rankgauge.result import Result
 
@@ -20,6 +21,7 @@ _MOST_BARS = 90
 _MOST_NAMES = 45
 _WORST = 15  # how many are named where there are more
 _LONGEST_NAME = 24
+_SLANTED = {"rotation": 55, "ha": "right", "va": "center", "rotation_mode": "anchor"}
 
 
 def class_group(result: Result) -> str | None:
@@ -86,10 +88,11 @@ def _draw_points(ax: Axes, all_series: list[Series], means: Array, deviations: A
 
 def _name_classes(ax: Axes, names: list[str]) -> None:
     texts = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
-    room = 40 if len(names) == _WORST else 95  # in characters
-    slanted = {"rotation": 60, "ha": "right", "va": "center", "rotation_mode": "anchor"}
-    crowded = len(texts) * (1 + max(map(len, texts))) > room
-    ax.set_xticks(range(len(texts)), texts, parse_math=False, usetex=False, **(slanted if crowded else {}))
+    longest, room = max(map(len, texts)), 40 if len(names) == _WORST else 95  # in characters
+    turned: dict[str, Any] = {}
+    if len(texts) * (1 + longest) > room:
+        turned = {"rotation": 90} if longest <= 6 else _SLANTED
+    ax.set_xticks(range(len(texts)), texts, parse_math=False, usetex=False, **turned)
 
 
 def _fits_bars(all_series: list[Series]) -> bool:
@@ -139,4 +142,5 @@ class PerClass(MetricPlot):
         figures.dress(ax, x_label, y_label)
         ax.grid(False, axis="x")
         ax.margins(x=0.01)
+        fit_metric(ax, first, factor)
         return handles

@@ -53,6 +53,9 @@ class CurvePlot(Kind):
     def x_units(self, options: Options) -> tuple[str, int]:
         return (self.labels[0], 1) if self.x == "k" else options.in_units(self.labels[0])
 
+    def for_log_axis(self, curves: list[Points]) -> list[Points]:
+        return curves
+
     def shown(self, xs: Array, ys: Array, scale: Scale) -> Array:
         """Which points of a mean curve the axes can show."""
         return np.isfinite(ys) & (xs > 0 if scale == "log" else np.isfinite(xs))
@@ -64,14 +67,19 @@ class CurvePlot(Kind):
         if scale == "log":
             lines.log_axis(ax, options.xlim)
         elif self.x == "k":
-            lines.count_axis(ax)
+            lines.count_axis(ax, from_one=not options.xlim or options.xlim[0] > 0)
         lines.fit_rates(ax, options.in_units("")[1])
 
     def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
         (x_label, x_factor), (y_label, y_factor) = self.x_units(options), options.in_units(self.labels[1])
         curves = [self.aligned(series.entries) for series in all_series]
-        greatest = options.xlim[1] if options.xlim else max(len(xs) for xs, _ in curves)
-        scale = options.xscale or self.default_scale(greatest)
+        longest = max(len(xs) for xs, _ in curves)
+        scale = options.xscale or self.default_scale(options.xlim[1] if options.xlim else longest)
+        if scale == "log":
+            curves = self.for_log_axis(curves)
+        crowded = (
+            max(lines.within_limits(xs * x_factor, options.xlim).sum() for xs, _ in curves) > _MOST_MARKERS
+        )
         handles = {}
         for number, (series, (xs, repeats)) in enumerate(zip(all_series, curves, strict=True)):
             mean, deviation = lines.mean_and_deviation(repeats)
@@ -80,7 +88,7 @@ class CurvePlot(Kind):
             kept = kept[lines.within_limits(xs[kept] * x_factor, options.xlim)]
             xs, mean, deviation = xs[kept] * x_factor, mean[kept], deviation[kept]
             # Markers are spaced along the line, and staggered so that close lines do not hide each other's.
-            spacing = (0.16 * number / len(all_series), 0.16) if len(xs) > _MOST_MARKERS else None
+            spacing = (0.16 * number / len(all_series), 0.16) if crowded else None
             handles[series.label] = lines.draw_line(ax, series, xs, mean * y_factor, markevery=spacing)
             low, high = self.band(mean, deviation)
             lines.draw_band(ax, series, xs, low * y_factor, high * y_factor)

@@ -5,13 +5,16 @@ import textwrap
 from string import ascii_lowercase
 
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 
 from rankgauge.reports import figures
 from rankgauge.reports.figures import PaperFigure
 from rankgauge.reports.markup import one_line
 from rankgauge.reports.plots.kind import Handles, Kind, Options
 from rankgauge.reports.plots.selecting import Panel, tag_title
+from rankgauge.reports.selection import REPEATS
 
+_SAME_Y = ("bits", "direction", "method", *REPEATS)
 _MOST_INSIDE = 6  # entries of a legend that lies on the axes
 _LEGEND_ROW = 0.17  # in inches
 _CHARACTER = 0.066  # the width of one, in inches
@@ -53,41 +56,50 @@ def _set_limits(ax: Axes, options: Options) -> None:
         ax.set_ylim(*options.ylim)
 
 
+def _hides_data(legend: Legend, ax: Axes) -> bool:
+    ax.figure.draw_without_rendering()  # type: ignore[union-attr]
+    box = legend.get_window_extent()
+    paths = (ax.transData.transform_path(line.get_path()) for line in ax.lines)
+    return any(path.intersects_bbox(box, filled=False) for path in paths)
+
+
 def single_panel(panel: Panel, kind: Kind, options: Options, ax: Axes | None) -> Axes:
-    labels, width = _labels([panel]), figures.PAGE if kind.wide else figures.COLUMN
-    rows, columns = _legend_shape(labels, width - 0.4)
-    above = kind.wide or (ax is None and len(labels) > _MOST_INSIDE)
+    """The legend goes above the axes where it would hide a line, unless the axes are the user's."""
+    figure = None
     if ax is None:
-        ax = PaperFigure(width, 2.6 + (_LEGEND_ROW * (rows - 1) if above else 0)).subplots()
-    handles = kind.draw(ax, panel.series, options)
+        figure = PaperFigure(figures.PAGE if kind.wide else figures.COLUMN)
+        ax = figure.subplots()
+    handles, bold = kind.draw(ax, panel.series, options), _bold([panel])
     _set_limits(ax, options)
-    if above:
-        figures.legend(
-            ax, handles, _bold([panel]), loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
-        )
-    else:
-        figures.legend(ax, handles, _bold([panel]), loc="best")
+    if not kind.wide:
+        inside = figures.legend(ax, handles, bold, loc="best")
+        if figure is None or (len(handles) <= _MOST_INSIDE and not _hides_data(inside, ax)):
+            return ax
+    rows, columns = _legend_shape(list(handles), (figures.PAGE if kind.wide else figures.COLUMN) - 0.4)
+    figures.legend(ax, handles, bold, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    if figure is not None:
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * rows)
     return ax
 
 
-def _title(number: int, panel: Panel, width: float) -> str:
-    """A title too long for its panel breaks between tags."""
-    letter = ascii_lowercase[number % 26] * (1 + number // 26)
-    parts = [one_line(tag_title(tag, value)) for tag, value in panel.tags.items()]
-    room, rows = int(width / _CHARACTER), [f"({letter}) {parts[0]}"]
-    for part in parts[1:]:
-        if len(rows[-1]) + 2 + len(part) <= room:
-            rows[-1] += f", {part}"
-        else:
-            rows.append(part)
-    return "\n".join(textwrap.fill(row, room) for row in rows)
+def _titles(panels: list[Panel], room: int) -> list[str]:
+    """If one is longer than `room` characters, all break before their last tag."""
+    titles = []
+    for number, panel in enumerate(panels):
+        letter = ascii_lowercase[number % 26] * (1 + number // 26)
+        first, *others = (one_line(tag_title(tag, value)) for tag, value in panel.tags.items())
+        titles.append([f"({letter}) {first}", *others])
+    if all(len(", ".join(parts)) <= room for parts in titles):
+        return [", ".join(parts) for parts in titles]
+    broken = ([", ".join(parts[:-1]), parts[-1]] for parts in titles)
+    return ["\n".join(textwrap.fill(row, room) for row in rows if row) for rows in broken]
 
 
 def _share_y_limits(axes: list[Axes], panels: list[Panel]) -> None:
     """Code lengths and directions are read against each other. Data sets and metrics are not."""
     groups: dict[tuple[object, ...], list[Axes]] = {}
     for ax, panel in zip(axes, panels, strict=True):
-        key = tuple(value for tag, value in panel.tags.items() if tag not in ("bits", "direction", "method"))
+        key = tuple(value for tag, value in panel.tags.items() if tag not in _SAME_Y)
         groups.setdefault(key, []).append(ax)
     for group in groups.values():
         limits = [limit for ax in group for limit in ax.get_ylim()]
@@ -104,13 +116,12 @@ def several_panels(panels: list[Panel], kind: Kind, options: Options) -> Axes:
     figure = PaperFigure(figures.PAGE, height)
     grid = figure.add_gridspec(rows, columns)
     axes = [figure.add_subplot(grid[number]) for number in range(len(panels))]
+    room = int((width - 0.3) / _CHARACTER)
     handles: Handles = {}
-    for number, (ax, panel) in enumerate(zip(axes, panels, strict=True)):
+    for number, (ax, panel, title) in enumerate(zip(axes, panels, _titles(panels, room), strict=True)):
         handles |= kind.draw(ax, panel.series, options)
-        ax.set_title(
-            _title(number, panel, width - 0.3), fontsize=figures.FONT, parse_math=False, usetex=False
-        )
-        ax.xaxis.label.set_text(textwrap.fill(ax.get_xlabel(), int((width - 0.3) / _CHARACTER)))
+        ax.set_title(title, fontsize=figures.FONT, parse_math=False, usetex=False)
+        ax.xaxis.label.set_text(textwrap.fill(ax.get_xlabel(), room))
         if number % columns and ax.get_ylabel() == axes[number - 1].get_ylabel():
             ax.yaxis.label.set_visible(False)
     _share_y_limits(axes, panels)

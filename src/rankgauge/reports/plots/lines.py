@@ -47,12 +47,16 @@ def draw_band(ax: Axes, series: Series, xs: Array, low: Array, high: Array) -> N
     ax.fill_between(xs[kept], low[kept], high[kept], **series.style.band)
 
 
-def count_axis(ax: Axes) -> None:
-    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+class _RankLocator(MaxNLocator):
+    """Ranks start at 1, and that one is the most cited."""
+
+    def tick_values(self, vmin: float, vmax: float) -> list[float]:
+        return sorted({max(1.0, float(tick)) for tick in super().tick_values(vmin, vmax)})
 
 
-def round_y_ticks(ax: Axes) -> None:
-    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+def count_axis(ax: Axes, from_one: bool = False) -> None:
+    locator = _RankLocator if from_one else MaxNLocator
+    ax.xaxis.set_major_locator(locator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
 def log_axis(ax: Axes, limits: Limits | None) -> None:
@@ -71,4 +75,4 @@ def fit_rates(ax: Axes, whole: float) -> None:
     low, high = ax.get_ylim()
     margin = 0.04 * (high - low)
     ax.set_ylim(max(low, -margin), min(high, whole + margin), auto=None)
-    round_y_ticks(ax)
+    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))

@@ -29,6 +29,11 @@ def metric_units(entry: Entry, options: Options) -> tuple[str, int]:
     return options.in_units(measure.title) if measure.scale == 100 else (measure.title, 1)
 
 
+def fit_metric(ax: Axes, entry: Entry, factor: int) -> None:
+    if Measure.of_key(metric_key(entry)).definition.unit == "rate":
+        lines.fit_rates(ax, factor)
+
+
 def _by_metric(found: list[Entry]) -> list[list[Entry]]:
     """For each result, an entry for each of its metrics in the scopes found, with `metric` as a tag."""
     by_result: dict[tuple[str, int], list[Entry]] = {}
@@ -144,6 +149,6 @@ class OverTag(MetricPlot):
             handles[series.label] = lines.draw_line(ax, series, xs, mean, markevery=every)
             lines.draw_band(ax, series, xs, mean - deviation, mean + deviation)
         _set_x_axis(ax, tag, np.array(sorted(positions)), options)
-        lines.round_y_ticks(ax)
+        fit_metric(ax, all_series[0].entries[0], factor)
         figures.dress(ax, _X_LABELS.get(tag, tag[0].upper() + tag[1:]), label)
         return handles

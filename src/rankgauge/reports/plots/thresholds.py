@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from scipy.special import ndtr, ndtri
 
 from rankgauge.arrays import Array
@@ -18,6 +18,7 @@ from rankgauge.reports.selection import Entry
 _DET_TICKS = (0.01, 0.1, 0.5, 0.9, 0.99, *(10.0**-n for n in range(3, 13)), 0.999, 0.9999, 0.05, 0.2, 0.02)
 _DET_TICKS += (0.3, 0.7, 0.8, 0.95, 0.4, 0.6, 0.005, 0.002)
 _TINY = 1e-15
+_EDGE_WITHOUT_ERRORS = 1e-3
 
 
 class ThresholdPlot(CurvePlot):
@@ -32,6 +33,14 @@ class ThresholdPlot(CurvePlot):
         return by_x([self.points(entry) for entry in entries])
 
 
+def _from_end_to_end(false_rates: Array, true_rates: Array) -> Points:
+    """Add the thresholds that accept nothing and everything, which a saved curve may leave out."""
+    false_rates, true_rates = np.append(0, false_rates), np.append(0, true_rates)
+    if false_rates[-1] == 1:
+        return false_rates, true_rates
+    return np.append(false_rates, 1), np.append(true_rates, true_rates[-1])
+
+
 class FalseRatePlot(ThresholdPlot):
     """Its x is a false rate, which is logarithmic and a fraction, as in the name `tar@far=0.001`."""
 
@@ -40,6 +49,22 @@ class FalseRatePlot(ThresholdPlot):
 
     def x_units(self, options: Options) -> tuple[str, int]:
         return self.labels[0], 1
+
+    def points(self, entry: Entry) -> Points:
+        return _from_end_to_end(*super().points(entry))
+
+    def for_log_axis(self, curves: list[Points]) -> list[Points]:
+        """A false rate of 0 is off the axis. What a method reaches there is shown at the left edge."""
+        edge = min(xs[xs > 0].min() for xs, _ in curves)
+        if edge == 1:  # No method accepts a wrong pair before its last match.
+            edge = _EDGE_WITHOUT_ERRORS
+        moved = []
+        for xs, ys in curves:
+            start = np.count_nonzero(xs == 0)
+            if xs[start] > edge:
+                start -= 1
+            moved.append((np.maximum(xs[start:], edge), ys[:, start:]))
+        return moved
 
 
 @dataclass(frozen=True)
@@ -65,7 +90,7 @@ class _DetLocator(FixedLocator):
     def __call__(self) -> list[float]:
         assert self.axis is not None
         low, high = self.scale.forward(np.sort(self.axis.get_view_interval()))
-        least_gap = (high - low) / max(self.axis.get_tick_space(), 3)
+        least_gap = (high - low) / max(1.2 * self.axis.get_tick_space(), 3)
         rates: list[float] = []
         for rate in _DET_TICKS:
             if low <= ndtri(rate) <= high and all(abs(ndtri(rate) - ndtri(r)) > least_gap for r in rates):
@@ -73,11 +98,16 @@ class _DetLocator(FixedLocator):
         return [rate * self.scale.whole for rate in sorted(rates)]
 
 
+def _det_label(rate: float, _: int | None) -> str:
+    power = np.log10(rate) if rate > 0 else 0.0
+    return f"$10^{{{power:.0f}}}$" if power < -2.5 and np.isclose(power, round(power)) else f"{rate:g}"
+
+
 class DetPlot(ThresholdPlot):
     """The share of matches that are rejected, 1 − TAR, against the FAR."""
 
     def points(self, entry: Entry) -> Points:
-        far, tar = super().points(entry)
+        far, tar = _from_end_to_end(*super().points(entry))
         return far, 1 - tar
 
     def shown(self, xs: Array, ys: Array, scale: Scale) -> Array:
@@ -103,5 +133,5 @@ class DetPlot(ThresholdPlot):
             ax.set(xlim=errors, ylim=errors)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(_DetLocator(deviates))
-            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_major_formatter(FuncFormatter(_det_label))
             axis.set_minor_locator(NullLocator())

@@ -1,12 +1,21 @@
 """Each query's k nearest items, found tile by tile."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
-from rankgauge.placement.scan import Reducer
+from rankgauge.placement.blocks import scan_costs
+from rankgauge.placement.runner import Runner
+from rankgauge.placement.scan import Block, Reducer
 from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.ragged import Ragged, offsets
+from rankgauge.scores.base import Scores
+
+Summary = TypeVar("Summary")
 
 _STRIDE, SPARE_CANDIDATES = 64, 1 << 18
 
@@ -96,3 +105,18 @@ class Nearest(Reducer):
         places = _places(rows)
         indices[rows, places], values[rows, places] = columns, -keys if self._farthest else keys
         return indices, values
+
+
+def _summarised(k: int, summarise: Callable[[Block, Array, Array], Summary], block: Block) -> Summary:
+    nearest = Nearest(len(block.rows), k)
+    block.scan([nearest])
+    return summarise(block, *nearest.result())
+
+
+def map_nearest(
+    scores: Scores, k: int, summarise: Callable[[Block, Array, Array], Summary], runner: Runner
+) -> Iterator[Summary]:
+    """For each block in order, what `summarise` makes of its queries' k nearest indices and keys."""
+    queries = scores.shape[0]
+    costs = scan_costs(scores, np.full(queries, 4 * k))
+    return runner.on(scores).map(partial(_summarised, k, summarise), np.arange(queries), costs)

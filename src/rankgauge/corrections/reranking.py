@@ -130,16 +130,17 @@ class KReciprocal(Correction):
     1.0
     """
 
+    method = "k-reciprocal"
     measures = ("euclidean", "cosine")
+    mixes_gallery_items = True
 
     def __init__(self, scores: Euclidean | Cosine, *, k1: int = 20, k2: int = 6, blend: float = 0.3) -> None:
-        self._parameters = k1, k2, blend = checked(k1, k2, blend)
-        super().__init__(scores, f"k-reciprocal (k1={k1} k2={k2} blend={blend:g})")
+        self._settings = k1, k2, blend = checked(k1, k2, blend)
+        super().__init__(scores)
+        self.record({"k1": k1, "k2": k2, "blend": blend})
 
-    @property
-    def correction(self) -> dict[str, Any]:
-        parameters = dict(zip(("k1", "k2", "blend"), self._parameters, strict=True))
-        return {"method": "k-reciprocal", "parameters": parameters, "uses_test_queries": True}
+    def _origin(self) -> str:
+        return ""  # Saved results know the measure by this name, and the method always uses the test queries.
 
     def fitting_pairs(self) -> int:
         return sum(self.shape) ** 2
@@ -150,4 +151,4 @@ class KReciprocal(Correction):
         # For unit rows the squared distance is 2 - 2 · cosine.
         pool = Pool(embeddings.between(items, items), *((0, 1) if embeddings.differences else (2, 2)))
         queries, gallery = embeddings.shape
-        return Reranked(pool, queries, gallery, *self._parameters, runner)
+        return Reranked(pool, queries, gallery, *self._settings, runner)

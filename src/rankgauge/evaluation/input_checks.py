@@ -100,6 +100,18 @@ def _repeated_images(scores: Scores) -> Iterator[str]:
             )
 
 
+def _junk_in_correction(case: Case) -> Iterator[str]:
+    correction, relevance = case.source.scores.correction, case.split.relevance
+    if correction is None or not (junk := relevance.junk_items()):
+        return
+    # In one set the junk items are among the test queries too.
+    if correction["mixes_gallery_items"] or (relevance.one_set and correction["uses_test_queries"]):
+        yield (
+            f"The gallery holds {junk} junk item(s), which took part in the re-ranking as neighbours, and so "
+            "bear on the other items' scores. The usual pipelines drop them first."
+        )
+
+
 def about_input(setup: Setup) -> Iterator[str]:
     for given in setup.sources:
         yield from given.warnings
@@ -117,8 +129,4 @@ def about_input(setup: Setup) -> Iterator[str]:
             yield from _not_one_set(case, scores)
         elif not split.captioned:
             yield from _queries_in_gallery(case, scores)
-        if source.scores.depends_on_split and (junk := split.relevance.junk_items()):
-            yield (
-                f"The gallery holds {junk} junk item(s), which took part in the re-ranking and changed its "
-                "neighbourhoods. The usual pipelines drop them first."
-            )
+        yield from _junk_in_correction(case)

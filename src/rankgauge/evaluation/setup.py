@@ -214,6 +214,16 @@ def _check_lists(cases: list[Case]) -> None:
             raise beyond_gallery("indices", source.scores.shape[1] - 1, size)
 
 
+def _check_banks(cases: list[Case]) -> None:
+    for source in dict.fromkeys(case.source for case in cases):
+        directions = list(dict.fromkeys(case.split.direction for case in cases if case.source is source))
+        if len(directions) > 1 and (source.scores.correction or {}).get("bank_size"):
+            raise InputError(
+                f"A bank serves one direction, but the truth has {' and '.join(directions)}. Choose one with "
+                "direction= (--direction), or give a dict with the scores and bank of each."
+            )
+
+
 def set_up(
     scores: AnyScores, truth: Truth, queries: Any = None, groups: Mapping[str, Any] | None = None
 ) -> Setup:
@@ -232,6 +242,7 @@ def set_up(
     splits = grouped(choose(splits, extent, queries), extent, groups)
     cases = [Case(split, sources[split.direction if "" not in sources else ""]) for split in splits]
     _check_lists(cases)
+    _check_banks(cases)
     return Setup(
         truth, cases, extent, any(len(s.asked) < s.relevance.queries for s in splits) and queries is not None
     )

@@ -8,9 +8,9 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
-from rankgauge.intrinsics import first_from
+from rankgauge.intrinsics import first_from, lowest_bit, mask_below, mask_up_to, popcount
 
-_RUN, _STEPS_PER_CUT = 4096, 4
+_RUN, _STEPS_PER_CUT, _SIFTED_SHARE = 4096, 4, 3
 _ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)
 
 
@@ -31,15 +31,56 @@ def hide(
 
 
 @kernel
+def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -> int:
+    """Gather the keys up to `limit`, with their places. Returns their number, or -1 if too many to pay."""
+    groups, survivors = len(run) // 64, 0
+    for group in range(groups):
+        masks[group] = mask_up_to(run, 64 * group, limit)
+        survivors += int64(popcount(masks[group]))
+    if _SIFTED_SHARE * survivors > len(run):
+        return -1
+    kept = np.uint64(0)
+    for group in range(groups):
+        inside, first = masks[group], np.uint64(64 * group)
+        at, kept = kept, kept + popcount(inside)
+        while True:  # Four at a time, wanted or not, make the loop's length predictable.
+            for step in range(4):
+                columns[at + np.uint64(step)] = first + lowest_bit(inside)
+                inside &= inside - _ONE
+            at += np.uint64(4)
+            if not inside:
+                break
+    for j in range(64 * groups, len(run)):
+        columns[kept] = j
+        kept += np.uint64(run[j] <= limit)
+    for i in range(kept):
+        keys[i] = run[columns[i]]
+    return int64(kept)
+
+
+@kernel
 def compare(
     tile: Array, bound: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
 ) -> int:
-    """For few cuts."""
+    """For few cuts. Under a good model nearly all items lie behind the last one, and are sifted out first."""
     found, width, scratch = 0, tile.shape[1], np.empty(_RUN, tile.dtype)
+    masks, columns = np.empty(_RUN // 64, np.uint64), np.empty(_RUN + 4, np.uint32)
     for q in range(len(tile)):
         for start in range(0, width, _RUN):
-            run = tile[q, start : start + _RUN]
-            counted, copied = 0, False
+            run, counted, sifted = tile[q, start : start + _RUN], 0, False
+            if starts[q + 1] - starts[q] > 2:
+                survivors = _sift(
+                    run, tile.dtype.type(keys[starts[q + 1] - 1] + bound[q]), masks, scratch, columns
+                )
+                if survivors == 0:
+                    continue
+                if survivors > 0:
+                    # Whole vectors need no scalar loop for their ends.
+                    padded = min(survivors + -survivors % 32, _RUN)
+                    for j in range(survivors, padded):
+                        scratch[j] = np.nan
+                    run, sifted = scratch[:padded], True
+            copied = sifted
             for cut in range(starts[q], starts[q + 1]):
                 low, high = tile.dtype.type(keys[cut] - bound[q]), tile.dtype.type(keys[cut] + bound[q])
                 before, through = np.int32(0), np.int32(0)
@@ -47,24 +88,20 @@ def compare(
                     before = np.int32(before + (run[j] < low))
                     through = np.int32(through + (run[j] <= high))
                 counts[base[cut] + q, 0] += before - counted
-                counted = int(before)
-                left, at = through - before, 0
+                counted, left, at = int(before), through - before, 0
                 if left > 0 and not copied:  # Items that are set aside get struck out, but not in the tile.
                     for j in range(len(run)):
                         scratch[j] = run[j]
                     run, copied = scratch[: len(run)], True
                 while left > 0:
-                    piece = run[at : at + 64]
-                    inside = np.int32(0)
-                    for j in range(len(piece)):
-                        inside = np.int32(inside + ((piece[j] >= low) & (piece[j] <= high)))
-                    if inside:
-                        for j in range(len(piece)):
-                            if (piece[j] >= low) & (piece[j] <= high):
-                                near[found, 0], near[found, 1], near[found, 2] = q, start + at + j, cut
-                                piece[j] = np.nan
-                                found += 1
-                    left, at = left - inside, at + 64
+                    inside = mask_up_to(scratch, at, high) & ~mask_below(scratch, at, low)
+                    while inside and left > 0:
+                        j = at + int64(lowest_bit(inside))
+                        near[found, 0], near[found, 2] = q, cut
+                        near[found, 1] = start + (columns[j] if sifted else j)
+                        scratch[j], inside = np.nan, inside & (inside - _ONE)
+                        found, left = found + 1, left - 1
+                    at += 64
     return found
 
 

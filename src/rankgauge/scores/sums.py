@@ -25,7 +25,8 @@ def _lane_sum(differences: bool) -> Any:
 
     def typed(typing_context: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
         # A product of two float32 values is exact in float64, so fusing it with its addition changes nothing.
-        fusable = not differences and left.dtype == right.dtype == types.float32
+        # `left` holds values of the type of `right`, though it may hold them widened.
+        fusable = not differences and right.dtype == types.float32
         flags = ["contract"] if fusable else []
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -77,12 +78,18 @@ def _by_run(columns: Array, bits: int, runs: int) -> Array:
 def pair_sums(
     query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
 ) -> float:
-    """Each pair's sum of products, or of squared differences. What is returned only keeps a read alive."""
+    """Each pair's sum of products, or of squared differences. Both sides have one type.
+
+    What is returned only keeps a read alive.
+    """
     width = query.shape[1]
     # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
-    many, bits = len(rows) > 2 * len(gallery), max(0, int(math.log2(_VALUES_PER_RUN / width)))
+    bits, least, most = max(0, int(math.log2(_VALUES_PER_RUN / width))), len(gallery), 0
+    for pair in range(len(columns)):
+        least, most = min(least, columns[pair]), max(most, columns[pair])
+    many = len(rows) > 2 * (most - least + 1) > 0
     order = _by_run(columns, bits, (len(gallery) >> bits) + 1) if many else np.empty(0, np.uint32)
-    run, touched = -1, 0.0
+    run, touched, widened, widened_row = -1, 0.0, np.empty((1, width)), -1
     for turn in range(len(rows)):
         pair = np.uint32(order[turn] if many else turn)
         i, j = int64(rows[pair]), int64(columns[pair])
@@ -92,10 +99,22 @@ def pair_sums(
             values = gallery[run << bits : (run + 1) << bits].reshape(-1)
             for k in range(0, len(values), 16):
                 touched += values[k]
-        if differences:
-            total = _lane_differences(query, i, gallery, j)
+        if i != widened_row and turn + 1 < len(rows) and rows[order[turn + 1] if many else turn + 1] == i:
+            widened_row = i  # Converting a query once saves half the work for each further pair of it.
+            for k in range(width):
+                widened[0, k] = query[i, k]
+        if i == widened_row:
+            total = (
+                _lane_differences(widened, 0, gallery, j)
+                if differences
+                else _lane_products(widened, 0, gallery, j)
+            )
         else:
-            total = _lane_products(query, i, gallery, j)
+            total = (
+                _lane_differences(query, i, gallery, j)
+                if differences
+                else _lane_products(query, i, gallery, j)
+            )
         for k in range(width - width % LANES, width):
             a, b = np.float64(query[i, k]), np.float64(gallery[j, k])
             total += (a - b) * (a - b) if differences else a * b

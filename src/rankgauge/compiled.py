@@ -70,3 +70,8 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     return _compile(function)
+
+
+def approximating_kernel(function: Function) -> Function:
+    """A kernel whose sums may be added in any order. Only a tile, which has a bound, may depend on one."""
+    return _compile(function, fastmath={"reassoc"})

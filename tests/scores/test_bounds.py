@@ -1,14 +1,30 @@
 """Exactness rests on this: no key of a tile lies further from the exact key than the tile admits."""
 
+import platform
+import re
+
+import numba
 import numpy as np
 import pytest
 
 import rankgauge as rg
 from rankgauge.placement.runner import Runner
+from rankgauge.placement.scan import Backend
+from rankgauge.scores import byte_product, product
+from rankgauge.scores.byte_product import fast_kernel, portable_keys
 from tests.hard_inputs import STYLES, WIDTHS, hard_rows
-from tests.support import assert_same
+from tests.support import assert_same, python
 
 KINDS = [rg.Cosine, rg.Dot, rg.Euclidean]
+
+
+@pytest.fixture(autouse=True)
+def eight_bits(monkeypatch):
+    """Offer 8-bit tiles for inputs of any size, on any CPU."""
+    monkeypatch.setattr(product, "EIGHT_BIT_ROWS", 0)
+    monkeypatch.setattr(product, "EIGHT_BIT_WORK", 0)
+    monkeypatch.setattr(product, "WIDTHS", range(1, 5000))
+    monkeypatch.setattr(product, "fast_kernel", lambda: fast_kernel() or portable_keys)
 
 
 def assert_within_bounds(scores):
@@ -50,6 +66,74 @@ def test_float32_gives_the_result_of_the_same_values_as_float64(kind, style, rng
                 for x in (rows, rows.astype(float))
             )
             assert_same(single, double, tolerance=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("style", STYLES)
+def test_every_precision_gives_the_same_digits(kind, style, rng, monkeypatch):
+    precisions = [
+        product.Precision(np.float32, eight_bit=portable_keys),
+        product.Precision(np.float32, eight_bit=fast_kernel() or portable_keys),
+        product.Precision(np.float32),
+        product.Precision(np.float32, product.BLOCK),
+    ]
+    for width in (3, 201, 4096):
+        rows = hard_rows(style, rng, 110, width)
+        rows[5] = rows[70] = 0
+        scores, truth = kind(rows[:20], rows[20:]), rg.Captions(np.arange(90) % 20)
+        found = []
+        for precision in [product.FLOAT64, *(precisions if len(scores.precisions()) > 1 else [])]:
+            monkeypatch.setattr(Backend, "precisions", lambda *_, only=precision: [only])
+            found.append(
+                (rg.evaluate(scores, truth, ["map", "mean_rank"]), np.array(rg.top_k(scores, 3)).tolist())
+            )
+        assert all(each == found[0] for each in found)
+
+
+def test_a_weak_model_soon_leaves_eight_bits(rng, monkeypatch):
+    tiles, make = [], Backend.tile
+
+    def recorded(backend, scores, columns, precision, **place):
+        tiles.append((precision.eight_bit is not None, columns.stop - columns.start))
+        return make(backend, scores, columns, precision, **place)
+
+    monkeypatch.setattr(Backend, "tile", recorded)
+    ids, centres = np.arange(2000) % 100, rng.normal(size=(100, 256))
+    for noise, in_eight_bits in (0.5, 2000), (50, 64):
+        query, gallery = (
+            (centres[own] + noise * rng.normal(size=(len(own), 256))).astype(np.float32)
+            for own in (ids[:30], ids)
+        )
+        tiles.clear()
+        rg.evaluate(rg.Cosine(query, gallery), rg.Identities(ids[:30], ids), threads=1)
+        assert sum(width for eight_bit, width in tiles if eight_bit) == in_eight_bits
+
+
+def test_the_native_kernels_block_gives_the_right_sums_on_any_cpu(monkeypatch):
+    twin = byte_product._block_of_sums(byte_product._add_products_portably, *byte_product.NATIVE_BLOCK)
+    monkeypatch.setattr(byte_product, "_native_block", twin)
+    assert byte_product._gives_right_sums(numba.njit(byte_product.native_keys.py_func))
+
+
+ASSEMBLY = """
+import numba
+from rankgauge.scores import byte_product
+words, floats = numba.int32[:, :, ::1], numba.float32[::1]
+scaling = numba.types.Tuple((floats, floats, numba.int32[::1], floats, floats))
+compiled = numba.njit((words, words, scaling, numba.float32[:, ::1]))(byte_product.native_keys.py_func)
+print(*compiled.inspect_asm().values())
+"""
+
+
+@pytest.mark.extras
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="the instruction is x86's")
+def test_the_native_kernel_compiles_to_one_instruction_for_each_sum(tmp_path):
+    """Compiling needs no CPU that can run it."""
+    features = "+avx2,+avx512f,+avx512vl,+avx512bw,+avx512vnni"
+    assembly = python(
+        ASSEMBLY, NUMBA_CPU_NAME="cascadelake", NUMBA_CPU_FEATURES=features, NUMBA_CACHE_DIR=str(tmp_path)
+    ).stdout
+    assert len(re.findall(r"vpdpbusd.*zmm", assembly)) >= 24
 
 
 def test_a_row_whose_square_underflows_is_not_taken_for_zero():

@@ -18,6 +18,7 @@ from rankgauge.truth.base import Relevance
 
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
 PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 19, 1 << 23
+PROBE_WIDTH, _MANY_CUTS_WIDTH = 64, 4096
 
 
 class Reducer(ABC):
@@ -68,6 +69,14 @@ class Backend:
 
     def histogram_placer(self, codes: Codes, relevance: Relevance, needs: Needs) -> HistogramPlacer:
         return HistogramPlacer(codes, relevance, needs)
+
+    def precisions(self, scores: Scores, reducers: Sequence[Reducer]) -> list[Precision]:
+        precisions = scores.precisions()
+        if any(reducer.wants_float64 for reducer in reducers):
+            return precisions[-1:]
+        # Among many cuts, nearly every 8-bit key is close to one.
+        many_cuts = any(reducer.least_width > _MANY_CUTS_WIDTH for reducer in reducers)
+        return [each for each in precisions if each.eight_bit is None or not many_cuts]
 
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
         rows = scores.shape[0]
@@ -123,11 +132,12 @@ def scan(
     def exact(own_rows: Array, columns: Array) -> Array:
         return scores.keys(own_rows, columns - first_column if first_column else columns)
 
-    precisions = scores.precisions()
-    precision, *finer = precisions[-1:] if any(reducer.wants_float64 for reducer in reducers) else precisions
-    size, width = scores.shape[1], backend.tile_width(scores, reducers)
-    for start in range(0, size, width):
-        columns = slice(start, min(start + width, size))
+    precision, *finer = backend.precisions(scores, reducers)
+    size, width, start = scores.shape[1], backend.tile_width(scores, reducers), 0
+    while start < size:
+        # For a weak model 8 bits settle little, so their tiles start narrow, and grow as they prove useful.
+        own_width = width if precision.eight_bit is None else min(width, PROBE_WIDTH + 8 * start)
+        columns = slice(start, min(start + own_width, size))
         tile = backend.tile(
             scores, columns, precision, rows=rows, first_column=first_column + start, exact=exact
         )
@@ -139,3 +149,4 @@ def scan(
         if unsettled > precision.patience * pairs:
             precision, *finer = finer
         tick(pairs)
+        start = columns.stop

@@ -87,6 +87,9 @@ class DeviceBackend(Backend):
     def histogram_placer(self, codes: Codes, relevance: Relevance, needs: Needs) -> TorchHistogramPlacer:
         return TorchHistogramPlacer(codes, relevance, needs, self.on)
 
+    def precisions(self, scores: Scores, reducers: Sequence[Reducer]) -> list[Precision]:
+        return [each for each in super().precisions(scores, reducers) if each.eight_bit is None]
+
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
         depth = (scores.bits or 0) // 8 if scores.product is None else scores.product.query.width // 8
         return max(1, self.on.tile_budget() // (scores.shape[0] + depth))

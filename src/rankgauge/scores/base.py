@@ -102,7 +102,7 @@ class Scores(Public, ABC):
         """All queries against a run of the gallery."""
         product = self.product
         assert product is not None
-        return Tile(product.keys(columns, precision), *product.bounds(columns, precision))
+        return Tile(*product.tile(columns, precision))
 
     @property
     def uncorrected(self) -> "Scores":

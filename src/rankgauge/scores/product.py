@@ -13,14 +13,20 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.compiled import kernel
 from rankgauge.indexing import EVERYTHING
+from rankgauge.scores.byte_product import Multiply, fast_kernel
+from rankgauge.scores.eight_bit import WIDTHS, quantised_keys
 from rankgauge.scores.rows import Rows
 
 BLOCK = 256
 # Between these squared lengths a float32 product cannot overflow, and underflow costs under 1% of the bound.
 _FLOAT32_SQUARES = (1e-28, 1e34)
-_UNDERFLOW_MARGIN = 1.01
+_MARGIN = 1.01  # for that, and for the rounding of the lengths in a bound
 # Rounding the scales and shifts, and applying them, are at most five more roundings of any one term.
 _RESCALING_ROUNDINGS = 5
+# Beside its sums of products with the centres, an 8-bit tile is off by at most this many more.
+_QUANTISING_ROUNDINGS = 70
+# Fewer queries do not repay quantising the gallery, and fewer multiplications not compiling the kernels.
+EIGHT_BIT_ROWS, EIGHT_BIT_WORK = 128, 1 << 30
 
 
 class Precision(NamedTuple):
@@ -30,6 +36,7 @@ class Precision(NamedTuple):
     block: int | None = None  # how many dimensions are summed at a time, if not all
     # When tiles leave more than this share of their pairs unsettled, the next precision is cheaper.
     patience: float = np.inf
+    eight_bit: Multiply | None = None  # the kernel, where the product is one of bytes
 
 
 FLOAT64 = Precision()
@@ -98,31 +105,43 @@ class Product:
             return [FLOAT64]
         # Rough nanoseconds for one pair: its exact score, and what each step up adds to its tile.
         width = self.query.width
-        exact, to_blocks, to_float64 = 25 + 0.17 * width, 0.5 * width / BLOCK, 1.5 + 0.022 * width
-        last = Precision(np.float32, None, to_float64 / exact)
-        if width <= 2 * BLOCK:
-            return [last, FLOAT64]
-        return [last._replace(patience=to_blocks / exact), last._replace(block=BLOCK), FLOAT64]
+        exact, to_float32 = 25 + 0.17 * width, 0.011 * width
+        to_blocks, to_float64 = 0.5 * width / BLOCK, 1.5 + 0.022 * width
+        ladder = [Precision(np.float32, None, to_float64 / exact), FLOAT64]
+        if width > 2 * BLOCK:
+            ladder[:1] = [ladder[0]._replace(patience=to_blocks / exact), ladder[0]._replace(block=BLOCK)]
+        large = (
+            len(self.query) >= EIGHT_BIT_ROWS
+            and len(self.query) * len(self.gallery) * width >= EIGHT_BIT_WORK
+        )
+        if large and width in WIDTHS and (multiply_bytes := fast_kernel()) is not None:
+            ladder.insert(0, Precision(np.float32, None, to_float32 / exact, multiply_bytes))
+        return ladder
 
-    def bounds(self, columns: slice, precision: Precision) -> tuple[Array, Array]:
-        """How far a tile's keys can lie from the exact ones: for each row, and for each column."""
+    def bounds(
+        self, columns: slice, precision: Precision, centres: tuple[float, float] = (0, 0)
+    ) -> tuple[Array, Array]:
+        """How far rounding can move a tile's keys from the exact ones: for each row, and for each column.
+
+        `centres` are the lengths of what an 8-bit tile took from each side's rows.
+        """
         width = self.query.width
         summed = width if precision.block is None else precision.block + -(-width // precision.block)
+        if precision.eight_bit is not None:
+            summed += _QUANTISING_ROUNDINGS
         # The exact key and the squared lengths behind the terms are themselves float64 sums.
         of_exact = 2 * _gamma(width + 8, np.float64)
         per_length = _gamma(summed + _RESCALING_ROUNDINGS, precision.dtype) + of_exact
         per_shift = _gamma(_RESCALING_ROUNDINGS, precision.dtype) + of_exact
         lengths = (
-            np.abs(self.query_terms.scale) * np.sqrt(self.query.squares),
-            np.abs(self.gallery_terms.scale[columns]) * np.sqrt(self.gallery.squares[columns]),
+            np.abs(self.query_terms.scale) * np.sqrt(self.query.squares) + centres[0],
+            np.abs(self.gallery_terms.scale[columns]) * np.sqrt(self.gallery.squares[columns]) + centres[1],
         )
         shifts = np.abs(self.query_terms.shift), self._column_shifts(columns)[1]
 
         def bound(own: int, other: int) -> Array:
             of_product = per_length * lengths[own] * lengths[other].max()
-            return np.asarray(
-                _UNDERFLOW_MARGIN * (of_product + per_shift * (shifts[own] + shifts[other].max()))
-            )
+            return np.asarray(_MARGIN * (of_product + per_shift * (shifts[own] + shifts[other].max())))
 
         return bound(0, 1), bound(1, 0)
 
@@ -131,9 +150,16 @@ class Product:
         both = [*self.query_terms, self.gallery_terms.scale[columns], self._column_shifts(columns)[0]]
         return [term.astype(precision.dtype) for term in both]
 
-    def keys(self, columns: slice, precision: Precision) -> Array:
+    def tile(self, columns: slice, precision: Precision) -> tuple[Array, Array, Array]:
+        """The keys, and their bounds for each row and for each column."""
         query = self.query.read(EVERYTHING).astype(precision.dtype, copy=False)
         gallery = self.gallery.read(columns).astype(precision.dtype, copy=False)
-        keys: Array = multiply(query, gallery, precision.block)
-        _rescale(keys, *self.terms(columns, precision))
-        return keys
+        terms = self.terms(columns, precision)
+        if precision.eight_bit is None:
+            keys = multiply(query, gallery, precision.block)
+            _rescale(keys, *terms)
+            return keys, *self.bounds(columns, precision)
+        keys, of_bytes, (left, right) = quantised_keys(query, gallery, terms, precision.eight_bit)
+        least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
+        of_rounding = self.bounds(columns, precision, (left + least, right + least))
+        return keys, _MARGIN * of_bytes[0] + of_rounding[0], _MARGIN * of_bytes[1] + of_rounding[1]

@@ -17,7 +17,7 @@ from rankgauge.threads import Tick
 from rankgauge.truth.base import Relevance
 
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
-PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 19, 1 << 23
+PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 20, 1 << 23
 PROBE_WIDTH, _MANY_CUTS_WIDTH = 64, 4096
 
 

@@ -6,11 +6,24 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, is_sparse
+from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.scores.base import Capabilities, Scores, Stored, Tile
 from rankgauge.scores.product import FLOAT64, Precision
-from rankgauge.scores.rows import float_type
+from rankgauge.scores.rows import float_type, is_direct
+
+
+@kernel
+def _copy_keys(values: Array, start: int, sign: Any, out: Array) -> bool:
+    """Returns whether it met a NaN. One pass does both, since reading the matrix is what takes the time."""
+    nans = 0
+    for i in range(len(out)):
+        row, keys = values[i, start : start + out.shape[1]], out[i]
+        for j in range(len(keys)):
+            keys[j] = row[j] * sign
+            nans |= row[j] != row[j]
+    return nans != 0
 
 
 class Matrix(Scores):
@@ -51,11 +64,19 @@ class Matrix(Scores):
         values = as_array(self.matrix[rows, columns], self.measure)
         keys: Array = np.multiply(values, self.sign, dtype=self.dtype, order="C")
         if np.isnan(keys.min(initial=0)):
-            raise InputError(f"{self.measure} holds NaN, written into the matrix after it was wrapped.")
+            raise self._changed()
         return keys
 
+    def _changed(self) -> InputError:
+        return InputError(f"{self.measure} holds NaN, written into the matrix after it was wrapped.")
+
     def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        return Tile.exact(self._read_keys(EVERYTHING, columns))
+        if not is_direct(self.matrix, self.dtype):
+            return Tile.exact(self._read_keys(EVERYTHING, columns))
+        keys = np.empty((self.shape[0], columns.stop - columns.start), self.dtype)
+        if _copy_keys(self.matrix, columns.start, keys.dtype.type(self.sign), keys):
+            raise self._changed()
+        return Tile.exact(keys)
 
     def keys(self, rows: Array, columns: Array) -> Array:
         return self._read_keys(rows, columns).astype(np.float64)

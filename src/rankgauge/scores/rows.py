@@ -42,6 +42,13 @@ def _check_fits_float64(table: Any, name: str, floating: bool) -> None:
                 )
 
 
+def is_direct(values: Any, dtype: type[np.floating[Any]]) -> bool:
+    """Whether a kernel can read the values where they lie."""
+    if not isinstance(values, np.ndarray):
+        return False
+    return values.dtype == dtype and values.flags.c_contiguous and values.flags.aligned
+
+
 class Rows:
     def __init__(self, values: Any, name: str, dtype: type[np.floating[Any]], first_row: int = 0) -> None:
         if isinstance(values, np.ndarray) and values.size <= _CONVERTED_AT_ONCE:
@@ -66,11 +73,7 @@ class Rows:
 
     @property
     def direct(self) -> bool:
-        """Whether a kernel can read the values where they lie."""
-        values = self.values
-        if not isinstance(values, np.ndarray):
-            return False
-        return values.dtype == self.dtype and values.flags.c_contiguous and values.flags.aligned
+        return is_direct(self.values, self.dtype)
 
     def read(self, rows: Selection) -> Array:
         return read_only(np.require(as_array(self.values[rows], self.name), self.dtype, ["C", "A"]))

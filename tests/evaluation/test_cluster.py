@@ -115,3 +115,15 @@ def test_a_worker_killed_midway(form, client, people, monkeypatch):
     scores = rg.Cosine(query, gallery if form == "whole" else in_shards(gallery, form))
     assert rg.evaluate(scores, rg.Identities(*ids), client=client) == expected
     assert not victims
+
+
+@pytest.mark.parametrize("form", ["whole", "list"])
+def test_top_k_confusion_and_explain(form, client, people):
+    query, gallery, ids = people
+    scores, truth = (
+        rg.Cosine(query, gallery if form == "whole" else in_shards(gallery, form)),
+        rg.Identities(*ids),
+    )
+    np.testing.assert_equal(rg.top_k(scores, 5, truth=truth, client=client), rg.top_k(scores, 5, truth=truth))
+    np.testing.assert_equal(rg.confusion(scores, truth, 0.2, client=client), rg.confusion(scores, truth, 0.2))
+    assert str(rg.explain(scores, truth, "map", client=client)) == str(rg.explain(scores, truth, "map"))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from tests.hard_inputs import STYLES, hard_rows
 from tests.support import assert_same, registered
 
 pytestmark = pytest.mark.extras
@@ -97,3 +98,48 @@ def test_a_training_loops_precision_settings_are_overridden_and_kept(device, sid
 def test_a_missing_device_is_an_error(name, torch):
     with pytest.raises(rg.InputError, match="is not available"):
         rg.evaluate(rg.Distances([[0]]), rg.Pairs([[0]]), device=name)
+
+
+@pytest.mark.parametrize("kind", [rg.Cosine, rg.Euclidean, rg.Hamming])
+def test_each_side_is_uploaded_once(kind, device, rng, monkeypatch):
+    from rankgauge.placement.torch_device import OnDevice
+
+    sent, put = [], OnDevice.put
+
+    def counted(on, values):
+        sent.append(values.nbytes if isinstance(values, np.ndarray) else 0)
+        return put(on, values)
+
+    monkeypatch.setattr(OnDevice, "put", counted)
+    monkeypatch.setattr("rankgauge.placement.torch_device.HOST_TILE", 1 << 19)
+    monkeypatch.setattr("rankgauge.placement.blocks.PRODUCT_ROWS", 200)
+    query, gallery = (rng.normal(size=(n, 256)).astype(np.float32) for n in (600, 4000))
+    given = kind(query, gallery), rg.Identities(np.arange(600) % 200, np.arange(4000) % 200)
+    assert_same(rg.evaluate(*given, device=device), rg.evaluate(*given))
+    inputs = (query.nbytes + gallery.nbytes) / (32 if kind is rg.Hamming else 1)
+    assert inputs <= sum(sent) <= 2 * inputs
+
+
+@pytest.mark.parametrize("kind", [rg.Cosine, rg.Dot, rg.Euclidean])
+@pytest.mark.parametrize("style", STYLES)
+def test_tiles_stay_within_their_bounds(kind, style, device, rng, torch):
+    from rankgauge.placement.torch_tiles import DeviceBackend
+
+    rows = hard_rows(style, rng, 90, 4096)
+    scores, backend = kind(rows[:30], rows[30:]), DeviceBackend(torch.device(device))
+    exact = scores.keys(*np.indices(scores.shape).reshape(2, -1)).reshape(scores.shape)
+    for precision in backend.precisions(scores, []):
+        tile = backend.tile(scores, slice(0, 60), precision, rows=np.arange(30), first_column=0, exact=None)
+        bound = np.minimum(tile.row_bound[:, None], tile.column_bound)
+        assert np.all(np.abs(tile.keys.cpu().numpy() - exact) <= bound)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_top_k_confusion_and_explain(kind, device, sides):
+    scores = KINDS[kind](*(np.clip(side, -1.9, 1.9) for side in sides))
+    truth = rg.Identities(np.arange(40) % 9, np.arange(250) % 10 - 1)
+    np.testing.assert_equal(rg.top_k(scores, 7, truth=truth, device=device), rg.top_k(scores, 7, truth=truth))
+    np.testing.assert_equal(
+        rg.confusion(scores, truth, [0.3, 7], device=device), rg.confusion(scores, truth, [0.3, 7])
+    )
+    assert str(rg.explain(scores, truth, "map", device=device)) == str(rg.explain(scores, truth, "map"))

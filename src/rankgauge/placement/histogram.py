@@ -7,9 +7,15 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.bits import count_bits
 from rankgauge.indexing import evenly_spaced
-from rankgauge.placement.histogram_kernels import NO_KEY, count_keys, rank_relevant
+from rankgauge.placement.histogram_kernels import (
+    MOST_OVERLAYS,
+    Overlay,
+    count_keys,
+    key_buffer,
+    rank_relevant,
+)
 from rankgauge.placement.model import Groups, Needs, Placement, RadiusCounts, ideal_order
-from rankgauge.ragged import offsets
+from rankgauge.ragged import Ragged, offsets
 from rankgauge.scores.base import Codes
 from rankgauge.threads import Tick
 from rankgauge.truth.base import LabelSides, Relevance
@@ -22,7 +28,7 @@ _ENTRIES_PER_BLOCK = 1 << 23
 
 
 class Side(NamedTuple):
-    """Queries or gallery items. Either `labels` or `classes` is empty."""
+    """Queries or gallery items. At least one of `labels` and `classes` is empty."""
 
     codes: Array
     labels: Array
@@ -67,31 +73,29 @@ def _without_repeats(gallery: Side) -> tuple[Side, Array]:
     return gallery.take(kept), copies[kept]
 
 
-def _shift(labels: LabelSides, needs: Needs) -> int:
-    return labels.top_grade.bit_length() if needs.grades else 1
+def _shift(relevance: Relevance, needs: Needs) -> int:
+    return relevance.top_grade.bit_length() if needs.grades else 1
+
+
+def _side(codes: Array, labels: LabelSides | None, side: int) -> Side:
+    planes = labels.planes[side] if labels and labels.planes else np.zeros((0, codes.shape[1]), np.uint8)
+    return Side(codes, planes, labels.classes[side] if labels and labels.classes else np.zeros(0, np.int32))
 
 
 class HistogramPlacer:
-    query: Side
-    gallery: Side
+    """Where the truth has no labels, it counts every item as not relevant."""
 
     @staticmethod
-    def fits(codes: Codes, relevance: Relevance, needs: Needs) -> bool:
-        if relevance.labels is None:
-            return False
-        shift = _shift(relevance.labels, needs)
-        return shift <= 8 and (codes.bits + 2) << shift < NO_KEY
+    def fits(relevance: Relevance, needs: Needs) -> bool:
+        return _shift(relevance, needs) <= 8 and not (needs.identities and relevance.identities() is not None)
 
     def __init__(self, codes: Codes, relevance: Relevance, needs: Needs) -> None:
-        labels = relevance.labels
-        assert labels is not None
         self.bits, self.needs, self.one_set = codes.bits, needs, relevance.one_set
-        self.shift = _shift(labels, needs)
+        self.shift = _shift(relevance, needs)
+        self.levels = (self.bits + 1) << self.shift
         self.query, self.gallery = (
-            Side(planes, np.zeros((0, planes.shape[1]), np.uint8), labels.classes[side])
-            if labels.classes is not None
-            else Side(planes, (labels.planes or ())[side], np.zeros(0, np.int32))
-            for side, planes in enumerate((codes.query, codes.gallery))
+            _side(codes.query, relevance.labels, 0),
+            _side(codes.gallery, relevance.labels, 1),
         )
         self.size = codes.gallery.shape[1]
         self.distinct, self.copies = _without_repeats(self.gallery)
@@ -100,23 +104,29 @@ class HistogramPlacer:
         """The share of a block that each query takes up."""
         scanned = self.size if self.needs.index_order else min(self.distinct.codes.shape[1], _STRETCH)
         entries = min(self.needs.most_placed, self.size) if self.needs.index_order else 0
-        entries += 16 * (self.bits + 1) << self.shift
+        entries += 16 * self.levels
         return np.full(len(rows), max(scanned / _PAIRS_PER_CALL, entries / _ENTRIES_PER_BLOCK))
 
-    def histograms(self, query: Side, tick: Tick) -> Array:
+    def _key_buffer(self) -> Array:
+        return key_buffer(self.levels + (1 << self.shift))  # One more distance is that of ignored items.
+
+    def count(self, query: Side, gallery: Side, copies: Array, tick: Tick) -> Array:
         """Queries × keys."""
-        counts = np.zeros((query.codes.shape[1], (self.bits + 1) << self.shift), np.int32)
-        sides, size = (tuple(query), tuple(self.distinct)), self.distinct.codes.shape[1]
+        counts = np.zeros((query.codes.shape[1], self.levels), np.int32)
+        sides, size, keys = (tuple(query), tuple(gallery)), gallery.codes.shape[1], self._key_buffer()
         for begin in range(0, size, _STRETCH):
-            count_keys(*sides, begin, min(begin + _STRETCH, size), self.copies, self.shift, counts)
+            count_keys(*sides, begin, min(begin + _STRETCH, size), copies, self.shift, keys, counts)
             tick(0)
         return counts
 
+    def histograms(self, query: Side, tick: Tick) -> Array:
+        return self.count(query, self.distinct, self.copies, tick)
+
     def ranks(
-        self, query: Side, own: Array, sizes: Array, placed: Array, starts: Array
+        self, query: Side, overlays: list[Overlay], sizes: Array, placed: Array, starts: Array
     ) -> tuple[Array, Array]:
         """The items ahead of each kept relevant item in index order, and its grade."""
-        cursors = np.full((len(own), 2, self.bits + 2), starts[-1], np.uint32)
+        cursors = np.full((len(sizes), 2, self.bits + 2), starts[-1], np.uint32)
         cursors[:, 0, :-1] = np.cumsum(sizes, axis=1) - sizes
         cursors[:, 1, :-1] = np.cumsum(placed, axis=1) - placed + starts[:-1, None]
         radius = np.where(placed > 0, np.arange(self.bits + 1), -1).max(axis=1)
@@ -126,7 +136,10 @@ class HistogramPlacer:
         ahead = np.empty(starts[-1], np.int32)
         grades = np.empty(len(ahead) if self.shift > 1 else 0, np.uint8)
         sides = tuple(query), tuple(self.gallery)
-        rank_relevant(*sides, own, self.shift, radius, cursors, starts, ahead, grades)
+        # A fixed number of overlays keeps the kernel to one compiled form.
+        nothing = Overlay.ignoring(Ragged.of_runs(np.zeros(len(sizes), int), np.zeros(0)))
+        padded = (*overlays, *[nothing] * (MOST_OVERLAYS - len(overlays)))
+        rank_relevant(*sides, padded, self.shift, self._key_buffer(), radius, cursors, starts, ahead, grades)
         return ahead, grades
 
     def _own_keys(self, query: Side, rows: Array) -> Array:
@@ -137,11 +150,16 @@ class HistogramPlacer:
         return np.asarray(distance << self.shift | np.minimum(grade, (1 << self.shift) - 1))
 
     def place(self, rows: Array, tick: Tick) -> Placement:
-        needs, query = self.needs, self.query.take(rows)
+        query, overlays = self.query.take(rows), []
         counts = self.histograms(query, tick)
         if self.one_set:
             counts[np.arange(len(rows)), self._own_keys(query, rows)] -= 1
-        counts = counts.reshape(len(rows), self.bits + 1, -1)
+            overlays.append(Overlay.ignoring(Ragged.of_runs(np.ones(len(rows), int), rows)))
+        return self.read(query, counts, overlays)
+
+    def read(self, query: Side, counts: Array, overlays: list[Overlay]) -> Placement:
+        needs, queries = self.needs, len(counts)
+        counts = counts.reshape(queries, self.bits + 1, -1)
         by_grade = counts[:, :, :0:-1]
         relevant = by_grade.sum(axis=2)
         sizes = relevant + counts[:, :, 0]
@@ -151,7 +169,7 @@ class HistogramPlacer:
         top = by_grade.shape[2]
         owner, distance, level = np.nonzero(by_grade * needed[:, :, None])
         runs = Groups.of(
-            offsets(np.bincount(owner, minlength=len(rows))),
+            offsets(np.bincount(owner, minlength=queries)),
             (through - sizes)[owner, distance],
             sizes[owner, distance],
             by_grade[owner, distance, level],
@@ -161,13 +179,12 @@ class HistogramPlacer:
         if needs.index_order:
             placed = relevant * needed
             starts = offsets(np.minimum(placed.sum(axis=1), needs.most_placed))
-            own = rows if self.one_set else np.full(len(rows), -1)
-            ahead, grades = self.ranks(query, own, sizes, placed, starts)
+            ahead, grades = self.ranks(query, overlays, sizes, placed, starts)
             indexed = Groups.strict(starts, ahead, grades if top > 1 else None)
         if needs.grades:
             totals = by_grade.sum(axis=1)
             owner, level = np.nonzero(totals)
-            ideal = ideal_order(owner, top - level, totals[owner, level], len(rows))
+            ideal = ideal_order(owner, top - level, totals[owner, level], queries)
         if needs.thresholds:
             radii = np.array(needs.thresholds, int)
             radius_counts = RadiusCounts(through[:, radii] * (radii >= 0), found[:, radii] * (radii >= 0))

@@ -1,36 +1,35 @@
 """Kernels that count hash codes against labels. An item's small key is `distance << shift | grade`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
 from rankgauge.compiled import int64, kernel
-from rankgauge.intrinsics import lowest_bit, popcount
+from rankgauge.intrinsics import first_from, lowest_bit, mask_below, popcount
+from rankgauge.ragged import Ragged
 
-NO_KEY = 0xFFFF
 _RUN, _PAIRED_SPAN = 8192, 1 << 18
 _PLANES_PER_BYTE = 30  # so that a sum of their popcounts cannot overflow a byte
+MOST_OVERLAYS = 4
 
 
-def _below_mask_ir(typing_context: Any, keys: Any, start: Any, limit: Any) -> Any:
-    """A bit for each of the 64 keys from `start`, set where the key is less than `limit`."""
+class Overlay(NamedTuple):
+    """Each query's sorted items whose grade is given, rather than found from labels."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes, indices = ir.VectorType(ir.IntType(16), 64), ir.VectorType(ir.IntType(32), 64)
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        loaded = builder.load(builder.bitcast(builder.gep(data, [args[1]]), lanes.as_pointer()), align=2)
-        one = builder.insert_element(ir.Constant(lanes, None), args[2], ir.Constant(ir.IntType(32), 0))
-        limits = builder.shuffle_vector(one, one, ir.Constant(indices, None))
-        return builder.bitcast(builder.icmp_unsigned("<", loaded, limits), ir.IntType(64))
+    begin: Array
+    end: Array
+    items: Array
+    grades: Array  # for each item; empty if they are ignored
 
-    return types.uint64(keys, types.int64, types.uint16), generate
+    @classmethod
+    def ignoring(cls, lists: Ragged) -> "Overlay":
+        return cls(*lists, np.zeros(0, np.uint8))
 
 
-_below_mask = intrinsic(_below_mask_ir)
+def key_buffer(levels: int) -> Array:
+    """Room for a run of keys. Those of 16 bits are twice as fast, where they can hold every level."""
+    return np.empty(_RUN + 64, np.uint16 if levels < 0xFFFF else np.uint32)
 
 
 @kernel
@@ -40,7 +39,8 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
     Each side is (code planes, label planes, class codes), where one of the last two is empty.
     """
     (own_code, own_labels, own_class), (codes, labels, classes) = query, gallery
-    n, by = len(keys), np.uint16(shift & 15)
+    n, as_key = len(keys), keys.dtype.type
+    by = as_key(shift & 15)
     grades, sums = scratch[0, :n], scratch[1, :n]
     for j in range(n):
         grades[j] = 0
@@ -66,10 +66,10 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
             continue
         if plane < _PLANES_PER_BYTE:
             for j in range(n):
-                keys[j] = np.uint16(np.uint16(sums[j]) << by) | grades[j]
+                keys[j] = as_key(as_key(sums[j]) << by) | grades[j]
         else:
             for j in range(n):
-                keys[j] = np.uint16(keys[j] + np.uint16(np.uint16(sums[j]) << by))
+                keys[j] = as_key(keys[j] + as_key(as_key(sums[j]) << by))
         if plane + 2 < len(codes):
             for j in range(n):
                 sums[j] = 0
@@ -77,14 +77,14 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
 
 @kernel
 def count_keys(
-    query: Any, gallery: Any, begin: int, end: int, copies: Array, shift: int, histograms: Array
+    query: Any, gallery: Any, begin: int, end: int, copies: Array, shift: int, keys: Array, histograms: Array
 ) -> None:
     """Add the items from `begin` up to `end` to each query's histogram.
 
     Adding to a count is the slow step. So where keys are few, two items share one addition, in a table of
     key pairs; and where equal items were merged, `copies` weighs each.
     """
-    scratch, keys = np.empty((2, _RUN), np.uint8), np.empty(_RUN, np.uint16)
+    scratch = np.empty((2, _RUN), np.uint8)
     levels = histograms.shape[1]
     paired = levels < 256 and end - begin > levels * levels and not len(copies)
     pairs, joint = np.empty(_RUN // 2, np.uint16), np.zeros(levels * levels if paired else 0, np.int32)
@@ -124,8 +124,9 @@ def count_keys(
 def rank_relevant(
     query: Any,
     gallery: Any,
-    own: Array,
+    overlays: tuple[Overlay, ...],
     shift: int,
+    keys: Array,
     radius: Array,
     cursors: Array,
     starts: Array,
@@ -136,23 +137,26 @@ def rank_relevant(
 
     `cursors` holds each query's next rank, and its next entry, at each distance.
     """
-    scratch, keys, size = np.empty((2, _RUN), np.uint8), np.empty(_RUN + 64, np.uint16), gallery[0].shape[1]
-    marks, distances = np.empty(_RUN + 64, np.uint16), np.empty(_RUN, np.uint16)
+    scratch, size, as_key = np.empty((2, _RUN), np.uint8), gallery[0].shape[1], keys.dtype.type
+    marks, distances = np.empty_like(keys), np.empty(_RUN, np.uint16)
     ranks, one = np.empty(_RUN, np.uint32), np.uint64(1)
-    by, grade_mask = np.uint16(shift & 15), np.uint16((1 << shift) - 1)
-    spare = np.uint16((cursors.shape[2] - 1) << shift)  # the key of a cursor that nothing reads
+    by, grade_mask = as_key(shift & 15), as_key((1 << shift) - 1)
+    spare = as_key((cursors.shape[2] - 1) << shift)  # the key of a cursor that nothing reads
     for start in range(0, size, _RUN):
         for q in range(len(radius)):
             n = min(_RUN, size - start)
             _fill_keys(query, gallery, q, start, shift, scratch, keys[:n])
-            if start <= own[q] < start + n:
-                keys[own[q] - start] = spare
+            for begin, end, items, given in overlays:
+                first = first_from(items, begin[q], end[q], start)
+                for entry in range(first, first_from(items, first, end[q], start + n)):
+                    at = np.uint64(items[np.uint64(entry)] - start)
+                    keys[at] = keys[at] | given[entry] if len(given) else spare
             if radius[q] < cursors.shape[2] - 2:
                 for j in range(n, n + 64):
-                    keys[j] = NO_KEY
-                limit, kept = np.uint16((radius[q] + 1) << shift), np.uint64(0)
+                    keys[j] = spare
+                limit, kept = as_key((radius[q] + 1) << shift), np.uint64(0)
                 for offset in range(0, n, 64):
-                    inside = _below_mask(keys, offset, limit)
+                    inside = mask_below(keys, offset, limit)
                     at, kept = kept, kept + popcount(inside)
                     while True:  # Six at a time, wanted or not, make the loop's length predictable.
                         for step in range(6):
@@ -175,7 +179,7 @@ def rank_relevant(
             for j in range(n, n + 64):
                 marks[j] = 1
             for offset in range(0, n, 64):
-                relevant = _below_mask(marks, offset, np.uint16(1))
+                relevant = mask_below(marks, offset, as_key(1))
                 while relevant:
                     item = np.uint64(offset) + lowest_bit(relevant)
                     entry, relevant = next_entry[distances[item]], relevant & (relevant - one)

@@ -10,6 +10,7 @@ from rankgauge.arrays import Array
 from rankgauge.placement import blocks
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer
+from rankgauge.placement.listed_histogram import ListedHistogramPlacer
 from rankgauge.placement.model import ALL, Groups, Needs, Placement, RadiusCounts, ideal_of_lists
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Backend
@@ -114,7 +115,7 @@ class ListPlacer:
 class _WithoutTiles:
     """A placer that needs no scan."""
 
-    def __init__(self, inner: ListPlacer | HistogramPlacer) -> None:
+    def __init__(self, inner: ListPlacer | HistogramPlacer | ListedHistogramPlacer) -> None:
         self.inner, self.costs = inner, inner.costs
 
     def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
@@ -125,6 +126,7 @@ def choose_placer(scores: Scores, relevance: Relevance, needs: Needs, backend: B
     offers = scores.offers
     if offers.lists is not None:
         return _WithoutTiles(ListPlacer(offers.lists, relevance, needs))
-    if offers.codes is not None and HistogramPlacer.fits(offers.codes, relevance, needs):
-        return _WithoutTiles(backend.histogram_placer(offers.codes, relevance, needs))
+    if offers.codes is not None and HistogramPlacer.fits(relevance, needs):
+        histogram = backend.histogram_placer(offers.codes, relevance, needs)
+        return _WithoutTiles(histogram if relevance.labels else ListedHistogramPlacer(histogram, relevance))
     return CountingPlacer(scores, relevance, needs)

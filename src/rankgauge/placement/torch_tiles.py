@@ -126,7 +126,7 @@ class DeviceBackend(Backend):
         if product is not None and not (lacks_float64 and precision.dtype == np.float64):
             keys, bounds = self._product_keys(product, columns, precision), product.bounds(columns, precision)
         elif codes is not None:
-            keys = hamming_distances(self.on, codes.query, codes.gallery[:, columns])
+            keys = hamming_distances(self.on.put(codes.query), self.on.put(codes.gallery[:, columns]))
         elif matrix is not None and is_tensor(matrix.values) and not lacks_float64:
             values = self.on.put(matrix.values[:, columns])
             wide = values.itemsize > (4 if values.is_floating_point() else 2)

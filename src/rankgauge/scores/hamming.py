@@ -36,7 +36,7 @@ def _all_distances(query: Array, gallery: Array, start: int, out: Array) -> None
 
 
 @kernel
-def _pair_distances(query: Array, gallery: Array, rows: Array, columns: Array) -> Array:
+def pair_distances(query: Array, gallery: Array, rows: Array, columns: Array) -> Array:
     distances = np.empty(len(rows))
     for pair in range(len(rows)):
         i, j, total = np.uint32(rows[pair]), np.uint32(columns[pair]), 0
@@ -138,7 +138,7 @@ class Hamming(Scores):
 
     def keys(self, rows: Array, columns: Array) -> Array:
         pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
-        return _pair_distances(self.query, self.gallery, *pairs)
+        return pair_distances(self.query, self.gallery, *pairs)
 
     def to_keys(self, thresholds: Array) -> Array:
         return np.asarray(np.clip(np.floor(thresholds), -1, self.bits))

@@ -36,7 +36,6 @@ class LabelSides(NamedTuple):
 
     classes: tuple[Array, Array] | None
     planes: tuple[Array, Array] | None
-    top_grade: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +140,10 @@ class Relevance(Truth):
     def judge(self, rows: Array) -> Judgments:
         judgments = self.judge_all(rows)
         return judgments.without(rows) if self.one_set else judgments
+
+    @property
+    def top_grade(self) -> int:
+        return 1
 
     @property
     def labels(self) -> LabelSides | None:

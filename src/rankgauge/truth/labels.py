@@ -116,7 +116,7 @@ class Labels(Relevance):
 
     @property
     def labels(self) -> LabelSides:
-        return LabelSides(None if self.classes is None else self.classes[:2], self.planes, self.top_grade)
+        return LabelSides(None if self.classes is None else self.classes[:2], self.planes)
 
     def judge_all(self, rows: Array) -> Judgments:
         if self.classes is not None:

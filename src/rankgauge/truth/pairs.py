@@ -152,6 +152,10 @@ class Pairs(Relevance):
         lists = Ragged.of_runs(relevant.counts, relevant.items[places])
         return Judgments(lists, grades, (self._ignored.take(rows),))
 
+    @property
+    def top_grade(self) -> int:
+        return 1 if self._grades is None else int(self._grades.max(initial=1))
+
     def most_relevant(self) -> Array:
         return self._relevant.counts
 

@@ -128,6 +128,7 @@ class Pooled(OfPairs):
     function: Callable[[PairCounts, Any], Reading]
     _: KW_ONLY
     over_bands: Callable[[list[Reading]], Reading] | None = None
+    tie_range: bool = False  # whether its readings have one, for the docs
 
     def of_band(self, counts: PairCounts, parameter: Any) -> Reading | PairCounts:
         return counts if self.over_bands is None else self.function(counts, parameter)

@@ -157,7 +157,11 @@ METRICS: dict[str, Definition] = {
         less_is_better=True,
     ),
     "micro_ap": Pooled(
-        pooled_areas.micro_ap, over_bands=total, formula="the AP of one list of all pairs", title="micro-AP"
+        pooled_areas.micro_ap,
+        over_bands=total,
+        tie_range=True,
+        formula="the AP of one list of all pairs",
+        title="micro-AP",
     ),
     "recall@precision=F": Pooled(
         points.recall_at_precision,

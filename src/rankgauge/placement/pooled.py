@@ -14,9 +14,6 @@ from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.ragged import Ragged
 
-# Among more scores than this, a float32 tile's bound leaves so many pairs unsettled that float64 is cheaper.
-_FEW_SCORES = 1 << 12
-
 
 class PairCounts(NamedTuple):
     """For each distinct score of a matching pair, from the closest. Ignored pairs are in no count.
@@ -75,7 +72,6 @@ class PooledCounts(Reducer):
     def __init__(self, rows: Array, band: Band, hidden: tuple[Ragged, ...]) -> None:
         self.rows, self.band, self.hidden = rows, band, hidden
         self.counts = np.zeros(band.slots, np.int64)
-        self.wants_float64 = len(band.highs) > _FEW_SCORES
 
     def empty_copy(self) -> "PooledCounts":
         return PooledCounts(self.rows, self.band, self.hidden)

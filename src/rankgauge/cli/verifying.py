@@ -1,0 +1,66 @@
+"""The scores and truth of `verification`."""
+
+from rankgauge.arrays import Array, as_vector
+from rankgauge.cli.inputs import Inputs, Task, flag_of
+from rankgauge.cli.measures import measured
+from rankgauge.cli.options import Codes, Evaluation
+from rankgauge.cli.scoring import RawScores
+from rankgauge.errors import InputError
+from rankgauge.evaluation.verification import USUAL_CURVES, as_one_query, check_measures
+from rankgauge.scores.base import Scores
+from rankgauge.scores.matrices import Distances, Similarities
+
+
+def check_options(options: Evaluation) -> None:
+    check_measures([name for given in options.metric or [] for name in given.split(",")], options.curve)
+    for name in ("explain", "claimed", "group", "image_root"):
+        if getattr(options, name):
+            raise InputError(f"{flag_of(name)} is about queries and their rankings, which listed pairs lack.")
+
+
+def _value_per_pair(inputs: Inputs, kind: str, measure: str | None) -> Scores:
+    if measure or inputs.shared.codes != Codes() or "pair_indices" in inputs.flags:
+        raise InputError(
+            f"{flag_of(kind)} holds each pair's score already. --pair-indices, --measure and the flags of "
+            "hash codes go with --features."
+        )
+    loaded = inputs.load(kind, "scores")
+    if loaded.values.size != max(loaded.values.shape, default=1):
+        raise InputError(
+            f"{loaded.origin} has shape {loaded.values.shape}, but must hold one score per pair. Choose a "
+            f"column, as in {loaded.origin}:0."
+        )
+    return (Distances if kind == "distances" else Similarities)(
+        as_vector(loaded.values, loaded.origin)[:, None]
+    )
+
+
+def _index_pairs(inputs: Inputs) -> tuple[Array, str]:
+    loaded = inputs.load("pair_indices", "index")
+    pairs = inputs.from_zero(loaded)
+    if pairs.ndim == 2 and len(pairs) == 2 and pairs.shape[1] > 2:
+        inputs.protocol.append("the pair indices transposed, since they have a pair in each column")
+        pairs = pairs.T
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise InputError(
+            f"{loaded.origin} has shape {pairs.shape}, but must hold two indices per pair. Choose two "
+            f"columns, as in {loaded.origin}::,0:2"
+        )
+    return pairs, loaded.origin
+
+
+def verification(inputs: Inputs, measure: str | None) -> Task:
+    kind, pairs, pairs_origin = inputs.computed("features"), None, ""
+    if kind in ("similarities", "distances"):
+        scores = _value_per_pair(inputs, kind, measure)
+    elif kind is None and inputs.has("features"):
+        raw = RawScores(inputs, ("features",))
+        scores = measured(inputs, measure, *raw.features(raw.shape))
+        pairs, pairs_origin = _index_pairs(inputs)
+    else:
+        raise InputError(
+            "Give a score per pair with --similarities or --distances, or give --features and --pair-indices."
+        )
+    count = scores.shape[0] if pairs is None else len(pairs)
+    matches = inputs._tidied("matches", inputs.load("matches", "labels"), {count})
+    return Task(*as_one_query(scores, matches.values, pairs, matches.origin, pairs_origin), USUAL_CURVES)

@@ -1,5 +1,6 @@
 """The saved form of a result. Every released version stays readable, and later ones only add keys."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
@@ -101,6 +102,15 @@ def _scopes_of_version_1(document: dict[str, Any]) -> dict[str, dict[str, str]]:
     return scopes
 
 
+def _correction_of_version_1(measure: str) -> dict[str, Any]:
+    """Its only correction is re-ranking, which it records only in the words of its measure."""
+    found = re.search(r"k-reciprocal \(k1=(\d+) k2=(\d+) blend=([^)]+)\)", measure)
+    if not found:
+        return {}
+    parameters = {"k1": int(found[1]), "k2": int(found[2]), "blend": float(found[3])}
+    return {"method": "k-reciprocal", "parameters": parameters, "uses_test_queries": True}
+
+
 def _scope(stored: dict[str, Any]) -> Scope:
     return Scope(**{each.name: stored[each.name] for each in fields(Scope) if each.name in stored})
 
@@ -132,12 +142,11 @@ def _upgraded(document: Any) -> dict[str, Any]:
     if version > 1:
         return dict(document)
     added = ("tags", "trials", "thresholds", "confusion", "per_trial", *ATTACHMENTS)
-    return {
-        **{key: {} for key in added},
-        "protocol": "",
-        "scopes": _scopes_of_version_1(document),
-        **document,
-    }
+    scopes = _scopes_of_version_1(document)
+    upgraded = {**{key: {} for key in added}, "protocol": "", "scopes": scopes, **document}
+    if correction := _correction_of_version_1(str(document["measure"])):
+        upgraded["correction"] = dict.fromkeys(scopes, correction)
+    return upgraded
 
 
 def from_document(saved: Any) -> dict[str, Any]:

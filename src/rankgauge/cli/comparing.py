@@ -3,15 +3,17 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
-from rankgauge.atomic import write_text
+from rankgauge.atomic import check_outputs, write_text
+from rankgauge.cli.outputs import strict_json
 from rankgauge.cli.saved import print_warnings, read_saved
 from rankgauge.errors import InputError
-from rankgauge.reports.compare import compare_quietly
+from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.comparison import Comparison
-from rankgauge.reports.methods import Methods, labelled_by_length
-from rankgauge.reports.mixing import differ_beyond_numbers, mixing_warnings
+from rankgauge.reports.methods import Methods, alike, labelled_by_length
+from rankgauge.reports.mixing import differ_beyond_numbers
 from rankgauge.result import Result
 
 _TABLE_FORMATS = {".tex": Comparison.to_latex, ".md": Comparison.to_markdown, ".csv": Comparison.to_csv}
@@ -27,11 +29,11 @@ def _methods(results: list[Result], trials: bool) -> Methods:
     methods: Methods = {}
     for result in results:
         methods.setdefault(str(result.name), []).append(result)
-    repeated = [name for name, own in methods.items() if len({result.bits for result in own}) < len(own)]
+    repeated = [name for name, own in methods.items() if any(alike(*two) for two in combinations(own, 2))]
     if repeated and not trials:
         raise InputError(
             f"Several results are named {repeated[0]!r}. Pass --trials if they are its trials, or give "
-            "each its own --name."
+            "each its own --name or --tag."
         )
     if not trials or len(methods) < len(results):
         return methods
@@ -53,7 +55,7 @@ def _about_file_names(methods: Methods, results: list[Result], paths: Sequence[P
     stems = {id(result): path.stem for result, path in zip(results, paths, strict=True)}
     for label, trials in labelled_by_length(methods).items():
         files = [stems[id(result)] for result in trials]
-        namesakes = len({result.name for result in trials}) == 1
+        namesakes = len({result.name for result in trials}) == 1 and not trials[0].tags
         if namesakes and differ_beyond_numbers(file for file in files if _stem(file) != file):
             yield (
                 f"The trials of {label!r} come from unlike files ({', '.join(files)}), so their mean may "
@@ -68,22 +70,22 @@ def show(comparison: Comparison) -> None:
 
 def compare_files(
     paths: Sequence[Path],
-    metrics: list[str] | None,
-    baseline: str | None,
+    request: Request,
     trials: bool,
-    resamples: int,
-    seed: int,
+    json: bool,
     output: Path | None,
+    also_read: list[Path],
 ) -> None:
     if output and output.suffix.lower() not in _TABLE_FORMATS:
         raise InputError(f"Cannot write {output}: a table's name must end in {', '.join(_TABLE_FORMATS)}.")
+    check_outputs([output], also_read)
     saved = read_saved(paths, output)
-    results = saved.results
-    methods = _methods(results, trials)
-    comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
+    methods = _methods(saved.results, trials)
+    comparison, warnings = tabulate(methods, request)
     if output:
         write_text(output, _TABLE_FORMATS[output.suffix.lower()](comparison))
-    print_warnings(
-        [*saved.warnings, *mixing_warnings(methods), *_about_file_names(methods, results, saved.paths)]
-    )
-    show(comparison)
+    print_warnings([*saved.warnings, *warnings, *_about_file_names(methods, saved.results, saved.paths)])
+    if json:
+        print(strict_json({"cells": comparison.records()}))
+    else:
+        show(comparison)

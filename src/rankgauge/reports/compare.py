@@ -1,208 +1,186 @@
 """Methods side by side, with what their differences can bear."""
 
-import math
-import zlib
-from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field
+from typing import Literal
 
-import numpy as np
-
-from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
-from rankgauge.metrics.aggregate import Estimate
-from rankgauge.metrics.measure import Measure, listed, scoped, split_scope
-from rankgauge.reports import resampling
-from rankgauge.reports.comparison import Cell, Column, Comparison
-from rankgauge.reports.methods import (
-    Methods,
-    Results,
-    by_bits,
-    by_method,
-    common_metrics,
-    everything,
-    lengths,
-    spans_lengths,
+from rankgauge.metrics.measure import Measure, Names, listed
+from rankgauge.reports.comparison import Comparison
+from rankgauge.reports.methods import Methods, common_metrics, everything
+from rankgauge.reports.mixing import mixing_warnings
+from rankgauge.reports.pairing import check_conventions
+from rankgauge.reports.resampling import RESAMPLES
+from rankgauge.reports.selection import Sources, TagNames, Where, gather, narrowed, tag_names, tags_of
+from rankgauge.reports.tables.cells import Cells
+from rankgauge.reports.tables.layout import KEY_TAGS, arrange, spans_lengths
+from rankgauge.reports.tables.numbers import (
+    Number,
+    asked_keys,
+    chosen_values,
+    methods_behind,
+    numbers_of,
+    usual_keys,
 )
-from rankgauge.reports.mixing import mixing_warnings, rule_changes, truths
-from rankgauge.result import Result
-
-_RESAMPLES = 10_000
-
-
-def _check_conventions(methods: Methods) -> None:
-    first_name, (first, *_) = next(iter(methods.items()))
-    for name, results in methods.items():
-        for result in results:
-            if changes := rule_changes(first, result):
-                raise InputError(
-                    f"Cannot pair {first_name!r} with {name!r}: the convention differs "
-                    f"({changes}). Evaluate both under the same one."
-                )
+from rankgauge.reports.tables.quoted import Quoted, completed, quoted_warnings, read_quoted
+from rankgauge.reports.tables.style import DisplayNames, Style, checked_style
+from rankgauge.result.tags import Tag
 
 
-def _check_truths(trials: Methods, columns: list[Column]) -> None:
-    (first_name, first), *others = truths(trials, [column.metric for column in columns]).items()
-    for name, own in others:
-        if own == first or len({*own, *first}) == 1:
-            continue
-        if len(own) != len(first):
-            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
-        else:
-            trial = next(number for number in range(len(own)) if own[number] != first[number])
-            where = f" in trial {trial + 1}" if len(own) > 1 else ""
-            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What `compare` is asked for, besides the results."""
+
+    metrics: Names = None
+    baseline: str | None = None
+    resamples: int = RESAMPLES
+    seed: int = 0
+    rows: TagNames = None
+    columns: TagNames = None
+    where: Where | None = None
+    quoted: Quoted | None = None
+    style: Style = field(default_factory=Style)
+
+
+def _keys(methods: Methods, numbers: list[Number], request: Request, placed: list[str]) -> list[str]:
+    """The keys of the metrics that are shown."""
+    metrics = None if request.metrics is None else listed(request.metrics)
+    over_tags = placed or request.where or request.quoted is not None
+    if over_tags or any(result.tags for result in everything(methods)):
+        keys = usual_keys(numbers) if metrics is None else asked_keys(numbers, metrics)
+    else:  # Without tags, nothing says that the results are of different experiments.
+        check_conventions(methods)
+        keys = common_metrics(methods, metrics)
+    if metrics is not None or "metric" in placed:
+        return keys
+    if "metric" in (request.where or {}):
+        return list(dict.fromkeys(number.key for number in numbers))
+    if request.columns or ("bits" not in placed and spans_lengths(numbers)):
+        return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
+    return keys
+
+
+def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> str:
+    evaluated = [str(method) for method in methods if method in methods_behind(numbers)]
+    if not evaluated:
         raise InputError(
-            f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
+            "Only quoted numbers are left in the table. Choose metrics and tags that a result has."
         )
+    if given is None:
+        return evaluated[0]
+    if str(given) in evaluated:
+        return str(given)
+    if any(number.method == str(given) for number in numbers):
+        raise InputError(f"The baseline {given!r} is quoted, so nothing can be tested against it.")
+    raise unknown("baseline", str(given), evaluated)
 
 
-def _unit_names(result: Result, scope: str, count: int) -> Array:
-    """Each query's unit, by a name that is the same in every trial."""
-    unit = result._scopes[scope].unit
-    if unit != "query":
-        return result.query_groups[scoped(scope, unit)].astype(str)
-    classes = dict(result.query_groups).get(scoped(scope, "class"), np.zeros(0))
-    # Trials that share their queries' classes are taken to share their queries.
-    return np.char.add(f"{_checksum(classes)}/{count}/", np.arange(count).astype(str))
+def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]:
+    """The table and its warnings, for callers that pass those on in their own way."""
+    resamples, seed = whole_number(request.resamples, "resamples"), whole_number(request.seed, "seed", 0)
+    evaluated = numbers_of(methods)
+    if not evaluated:
+        raise InputError("These results hold no metric. Evaluate them with -m.")
+    quoted = [] if request.quoted is None else read_quoted(request.quoted, evaluated)
+    known = tags_of([*evaluated, *quoted])
+    rows, columns = tag_names(request.rows, known), tag_names(request.columns, known)
+    orders = chosen_values([*evaluated, *quoted], request.where)
+    if quoted:
+        kept = [n for n in evaluated if all(n.tags.get(tag) in own for tag, own in orders.items())]
+        quoted = completed(quoted, kept, [*rows, *columns, *orders, *KEY_TAGS])
+    numbers = narrowed([*evaluated, *quoted], orders)
 
+    keys = _keys(methods, numbers, request, rows + columns)
+    numbers = sorted((number for number in numbers if number.key in keys), key=lambda n: keys.index(n.key))
+    orders.setdefault("method", [*(number.method for number in quoted), *methods])
+    baseline = _baseline(request.baseline, orders["method"], numbers)
+    layout = arrange(numbers, rows, columns, orders, grouped=request.style.paper)
+    filled = Cells(layout, baseline, resamples, seed)
 
-def _checksum(classes: Array) -> int:
-    if classes.ndim == 1:
-        _, first, codes = np.unique(classes, return_index=True, return_inverse=True)
-        classes = first[codes]
-    return zlib.crc32(classes.astype(np.int64).tobytes())
-
-
-class _Units:
-    """Numbers the units that hold a counted query in any of the results."""
-
-    def __init__(self, results: list[Result]) -> None:
-        self.kind = "query"
-        names, counted = {}, [np.zeros(0, str)]
-        for result in results:
-            for scope, own in result._scopes.items():
-                values = [each for key, each in result.per_query.items() if split_scope(key)[0] == scope]
-                if not values:
-                    continue
-                if (result._fingerprint, scope) not in names:
-                    self.kind, names[result._fingerprint, scope] = (
-                        own.unit,
-                        _unit_names(result, scope, len(values[0])),
-                    )
-                counted.append(np.unique(names[result._fingerprint, scope][~np.isnan(values).all(axis=0)]))
-        known = np.unique(np.concatenate(counted))
-        self.count = len(known)
-        self._numbers = {key: np.searchsorted(known, own) for key, own in names.items()}
-
-    def estimate(self, trials: list[Result], name: str) -> Estimate | None:
-        samples = []
-        for result in trials:
-            if (own := result._estimate(Measure.of_key(name))) is None:
-                return None
-            samples += [
-                each._replace(units=self._numbers[result._fingerprint, each.scope]) for each in own.samples
-            ]
-        return own and replace(own, samples=samples)
-
-
-def _summary(trials: list[Result], name: str) -> tuple[Cell, float]:
-    """A cell without its statistics, and the width of its tie range."""
-    values = [result[name] for result in trials]
-    width = np.mean([np.ptp(result.tie_range.get(name, (0, 0))) for result in trials])
-    return Cell(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None), float(
-        width
-    )
-
-
-def _repeated(estimate: Estimate, samples: int) -> Estimate:
-    return replace(estimate, samples=estimate.samples * (samples // len(estimate.samples)))
-
-
-def _fill(
-    trials: Methods, columns: list[Column], baseline: str, resamples: int, seed: int
-) -> tuple[dict[tuple[str, Column], Cell], str]:
-    """The cells of one code length, and what was resampled."""
-    _check_truths(trials, columns)
-    summaries = {
-        (name, column): _summary(own, column.metric) for name, own in trials.items() for column in columns
-    }
-    cells = {key: cell for key, (cell, _) in summaries.items()}
-    for (name, column), (cell, width) in summaries.items():
-        if name != baseline and baseline in trials:
-            base, base_width = summaries[baseline, column]
-            cells[name, column] = replace(
-                cell, within_ties=abs(cell.value - base.value) < max(width, base_width)
-            )
-
-    units = _Units(everything(trials))
-    found = {(name, column): units.estimate(trials[name], column.metric) for name, column in cells}
-    estimates = {key: own for key, own in found.items() if own is not None and units.count > 1}
-    if estimates:
-        for key, interval in zip(
-            estimates,
-            resampling.intervals([*estimates.values()], units.count, resamples, seed),
-            strict=True,
-        ):
-            cells[key] = replace(cells[key], interval=interval)
-    pairs = {}
-    for name, column in (key for key in estimates if key[0] != baseline and baseline in trials):
-        ours, theirs = estimates[name, column], estimates[baseline, column]
-        samples = math.lcm(len(ours.samples), len(theirs.samples))
-        pairs[name, column] = _repeated(ours, samples), _repeated(theirs, samples)
-    raw = dict(zip(pairs, resampling.p_values([*pairs.values()], units.count, resamples, seed), strict=True))
-    for column in columns:
-        family = [key for key in raw if key[1] == column]
-        for key, p in zip(family, resampling.holm([raw[key] for key in family]), strict=True):
-            cells[key] = replace(cells[key], p=p)
-    return cells, units.kind
+    shown = {id(number.result) for number in numbers}
+    kept_methods = {name: [r for r in results if id(r) in shown] for name, results in methods.items()}
+    warnings = mixing_warnings({name: results for name, results in kept_methods.items() if results})
+    if quoted:
+        warnings += quoted_warnings([number for number in numbers if number.result is None])
+    return Comparison(layout, filled.cells, filled.basis, request.style), warnings
 
 
 def compare(
-    results: Results,
-    metrics: Iterable[str] | str | None = None,
+    results: Sources,
+    metrics: Names = None,
     *,
     baseline: str | None = None,
-    resamples: int = _RESAMPLES,
+    resamples: int = RESAMPLES,
     seed: int = 0,
+    rows: TagNames = None,
+    columns: TagNames = None,
+    where: Where | None = None,
+    quoted: Quoted | None = None,
+    style: Literal["default", "paper"] = "default",
+    digits: int | None = None,
+    fractions: bool = False,
+    std: bool = True,
+    display_names: DisplayNames | None = None,
 ) -> Comparison:
-    """Methods in rows and metrics in columns, with 95% intervals and p-values against the baseline.
+    """Put methods in one table, with 95% intervals and p-values against a baseline.
 
-    `results` maps each method's name to its result or results: those of different `bits` are columns, and
-    those of equal `bits` are trials. The baseline defaults to the first method. Queries are resampled, or
-    whole identities or images where queries share them. p-values have Holm's correction in each column.
-    Trials or code lengths that look like different data sets or methods give an `InputWarning`.
+    Queries are resampled, or whole identities or images where queries share them. For results with a `seed`
+    tag, intervals and p-values cover the seeds too. Only `seed` and `trial` are averaged over.
+
+    Parameters
+    ----------
+    results : Result, list of Result, dict of name to Result or list of Result, or paths
+        A path is a saved result, or a folder of them. In a dict, results with equal tags are trials.
+    metrics : str or list of str, optional
+        By default all that the results share, or the first where `columns` or code lengths take their place.
+    baseline : str, optional
+        By default the first method. p-values have Holm's correction among the methods.
+    resamples, seed : int
+    rows, columns : list of str, optional
+        Tags, outermost first. `method`, `bits`, `split`, `direction` and `metric` count as tags.
+    where : dict of tag to a value or a list of values, optional
+        Keeps only these, in this order.
+    quoted : path or list of dict, optional
+        Published numbers: a CSV file with `method`, tags, `metric`, and `percent` or `fraction`.
+    style : "default" or "paper"
+        A paper's table has the field's headings and no intervals, and underlines the second best.
+    digits : int, optional
+        After the decimal point.
+    fractions : bool
+        Show rates as fractions rather than in percent.
+    std : bool
+        Show the standard deviation over seeds or trials.
+    display_names : dict of str to str, or path, optional
+        Your own LaTeX for a method, a metric or a tag's value. It is not escaped.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> truth = rg.Pairs([[0], [1]])
+    >>> results = [
+    ...     rg.evaluate(rg.Distances(distances), truth, "mrr", name=name, tags={"dataset": "toy"})
+    ...     for name, distances in [("base", [[1, 2], [1, 2]]), ("ours", [[1, 2], [2, 1]])]
+    ... ]
+    >>> print(rg.compare(results, columns=["dataset"], style="paper"))  # doctest: +ELLIPSIS
+    Method  toy
+    base    _75.00_
+    ours    *100.00*
+    MRR (%). The best is bold and the second best underlined. ...
     """
-    methods = by_method(results)
-    comparison = compare_quietly(methods, metrics, baseline, resamples, seed)
-    warn_caller(mixing_warnings(methods))
+    request = Request(
+        metrics=metrics,
+        baseline=baseline,
+        resamples=resamples,
+        seed=seed,
+        rows=rows,
+        columns=columns,
+        where=where,
+        quoted=quoted,
+        style=checked_style(style, digits, fractions, std, display_names),
+    )
+    gathered = gather(results)
+    comparison, warnings = tabulate(gathered.methods, request)
+    warn_caller([*gathered.warnings, *warnings])
     return comparison
-
-
-def compare_quietly(
-    methods: Methods,
-    metrics: Iterable[str] | str | None = None,
-    baseline: str | None = None,
-    resamples: int = _RESAMPLES,
-    seed: int = 0,
-) -> Comparison:
-    """`compare` for callers that pass on `mixing_warnings` in their own way."""
-    resamples, seed = whole_number(resamples, "resamples"), whole_number(seed, "seed", 0)
-    baseline = next(iter(methods)) if baseline is None else str(baseline)
-    if baseline not in methods:
-        raise unknown("baseline", baseline, methods)
-    _check_conventions(methods)
-    names = common_metrics(methods, None if metrics is None else listed(metrics))
-    groups: dict[int | None, Methods] = {None: methods}
-    if spans_lengths(methods):
-        names = common_metrics(methods, [Measure.of_key(names[0]).name]) if metrics is None else names
-        split = {name: by_bits(own) for name, own in methods.items()}
-        groups = {
-            b: {n: own[b] for n, own in split.items() if b in own} for b in lengths(everything(methods))
-        }
-    cells: dict[tuple[str, Column], Cell] = {}
-    unit = "query"
-    for bits, trials in groups.items():
-        filled, unit = _fill(trials, [Column(name, bits) for name in names], baseline, resamples, seed)
-        cells |= filled
-    columns = [Column(name, bits) for name in names for bits in groups]
-    return Comparison(list(methods), columns, cells, baseline, unit, resamples)

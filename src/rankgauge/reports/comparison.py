@@ -1,39 +1,22 @@
-"""The table that `compare` returns, in each output format."""
+"""The table that `compare` returns."""
 
 import csv
-import html
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import Any
 
-from rankgauge.metrics.measure import Measure
 from rankgauge.reports import markup
+from rankgauge.reports.methods import tag_text
+from rankgauge.reports.selection import tags_of, values_of
+from rankgauge.reports.tables import formats
+from rankgauge.reports.tables.cells import Basis, Cell
+from rankgauge.reports.tables.grid import MARKS, Grid, column_name
+from rankgauge.reports.tables.layout import Address, Layout, Place
+from rankgauge.reports.tables.legend import legend
+from rankgauge.reports.tables.notation import HTML, LATEX, MARKDOWN, TERMINAL, Notation
+from rankgauge.reports.tables.style import Style
 from rankgauge.result.names import Named
-
-_SIGNIFICANT = 0.05
-_PLURALS = {"query": "queries", "identity": "identities", "image": "images"}
-
-
-@dataclass(frozen=True)
-class Cell:
-    value: float
-    std: float | None = None  # over trials
-    interval: tuple[float, float] | None = None
-    p: float | None = None
-    within_ties: bool = False
-
-
-class Column(NamedTuple):
-    metric: str
-    bits: int | None
-
-    @property
-    def suffix(self) -> str:
-        return f", {self.bits} bits" if self.bits else ""
-
-    def __str__(self) -> str:
-        return self.metric + self.suffix
 
 
 class _Row(Named[Cell]):
@@ -44,144 +27,106 @@ class _Row(Named[Cell]):
         return matches[0] if len(matches) == 1 else super().key_for(name)
 
 
-class _Notation(NamedTuple):
-    text: Callable[[str], str]
-    bold: str
-    detail: str
-    plus_minus: str = " ± "
-    significant: str = "†"
-    within_ties: str = "≈"
-    missing: str = "–"
-
-
-_TERMINAL = _Notation(str, "*{}*", " {}")
-_MARKDOWN = _Notation(markup.markdown, "**{}**", " {}")
-_HTML = _Notation(html.escape, "<b>{}</b>", "<br><small>{}</small>")
-_LATEX = _Notation(
-    markup.latex, r"\textbf{{{}}}", r" {{\scriptsize {}}}", r" $\pm$ ", r"$^\dagger$", r"$^\approx$", "--"
-)
-
-
 class Comparison:
-    """`cells[name][column]` has `value`, `std`, `interval`, `p` and `within_ties`.
+    """The table that `compare` returns. Print it, or write it in a format.
 
-    A column is a metric's name, or with several code lengths a name such as "map, 16 bits".
+    Attributes
+    ----------
+    cells : dict of str to dict of str to cell
+        `cells[row][column]` has `value`, `std`, `interval`, `p`, `within_ties`, `quoted` and
+        `uses_test_queries`. A row is a method's name, and a column is a metric's. Further tags are joined
+        with commas, as in "map, 16 bits".
+
+    Examples
+    --------
+    >>> result = rg.evaluate(rg.Distances([[1, 2], [1, 2]]), rg.Pairs([[0], [1]]), "mrr")
+    >>> rg.compare({"ours": result}).cells["ours"]["mrr"].value
+    0.75
     """
 
-    def __init__(
-        self,
-        names: list[str],
-        columns: list[Column],
-        cells: dict[tuple[str, Column], Cell],
-        baseline: str,
-        unit: str,
-        resamples: int,
-    ) -> None:
+    def __init__(self, layout: Layout, cells: dict[Address, Cell], basis: Basis, style: Style) -> None:
+        self._layout, self._cells, self._basis, self._style = layout, cells, basis, style
+        self._column_names = {column: column_name(layout, column) for column in layout.columns}
         self.cells: dict[str, dict[str, Cell]] = {
-            name: _Row({str(column): cells[name, column] for column in columns if (name, column) in cells})
-            for name in names
+            self._row_name(row): _Row(self._cells_of(row)) for row in layout.rows
         }
-        self._columns, self._cells = columns, cells
-        self._baseline, self._unit, self._resamples = baseline, unit, resamples
 
-    def _shown(self, name: str, column: Column, notation: _Notation) -> str:
-        cell, metric = self._cells.get((name, column)), Measure.of_key(column.metric)
-        if cell is None:
-            return notation.missing
-        values = [other.value for (_, own), other in self._cells.items() if own == column]
-        text, best = metric.show(cell.value), (min if metric.definition.less_is_better else max)(values)
-        if len(values) > 1 and text == metric.show(best):
-            text = notation.bold.format(text)
-        text += "" if cell.std is None else notation.plus_minus + metric.show(cell.std)
-        if cell.p is not None and cell.p < _SIGNIFICANT:
-            text += notation.significant
-        if cell.within_ties:
-            text += notation.within_ties
-        details = [] if cell.interval is None else ["[{}, {}]".format(*map(metric.show, cell.interval))]
-        if cell.p is not None and notation is not _LATEX:
-            details.append(notation.text("p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"))
-        return text + (notation.detail.format(" ".join(details)) if details else "")
+    def _row_name(self, row: Place) -> str:
+        tags = zip(self._layout.row_tags, row, strict=True)
+        return ", ".join(tag_text(tag, value) for tag, value in tags if value is not None)
 
-    def _rows(self, notation: _Notation) -> list[list[str]]:
-        titles = [
-            c.metric if notation is _TERMINAL else Measure.of_key(c.metric).title for c in self._columns
-        ]
-        head = [
-            "Method",
-            *(notation.text(title + c.suffix) for title, c in zip(titles, self._columns, strict=True)),
-        ]
-        return [
-            head,
-            *(
-                [notation.text(name), *(self._shown(name, c, notation) for c in self._columns)]
-                for name in self.cells
-            ),
-        ]
+    def _cells_of(self, row: Place) -> dict[str, Cell]:
+        addresses = {name: Address(row, column) for column, name in self._column_names.items()}
+        return {name: self._cells[own] for name, own in addresses.items() if own in self._cells}
 
-    def _legend(self, notation: _Notation) -> str:
-        cells, baseline, sentences = self._cells.values(), notation.text(self._baseline), []
-        if any(cell.interval for cell in cells):
-            over = f"{_PLURALS.get(self._unit, f'{self._unit}s')} ({self._resamples:,} resamples)"
-            sentences.append(notation.text(f"Brackets: 95% bootstrap intervals over {over}."))
-        if any(cell.std is not None for cell in cells):
-            sentences.append(f"{notation.plus_minus.strip()} standard deviation over trials.")
-        if any(cell.p is not None for cell in cells):
-            test = "paired permutation test, Holm's correction"
-            sentences.append(f"{notation.significant} differs from {baseline} at the 0.05 level ({test}).")
-        if any(cell.within_ties for cell in cells):
-            sentences.append(f"{notation.within_ties} differs from {baseline} by less than the tie range.")
-        return " ".join(sentences)
+    def _written(self, write: Callable[[Grid, str], str], notation: Notation) -> str:
+        grid = Grid(self._layout, self._cells, self._style, notation)
+        return write(grid, legend(grid, self._basis))
 
     def __str__(self) -> str:
-        table = markup.aligned(self._rows(_TERMINAL))
-        return f"{table}\n{markup.one_line(self._legend(_TERMINAL))}".rstrip()
+        return self._written(formats.terminal, TERMINAL)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        head, *body = self._rows(_HTML)
-        rows = "".join(f"<tr><th>{name}</th><td>{'</td><td>'.join(cells)}</td></tr>" for name, *cells in body)
-        table = (
-            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{rows}</tbody></table>"
-        )
-        legend = f"<p><small>{self._legend(_HTML)}</small></p>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{legend}</div>'
+        return self._written(formats.html, HTML)
 
     def to_markdown(self) -> str:
         """A pipe table, with its legend below."""
-        head, *body = self._rows(_MARKDOWN)
-        rows = [head, ["---", *["---:"] * len(self._columns)], *body]
-        return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{self._legend(_MARKDOWN)}\n"
+        return self._written(formats.markdown, MARKDOWN)
 
     def to_latex(self) -> str:
         """A `tabular` for the booktabs package, with a suggested caption as a comment."""
-        head, *body = (" & ".join(row) + r" \\" for row in self._rows(_LATEX))
-        begin = rf"\begin{{tabular}}{{l{'r' * len(self._columns)}}}"
-        lines = [
-            f"% {self._legend(_LATEX)}",
-            begin,
-            r"\toprule",
-            head,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-        ]
-        return "\n".join(lines) + "\n"
+        return self._written(formats.latex, LATEX)
 
     def to_csv(self) -> str:
-        """A row for each method, with rates as fractions at full precision."""
-        out = io.StringIO()
+        """A line for each row, with rates as fractions at full precision."""
+        out, layout = io.StringIO(), self._layout
         writer = csv.writer(out, lineterminator="\n")
         parts = ("", " std", " low", " high", " p", " within_ties")
-        writer.writerow(["method", *(f"{column}{part}" for column in self._columns for part in parts)])
-        for name in self.cells:
-            row: list[object] = [markup.spreadsheet(name)]
-            for cell in (self._cells.get((name, column)) for column in self._columns):
-                row += (
-                    [cell.value, cell.std, *(cell.interval or ("", "")), cell.p, cell.within_ties]
-                    if cell
-                    else [""] * 6
-                )
-            writer.writerow(row)
+        marks = [mark for mark in MARKS if any(getattr(cell, mark) for cell in self._cells.values())]
+        names = [name + part for name in self._column_names.values() for part in parts]
+        writer.writerow(map(markup.spreadsheet, [*layout.row_tags, *names, *marks]))
+        for row in layout.rows:
+            line: list[object] = [markup.spreadsheet(own) if isinstance(own, str) else own for own in row]
+            for column in layout.columns:
+                if cell := self._cells.get(Address(row, column)):
+                    line += [cell.value, cell.std, *(cell.interval or ("", "")), cell.p, cell.within_ties]
+                else:
+                    line += [""] * len(parts)
+            cells = self._cells_of(row)
+            for mark in marks:
+                marked = [name for name, cell in cells.items() if getattr(cell, mark)]
+                line.append(f"in {'; '.join(marked)}" if 0 < len(marked) < len(cells) else bool(marked))
+            writer.writerow(line)
         return out.getvalue()
+
+    def records(self) -> list[dict[str, Any]]:
+        """List the cells as flat dicts, ready for `pandas.DataFrame`.
+
+        Returns
+        -------
+        list of dict
+            Each has `method`, the tags that the cell's results share, `bits`, `split`, `direction`,
+            `metric`, and the cell's own fields. A tag that is named like one of those, as `p` is, becomes
+            `tag_p`.
+
+        Examples
+        --------
+        >>> result = rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]]), "mrr", tags={"dataset": "toy"})
+        >>> record = rg.compare({"ours": result}).records()[0]
+        >>> record["method"], record["dataset"], record["metric"], record["value"]
+        ('ours', 'toy', 'mrr', 0.5)
+        """
+        layout, records = self._layout, []
+        for address in (Address(row, column) for row in layout.rows for column in layout.columns):
+            if address not in self._cells:
+                continue
+            numbers, fields = layout.numbers[address], asdict(self._cells[address])
+            record: dict[str, Any] = dict.fromkeys(["method", *layout.row_tags, *layout.column_tags])
+            record |= dict.fromkeys(["bits", "split", "direction"])
+            record |= {tag: own[0] for tag in tags_of(numbers) if len(own := values_of(numbers, tag)) == 1}
+            records.append(
+                {f"tag_{tag}" if tag in fields else tag: own for tag, own in record.items()} | fields
+            )
+        return records

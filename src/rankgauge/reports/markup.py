@@ -15,6 +15,8 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
     "`": r"\textasciigrave{}",
+    "→": r"$\rightarrow$",
+    "≤": r"$\leq$",
 }
 
 

@@ -9,9 +9,13 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import Measure, scoped, split_scope, within
 from rankgauge.result import Result
+from rankgauge.result.tags import Tag
 
 Results = Result | Sequence[Result] | Mapping[str, Result | Sequence[Result]]
 Methods = dict[str, list[Result]]
+
+# The only tags that may be averaged over.
+REPEATS = ("seed", "trial")
 
 
 def _checked(results: object) -> list[Result]:
@@ -64,14 +68,36 @@ def spans_lengths(methods: Methods) -> bool:
     return any(len(lengths(results)) > 1 for results in methods.values())
 
 
+def tag_text(tag: str, value: Tag) -> str:
+    """A tag's value where its name is not shown, so a bare number would say nothing."""
+    if tag == "bits":
+        return f"{value} bits"
+    return value if isinstance(value, str) else f"{tag}={value}"
+
+
+def telling_tags(results: list[Result]) -> list[str]:
+    """The users' own tags that differ among these results, and may not be averaged over."""
+    names = dict.fromkeys(tag for result in results for tag in result.tags if tag not in (*REPEATS, "bits"))
+    return [tag for tag in names if len({result.tags.get(tag) for result in results}) > 1]
+
+
 def labelled_by_length(methods: Methods) -> Methods:
-    """The trials of each method at each code length, under a label such as "ours, 16 bits"."""
-    several = spans_lengths(methods)
-    return {
-        f"{name}, {bits} bits" if several and bits else name: trials
-        for name, results in methods.items()
-        for bits, trials in by_bits(results).items()
-    }
+    """The trials of each method in each setting, under a label such as "ours, COCO, 16 bits"."""
+    several, labelled = spans_lengths(methods), Methods()
+    for name, results in methods.items():
+        tags = telling_tags(results)
+        apart = all(result.tags for result in results) and len({tuple(r._scopes) for r in results}) > 1
+        for bits, trials in by_bits(results).items():
+            for result in trials:
+                parts = [name, *(tag_text(tag, result.tags[tag]) for tag in tags if tag in result.tags)]
+                if apart:
+                    parts.append(" ".join(result._scopes))
+                if bits and several:
+                    parts.append(f"{bits} bits")
+                elif "bits" in result.tags and not bits:
+                    parts.append(tag_text("bits", result.tags["bits"]))
+                labelled.setdefault(", ".join(filter(None, parts)), []).append(result)
+    return labelled
 
 
 def scopes(result: Result) -> list[str]:
@@ -88,17 +114,21 @@ def common_metrics(methods: Methods, wanted: Iterable[str] | None = None) -> lis
         if not common:
             raise InputError("These results have no metric in common. Evaluate them with the same -m.")
         return [name for name in common if not Measure.of_key(name).definition.auxiliary] or common
-    names = []
+    return keys_for(wanted, common, "Not every result has")
+
+
+def keys_for(wanted: Iterable[str], held: list[str], lack: str) -> list[str]:
+    """The keys among those held that the wanted names stand for. `lack` opens the refusal."""
+    keys, measures = [], [Measure.of_key(key) for key in held]
     for text in wanted:
-        asked = Measure.of_key(text) if text in common else Measure.parse(text)
-        held = (Measure.of_key(key) for key in common)
-        found = [str(own) for own in held if own.name == asked.name and within(own.scope, asked.scope)]
+        asked = Measure.of_key(text) if text in held else Measure.parse(text)
+        found = [str(own) for own in measures if own.name == asked.name and within(own.scope, asked.scope)]
         if not found:
-            raise InputError(f"Not every result has {asked}. {unknown('metric', str(asked), common)}")
-        names += found
-    if not names:
+            raise InputError(f"{lack} {asked}. {unknown('metric', str(asked), held)}")
+        keys += found
+    if not keys:
         raise InputError("No metric was asked for. Leave out metrics to get all that the results share.")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(keys))
 
 
 def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[float, int]]:

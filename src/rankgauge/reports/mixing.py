@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from rankgauge.metrics.measure import split_scope
-from rankgauge.reports.methods import Methods, everything, labelled_by_length
+from rankgauge.reports.methods import Methods, everything, labelled_by_length, telling_tags
 from rankgauge.result import Result
 
 
@@ -107,8 +107,21 @@ def _about_depths(groups: Methods) -> Iterator[str]:
         )
 
 
+def _by_setting(methods: Methods, groups: Methods) -> list[Methods]:
+    """Results are meant to differ where a tag, such as the data set, tells a method's results apart."""
+    tags = list(dict.fromkeys(tag for results in methods.values() for tag in telling_tags(results)))
+    settings: dict[object, Methods] = {}
+    for label, trials in groups.items():
+        first = trials[0]
+        setting = tuple(first.tags.get(tag) for tag in tags), tuple(first._scopes) if first.tags else ()
+        settings.setdefault(setting, {})[label] = trials
+    return list(settings.values())
+
+
 def mixing_warnings(methods: Methods) -> list[str]:
-    """What is unlike among each method's trials, and among the methods and code lengths."""
+    """What is unlike among each method's trials, and among the methods and code lengths of one setting."""
     groups = labelled_by_length(methods)
     found = [warning for label, trials in groups.items() for warning in _about_trials(label, trials)]
-    return [*found, *_about_conventions(groups), *_about_truths(groups), *_about_depths(groups)]
+    for own in _by_setting(methods, groups):
+        found += [*_about_conventions(own), *_about_truths(own), *_about_depths(own)]
+    return list(dict.fromkeys(found))

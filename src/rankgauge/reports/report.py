@@ -14,7 +14,7 @@ from rankgauge.convention import PRESETS, RULES, Convention, resolve
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.metrics.registry import CURVES
-from rankgauge.reports.compare import compare_quietly
+from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.methods import (
     Methods,
     Results,
@@ -26,6 +26,7 @@ from rankgauge.reports.methods import (
     labelled_by_length,
     scopes,
     spans_lengths,
+    telling_tags,
 )
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots import class_group, panels
@@ -79,9 +80,11 @@ def _tables(methods: Methods) -> tuple[list[str], str]:
         groups: dict[str, list[str]] = {}
         for name in common_metrics(methods):
             groups.setdefault(name if spans_lengths(methods) else split_scope(name)[0], []).append(name)
-        return [compare_quietly(methods, group)._repr_html_() for group in groups.values()], ""
+        blocks = list(dict.fromkeys(tag for results in methods.values() for tag in telling_tags(results)))
+        requests = [Request(metrics=group, rows=blocks) for group in groups.values()]
+        return [tabulate(methods, request)[0]._repr_html_() for request in requests], ""
     except InputError as error:
-        apart = [compare_quietly({label: [result]}) for label, result in _labelled(methods).items()]
+        apart = [tabulate({label: [result]}, Request())[0] for label, result in _labelled(methods).items()]
         return [comparison._repr_html_() for comparison in apart], str(error)
 
 

@@ -4,9 +4,9 @@ An estimate is recomputed from sums over its resampling units (queries, or whole
 of resamples is one matrix product, and memory does not grow with their number.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,13 @@ from scipy import special
 from rankgauge.arrays import Array
 from rankgauge.indexing import cached_chunks
 from rankgauge.metrics.aggregate import Estimate
+
+RESAMPLES = 10_000
+SIGNIFICANT = 0.05
+
+Key = TypeVar("Key")
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
 
 _CHUNK_VALUES, _BATCH_VALUES = 1 << 21, 1 << 22
 
@@ -59,9 +66,7 @@ def _resampled(
         yield from out
 
 
-def intervals(estimates: list[Estimate], units: int, resamples: int, seed: int) -> list[tuple[float, float]]:
-    """95% percentile intervals, widened as Student's t is where the units are few."""
-
+def _bootstrap(estimates: list[Estimate], units: int, resamples: int, seed: int) -> list[Array]:
     def draw(rng: np.random.Generator) -> Array:
         return np.bincount(rng.integers(units, size=units), minlength=units)
 
@@ -69,17 +74,10 @@ def intervals(estimates: list[Estimate], units: int, resamples: int, seed: int) 
         levels = estimate.levels()
         return _Statistic(estimate.table(units, levels), partial(estimate.of_sums, levels=levels))
 
-    tail = special.ndtr(np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, 0.025))
-    ends = (
-        np.quantile(values, [tail, 1 - tail])
-        for values in _resampled(map(statistic, estimates), draw, resamples, seed)
-    )
-    return [(float(low), float(high)) for low, high in ends]
+    return list(_resampled(map(statistic, estimates), draw, resamples, seed))
 
 
-def p_values(pairs: list[tuple[Estimate, Estimate]], units: int, resamples: int, seed: int) -> list[float]:
-    """Two-sided: each unit's values are swapped between the two methods at random."""
-
+def _p_values(pairs: list[tuple[Estimate, Estimate]], units: int, resamples: int, seed: int) -> list[float]:
     def draw(rng: np.random.Generator) -> Array:
         return rng.integers(2, size=units, dtype=bool)
 
@@ -98,6 +96,39 @@ def p_values(pairs: list[tuple[Estimate, Estimate]], units: int, resamples: int,
 
     extreme = _resampled(map(statistic, pairs), draw, resamples, seed)
     return [float((each.sum() + 1) / (resamples + 1)) for each in extreme]
+
+
+def _by_count(
+    resample: Callable[[list[Job], int], list[Answer]], jobs: Mapping[Key, tuple[Job, int]]
+) -> dict[Key, Answer]:
+    """Jobs with equally many units share their draws, which cost more than the sums do."""
+    answers: dict[Key, Answer] = {}
+    for count in {units for _, units in jobs.values()}:
+        alike = {key: job for key, (job, units) in jobs.items() if units == count}
+        answers.update(zip(alike, resample(list(alike.values()), count), strict=True))
+    return answers
+
+
+def bootstrap(estimates: Mapping[Key, tuple[Estimate, int]], resamples: int, seed: int) -> dict[Key, Array]:
+    """Each estimate's value in each resample of its units, whose number is given with it.
+
+    Estimates over the same units get the same resamples, so their differences are paired.
+    """
+    return _by_count(partial(_bootstrap, resamples=resamples, seed=seed), estimates)
+
+
+def interval(resampled: Array, units: int) -> tuple[float, float]:
+    """The 95% percentile interval, widened as Student's t is where the units are few."""
+    tail = special.ndtr(np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, 0.025))
+    low, high = np.quantile(resampled, [tail, 1 - tail])
+    return float(low), float(high)
+
+
+def p_values(
+    pairs: Mapping[Key, tuple[tuple[Estimate, Estimate], int]], resamples: int, seed: int
+) -> dict[Key, float]:
+    """Two-sided: each unit's values are swapped between the two methods at random."""
+    return _by_count(partial(_p_values, resamples=resamples, seed=seed), pairs)
 
 
 def holm(p: list[float]) -> list[float]:

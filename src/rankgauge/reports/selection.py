@@ -7,12 +7,12 @@ An entry is one result in one scope. Its tags are the result's own, with `method
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown
 from rankgauge.reports.loading import load_results, natural_order
-from rankgauge.reports.methods import Methods, Results, by_method, scopes
+from rankgauge.reports.methods import REPEATS, Methods, Results, by_method, scopes
 from rankgauge.result import Result
 from rankgauge.result.scope import Scope
 from rankgauge.result.tags import Tag, tag_from_text
@@ -20,8 +20,6 @@ from rankgauge.result.tags import Tag, tag_from_text
 Sources = Results | FilePath | Sequence[FilePath]
 Where = Mapping[str, Tag | Sequence[Tag]]
 TagNames = Iterable[str] | str | None
-
-REPEATS = ("seed", "trial")
 
 
 class Gathered(NamedTuple):
@@ -36,6 +34,16 @@ class Entry(NamedTuple):
     result: Result
     scope: str
     tags: dict[str, Tag]
+
+
+class Tagged(Protocol):
+    """An entry, or one number of a table."""
+
+    @property
+    def tags(self) -> dict[str, Tag]: ...
+
+
+AnyTagged = TypeVar("AnyTagged", bound=Tagged)
 
 
 def gather(sources: Sources) -> Gathered:
@@ -72,7 +80,7 @@ def methods_of(entries: Iterable[Entry]) -> Methods:
     return {method: list(results.values()) for method, results in found.items()}
 
 
-def tags_of(entries: Iterable[Entry]) -> list[str]:
+def tags_of(entries: Iterable[Tagged]) -> list[str]:
     return list(dict.fromkeys(name for entry in entries for name in entry.tags))
 
 
@@ -103,11 +111,11 @@ def in_order(tag: str, values: Iterable[Tag | None]) -> list[Tag | None]:
     return [*present, None] if None in distinct else list(present)
 
 
-def values_of(entries: Iterable[Entry], tag: str) -> list[Tag | None]:
+def values_of(entries: Iterable[Tagged], tag: str) -> list[Tag | None]:
     return in_order(tag, (entry.tags.get(tag) for entry in entries))
 
 
-def varying(entries: Sequence[Entry]) -> list[str]:
+def varying(entries: Sequence[Tagged]) -> list[str]:
     """The tags that differ among the entries, apart from those that may be averaged over."""
     return [tag for tag in tags_of(entries) if tag not in REPEATS and len(values_of(entries, tag)) > 1]
 
@@ -123,7 +131,7 @@ def parse_where(texts: Iterable[str] | None) -> dict[str, list[Tag]]:
     return where
 
 
-def _allowed(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> list[Tag]:
+def allowed_values(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> list[Tag]:
     """The values that are meant. Text such as "32,64" is a list, unless it is itself a value."""
     allowed = []
     for wanted in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
@@ -136,7 +144,7 @@ def _allowed(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> list[T
     return allowed
 
 
-def narrowed(entries: Sequence[Entry], where: Where | None) -> list[Entry]:
+def narrowed(entries: Sequence[AnyTagged], where: Where | None) -> list[AnyTagged]:
     """The entries whose tags have the values in `where`. A list allows each of its values."""
     if where is None:
         return list(entries)
@@ -146,18 +154,20 @@ def narrowed(entries: Sequence[Entry], where: Where | None) -> list[Entry]:
     for tag, given in where.items():
         if tag not in tags_of(entries):
             raise unknown("tag", tag, tags_of(entries))
-        allowed = _allowed(tag, given, [value for value in values_of(entries, tag) if value is not None])
+        allowed = allowed_values(
+            tag, given, [value for value in values_of(entries, tag) if value is not None]
+        )
         kept = [entry for entry in kept if entry.tags.get(tag) in allowed]
     if not kept:
         raise InputError(f"No result has all of {', '.join(f'{tag}={own}' for tag, own in where.items())}.")
     return kept
 
 
-def check_only_repeats(entries: Sequence[Entry], group: str, mend: str) -> None:
+def check_only_repeats(entries: Sequence[Tagged], group: str, mend: str) -> None:
     """Refuse to average over a tag other than `REPEATS`. `group` is "cell" or "line"; `mend` names flags."""
     for tag in varying(entries):
         values = ", ".join("none" if value is None else str(value) for value in values_of(entries, tag))
         raise InputError(
-            f"The tag {tag} varies within a {group} of {entries[0].method!r} ({values}), and only seed and "
-            f"trial are averaged. Add {tag} to {mend}, or choose one value with --where."
+            f"The tag {tag} varies within a {group} of {entries[0].tags['method']!r} ({values}), and only "
+            f"seed and trial are averaged. Add {tag} to {mend}, or choose one value with --where."
         )

@@ -1,0 +1,114 @@
+"""Which results may be paired, and the units whose values are resampled together."""
+
+import math
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.metrics.aggregate import Estimate
+from rankgauge.metrics.measure import Measure, scoped, split_scope
+from rankgauge.reports.methods import Methods
+from rankgauge.reports.mixing import rule_changes, truths
+from rankgauge.result import Result
+
+_PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}
+
+
+def check_conventions(methods: Methods) -> None:
+    first_name, (first, *_) = next(iter(methods.items()))
+    for name, results in methods.items():
+        for result in results:
+            if changes := rule_changes(first, result):
+                raise InputError(
+                    f"Cannot pair {first_name!r} with {name!r}: the convention differs "
+                    f"({changes}). Evaluate both under the same one."
+                )
+
+
+def check_truths(trials: Methods, keys: Iterable[str]) -> None:
+    (first_name, first), *others = truths(trials, keys).items()
+    for name, own in others:
+        # A method with more seeds goes through the same truths more often.
+        if own * len(first) == first * len(own):
+            continue
+        if len(own) != len(first):
+            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
+        else:
+            trial = next(number for number in range(len(own)) if own[number] != first[number])
+            where = f" in trial {trial + 1}" if len(own) > 1 else ""
+            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
+        raise InputError(
+            f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
+        )
+
+
+def plural(unit: str) -> str:
+    return _PLURALS.get(unit, f"{unit}s")
+
+
+def scopes_behind(result: Result, measure: Measure) -> list[str]:
+    """The measure's own scope, or for a sum over directions each of them."""
+    if measure.definition.spans_directions:
+        return [key for key, scope in result._scopes.items() if scope.split == measure.scope]
+    return [measure.scope]
+
+
+def _unit_names(result: Result, scope: str, count: int) -> Array:
+    """Each query's unit, by a name that is the same in every trial."""
+    unit = result._scopes[scope].unit
+    if unit != "query":
+        return result.query_groups[scoped(scope, unit)].astype(str)
+    classes = dict(result.query_groups).get(scoped(scope, "class"), np.zeros(0))
+    # Trials that share their queries' classes are taken to share their queries.
+    return np.char.add(f"{_checksum(classes)}/{count}/", np.arange(count).astype(str))
+
+
+def _checksum(classes: Array) -> int:
+    if classes.ndim == 1:
+        _, first, codes = np.unique(classes, return_index=True, return_inverse=True)
+        classes = first[codes]
+    return zlib.crc32(classes.astype(np.int64).tobytes())
+
+
+class Units:
+    """Numbers the units that hold a counted query, in these scopes of any of the results."""
+
+    def __init__(self, results: list[Result], scopes: list[str]) -> None:
+        self.kind = "query"
+        names, counted = {}, [np.zeros(0, str)]
+        for result in results:
+            for scope in scopes:
+                values = [each for key, each in result.per_query.items() if split_scope(key)[0] == scope]
+                if not values:
+                    continue
+                self.kind, truth = result._scopes[scope].unit, (result._fingerprint, scope)
+                if truth not in names:
+                    names[truth] = _unit_names(result, scope, len(values[0]))
+                counted.append(np.unique(names[truth][~np.isnan(values).all(axis=0)]))
+        known = np.unique(np.concatenate(counted))
+        self.count = len(known)
+        self._numbers = {truth: np.searchsorted(known, own) for truth, own in names.items()}
+
+    def estimate(self, trials: list[Result], key: str) -> Estimate | None:
+        """The mean over the trials. None for a metric without per-query values."""
+        samples = []
+        for result in trials:
+            if (own := result._estimate(Measure.of_key(key))) is None:
+                return None
+            samples += [
+                each._replace(units=self._numbers[result._fingerprint, each.scope]) for each in own.samples
+            ]
+        return own and replace(own, samples=samples)
+
+
+def paired(ours: Estimate, theirs: Estimate) -> tuple[Estimate, Estimate]:
+    """The same two estimates with equally many samples, so that each sample has a partner."""
+    count = math.lcm(len(ours.samples), len(theirs.samples))
+    return (
+        replace(ours, samples=ours.samples * (count // len(ours.samples))),
+        replace(theirs, samples=theirs.samples * (count // len(theirs.samples))),
+    )

@@ -1,0 +1,1 @@
+"""How `compare` arranges, tests and prints its table."""

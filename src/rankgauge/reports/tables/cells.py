@@ -1,0 +1,167 @@
+"""Each cell's value, and what its difference from the baseline's can bear."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.metrics.aggregate import Estimate
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports import resampling, seeds
+from rankgauge.reports.pairing import Units, check_conventions, check_truths, paired, scopes_behind
+from rankgauge.reports.tables.layout import Address, Layout
+from rankgauge.reports.tables.numbers import Number
+from rankgauge.result import Result
+
+_LIMITS = {"rate": (0.0, 1.0), "rank": (1.0, np.inf)}
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: float
+    std: float | None = None  # over seeds or trials
+    interval: tuple[float, float] | None = None
+    p: float | None = None
+    within_ties: bool = False
+    quoted: bool = False
+    uses_test_queries: bool = False
+
+
+@dataclass
+class Basis:
+    """What the cells' statistics rest on, for the legend. Each list has an item for each such cell."""
+
+    baseline: str
+    resamples: int
+    units: list[str] = field(default_factory=list)  # the kind that was resampled
+    seeds_in_std: list[int] = field(default_factory=list)  # how many, or 0 where it is over trials
+    interval_covers_seeds: list[bool] = field(default_factory=list)
+    test_covers_seeds: list[bool] = field(default_factory=list)
+    has_repeats: bool = False  # whether a cell holds several results, or one with a seed
+    without_queries: list[Measure] = field(default_factory=list)  # metrics with no per-query values
+
+
+class _Evaluated(NamedTuple):
+    """A cell that has results behind it."""
+
+    results: list[Result]
+    key: str
+    runs: seeds.Runs
+
+    @property
+    def tie_width(self) -> float:
+        return float(np.mean([np.ptp(dict(r.tie_range).get(self.key, (0, 0))) for r in self.results]))
+
+    @property
+    def std(self) -> float | None:
+        """Over the seeds, or else over the results, or else over a protocol's own trials."""
+        if self.runs.has_seeds:
+            values = self.runs.values
+        elif len(self.results) > 1:
+            values = [result[self.key] for result in self.results]
+        else:
+            values = list(dict(self.results[0].trials).get(self.key, []))
+        return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+    @property
+    def uses_test_queries(self) -> bool:
+        return any(
+            result._correction.get(scope, {}).get("uses_test_queries", False)
+            for result in self.results
+            for scope in scopes_behind(result, Measure.of_key(self.key))
+        )
+
+
+def _evaluated(numbers: list[Number]) -> _Evaluated:
+    results, key = [number.result for number in numbers if number.result is not None], numbers[0].key
+    return _Evaluated(results, key, seeds.runs_of(results, key))
+
+
+class Cells:
+    """Fills `cells` and `basis`."""
+
+    def __init__(self, layout: Layout, baseline: str, resamples: int, seed: int) -> None:
+        self.basis, self._layout = Basis(baseline, resamples), layout
+        self._evaluated = {
+            a: _evaluated(own) for a, own in layout.numbers.items() if own[0].result is not None
+        }
+        self.cells = {address: self._summary(address) for address in layout.numbers}
+        self._estimates: dict[Address, tuple[Estimate, int]] = {}  # each with its number of units
+        self._bases: dict[Address, Address] = {}  # the baseline's cell, for each that is compared with one
+        self._units: dict[object, Units] = {}
+        for contest in layout.contests:
+            self._pair([address for address in contest if address in self._evaluated])
+        resampled = resampling.bootstrap(self._estimates, resamples, seed)
+        for address, values in resampled.items():
+            self._set_interval(address, values)
+        self._test(resampled, resamples, seed)
+
+    def _summary(self, address: Address) -> Cell:
+        value = float(np.mean([number.value for number in self._layout.numbers[address]]))
+        if (own := self._evaluated.get(address)) is None:
+            return Cell(value, quoted=True)
+        self.basis.has_repeats |= len(own.results) > 1 or own.runs.seeded
+        if (std := own.std) is not None:
+            self.basis.seeds_in_std.append(len(own.runs.values) if own.runs.has_seeds else 0)
+        return Cell(value, std, uses_test_queries=own.uses_test_queries)
+
+    def _pair(self, contest: list[Address]) -> None:
+        if not contest:
+            return
+        by_method = {self._layout.numbers[address][0].method: address for address in contest}
+        trials = {method: self._evaluated[address].results for method, address in by_method.items()}
+        results, key = [result for own in trials.values() for result in own], self._evaluated[contest[0]].key
+        scopes = scopes_behind(results[0], Measure.of_key(key))
+        # The metrics of one scope share their units.
+        if (sample := (*map(id, results), *scopes)) not in self._units:
+            check_conventions(trials)
+            check_truths(trials, [key])
+            self._units[sample] = Units(results, scopes)
+        units, base = self._units[sample], by_method.get(self.basis.baseline)
+        for address in contest:
+            own, cell = self._evaluated[address], self.cells[address]
+            if (estimate := units.estimate(own.results, key)) is None:
+                self.basis.without_queries.append(Measure.of_key(key).under(""))
+            elif units.count > 1:
+                self._estimates[address] = estimate, units.count
+                self.basis.units.append(units.kind)
+            if base is not None and address != base:
+                self._bases[address] = base
+                width = max(own.tie_width, self._evaluated[base].tie_width)
+                self.cells[address] = replace(
+                    cell, within_ties=abs(cell.value - self.cells[base].value) < width
+                )
+
+    def _set_interval(self, address: Address, resampled: Array) -> None:
+        own, cell, (_, units) = self._evaluated[address], self.cells[address], self._estimates[address]
+        self.basis.interval_covers_seeds.append(own.runs.has_seeds)
+        if own.runs.has_seeds:
+            low, high = seeds.interval(cell.value, own.runs, resampled, units)
+            least, most = _LIMITS.get(Measure.of_key(own.key).definition.unit, (0.0, np.inf))
+            interval = max(low, least), min(high, most)
+        else:
+            interval = resampling.interval(resampled, units)
+        self.cells[address] = replace(cell, interval=interval)
+
+    def _test(self, resampled: dict[Address, Array], resamples: int, seed: int) -> None:
+        estimates = self._estimates
+        pairs = {
+            address: (paired(estimates[address][0], estimates[base][0]), estimates[base][1])
+            for address, base in self._bases.items()
+            if address in estimates and base in estimates
+        }
+        raw = resampling.p_values(pairs, resamples, seed)
+        for address, (_, units) in pairs.items():
+            base = self._bases[address]
+            ours, theirs = self._evaluated[address].runs, self._evaluated[base].runs
+            self.basis.test_covers_seeds.append(ours.has_seeds or theirs.has_seeds)
+            if ours.has_seeds or theirs.has_seeds:
+                gap = self.cells[address].value - self.cells[base].value
+                p = seeds.p_value(gap, ours, theirs, resampled[address] - resampled[base], units)
+                # With few queries, or with medians, the permutation test is the stricter one.
+                raw[address] = max(raw[address], p)
+        for contest in self._layout.contests:
+            family = [address for address in contest if address in raw]
+            for address, p in zip(family, resampling.holm([raw[own] for own in family]), strict=True):
+                self.cells[address] = replace(self.cells[address], p=p)

@@ -1,0 +1,153 @@
+"""A table's headings and cells as text, in one format's notation."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.reports.methods import tag_text
+from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.selection import values_of
+from rankgauge.reports.tables.cells import Cell
+from rankgauge.reports.tables.layout import KEY_TAGS, Address, Layout, Place
+from rankgauge.reports.tables.notation import Notation
+from rankgauge.reports.tables.style import Style, paper_direction, paper_title
+from rankgauge.result.tags import Tag
+
+# The fields of a cell that are marked, each with the notation's mark of the same name.
+MARKS = ("quoted", "uses_test_queries")
+
+
+class Heading(NamedTuple):
+    text: str
+    span: int = 1
+
+
+class Row(NamedTuple):
+    labels: list[str]
+    cells: list[str]
+    opens_block: bool  # whether a rule parts it from the row above
+
+
+def column_name(layout: Layout, column: Place, titled: bool = False) -> str:
+    """A column's tags in one line, such as "i2t/map, 16 bits"."""
+    tags = {tag: value for tag, value in zip(layout.column_tags, column, strict=True) if value is not None}
+    if layout.chosen_columns or "metric" not in tags:
+        if "metric" not in layout.row_tags + layout.column_tags:
+            tags = {"metric": layout.all_numbers[0].tags["metric"], **tags}
+        return ", ".join(tag_text(tag, value) for tag, value in tags.items()) or "value"
+    key = scoped("/".join(str(tags[tag]) for tag in ("split", "direction") if tag in tags), tags["metric"])
+    others = [tag_text(tag, value) for tag, value in tags.items() if tag not in KEY_TAGS]
+    return ", ".join([Measure.of_key(key).title if titled else key, *others])
+
+
+class Grid:
+    def __init__(self, layout: Layout, cells: dict[Address, Cell], style: Style, notation: Notation) -> None:
+        self.layout, self.cells, self.style, self.notation = layout, cells, style, notation
+        self._contests = {address: contest for contest in layout.contests for address in contest}
+        self._of_identities = any(
+            key.rpartition("/")[2] == "identity"
+            for number in layout.all_numbers
+            if number.result is not None
+            for key in number.result.query_groups
+        )
+
+    def label(self, tag: str, value: Tag | None, bare: bool = False) -> str:
+        """One value of a tag. A bare one stands under its tag's name."""
+        if value is None:
+            return ""
+        if self.notation.takes_display_names and str(value) in self.style.display_names:
+            return self.style.display_names[str(value)]
+        text = str(value) if bare else tag_text(tag, value)
+        if tag == "metric" and self.style.paper:
+            text = paper_title(Measure.of_key(text), self._of_identities)
+        elif tag == "metric" and not self.notation.uses_metric_keys:
+            text = Measure.of_key(text).title
+        elif tag == "direction" and self.style.paper:
+            text = paper_direction(text, self._of_identities)
+        return self.notation.text(text)
+
+    @property
+    def corner(self) -> list[str]:
+        return [self.notation.text(tag[:1].upper() + tag[1:]) for tag in self.layout.row_tags]
+
+    @property
+    def headed_tags(self) -> list[str]:
+        """The columns' tags that have a line of headings. The legend names a lone split or direction."""
+        layout, tags = self.layout, self.layout.column_tags
+        if layout.chosen_columns or not self.style.paper:
+            return tags
+        return [tag for tag in tags if tag == "metric" or len(values_of(layout.all_numbers, tag)) > 1]
+
+    def headings(self) -> list[list[Heading]]:
+        """A line for each of the columns' tags, in which equal neighbours under one heading are merged."""
+        layout, notation = self.layout, self.notation
+        if not (layout.chosen_columns or self.style.paper) or not self.headed_tags:
+            return [[Heading(self._flat_heading(column)) for column in layout.columns]]
+        lines = []
+        for depth, tag in enumerate(layout.column_tags):
+            runs = [list(run) for _, run in groupby(column[: depth + 1] for column in layout.columns)]
+            line = [Heading(self.label(tag, run[0][depth]), len(run)) for run in runs]
+            if tag in self.headed_tags and any(heading.text for heading in line):
+                lines.append(line)
+        return lines or [[Heading(notation.text(column_name(layout, own))) for own in layout.columns]]
+
+    def _flat_heading(self, column: Place) -> str:
+        tags = [(t, v) for t, v in zip(self.layout.column_tags, column, strict=True) if v is not None]
+        if self.notation.takes_display_names and any(str(v) in self.style.display_names for _, v in tags):
+            return ", ".join(self.label(tag, value) for tag, value in tags)
+        return self.notation.text(column_name(self.layout, column, not self.notation.uses_metric_keys))
+
+    def _marks(self, cells: list[Cell]) -> list[str]:
+        return [mark for mark in MARKS if all(getattr(cell, mark) for cell in cells)]
+
+    def rows(self) -> list[Row]:
+        layout, rows = self.layout, list[Row]()
+        tags, last_block = layout.row_tags, None
+        # The tags before the method head blocks of rows, and are written once for each.
+        outer = tags.index("method") if "method" in tags else 0
+        for number, place in enumerate(layout.rows):
+            addresses = [Address(place, column) for column in layout.columns]
+            marks = self._marks([self.cells[own] for own in addresses if own in self.cells])
+            labels = [self.label(tag, value, bare=True) for tag, value in zip(tags, place, strict=True)]
+            for depth in range(outer):
+                if number and layout.rows[number - 1][: depth + 1] == place[: depth + 1]:
+                    labels[depth] = ""
+            labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)
+            block = place[:outer] if outer else "quoted" in marks and tags == ["method"]
+            cells = [self._cell(address, marks) for address in addresses]
+            rows.append(Row(labels, cells, number > 0 and block != last_block))
+            last_block = block
+        return rows
+
+    def _emphasised(self, address: Address, measure: Measure) -> str:
+        """Values that print alike share their place."""
+        values = sorted(self.cells[rival].value for rival in self._contests[address])
+        best_first = values if measure.definition.less_is_better else values[::-1]
+        texts = list(dict.fromkeys(self.style.number(value, measure) for value in best_first))
+        text = self.style.number(self.cells[address].value, measure)
+        if len(values) > 1 and text == texts[0]:
+            return self.notation.bold.format(text)
+        return self.notation.underlined.format(text) if self.style.paper and [text] == texts[1:2] else text
+
+    def _cell(self, address: Address, row_marks: list[str]) -> str:
+        style, notation = self.style, self.notation
+        if (cell := self.cells.get(address)) is None:
+            return notation.missing
+        measure = Measure.of_key(self.layout.numbers[address][0].key)
+        text = self._emphasised(address, measure)
+        if cell.std is not None and style.std:
+            std = style.number(cell.std, measure)
+            text += notation.close_std.format(std) if style.paper else f" {notation.plus_minus} {std}"
+        marks = "".join(getattr(notation, mark) for mark in self._marks([cell]) if mark not in row_marks)
+        if cell.p is not None and cell.p < SIGNIFICANT:
+            marks += notation.significant
+        if style.paper:
+            return text + notation.overhang.format(marks) if marks else text
+        if cell.within_ties:
+            marks += notation.within_ties
+        details = []
+        if cell.interval is not None:
+            details.append("[{}, {}]".format(*(style.number(end, measure) for end in cell.interval)))
+        if cell.p is not None and notation.shows_p:
+            details.append(notation.text("p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"))
+        return text + marks + (notation.detail.format(" ".join(details)) if details else "")

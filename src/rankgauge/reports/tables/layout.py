@@ -1,0 +1,141 @@
+"""Which numbers share a cell, and in what order the rows and columns stand."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rankgauge.errors import InputError
+from rankgauge.reports.selection import REPEATS, check_only_repeats, in_order, tags_of, values_of
+from rankgauge.reports.tables.numbers import Number
+from rankgauge.result.tags import Tag
+
+# The values of a row's or a column's tags.
+Place = tuple[Tag | None, ...]
+
+# Together they make a result's key.
+KEY_TAGS = ("split", "direction", "metric")
+
+
+class Address(NamedTuple):
+    row: Place
+    column: Place
+
+
+@dataclass(frozen=True)
+class Layout:
+    row_tags: list[str]
+    column_tags: list[str]
+    rows: list[Place]
+    columns: list[Place]
+    numbers: dict[Address, list[Number]]  # only for the cells that have any
+    contests: list[list[Address]]  # the cells that differ only in their method, and so are compared
+    chosen_columns: bool  # whether the user named the columns' tags
+
+    @property
+    def all_numbers(self) -> list[Number]:
+        return [number for own in self.numbers.values() for number in own]
+
+
+def _place(number: Number, tags: Iterable[str]) -> Place:
+    return tuple(number.tags.get(tag) for tag in tags)
+
+
+def _sorted_places(
+    numbers: list[Number], tags: list[str], orders: Mapping[str, Sequence[Tag]]
+) -> list[Place]:
+    ranked = [[*orders.get(tag, []), *values_of(numbers, tag)] for tag in tags]
+    places = dict.fromkeys(_place(number, tags) for number in numbers)
+    return sorted(places, key=lambda place: [own.index(v) for own, v in zip(ranked, place, strict=True)])
+
+
+def _places_by_key(numbers: list[Number], tags: list[str]) -> list[Place]:
+    """The keys in the order in which they come, each at all its code lengths."""
+    named = [tag for tag in tags if tag != "bits"]
+    keys = list(dict.fromkeys(_place(number, named) for number in numbers))
+    lengths = [None, *values_of(numbers, "bits")]
+    ordered = sorted(numbers, key=lambda n: (keys.index(_place(n, named)), lengths.index(n.tags.get("bits"))))
+    return list(dict.fromkeys(_place(number, tags) for number in ordered))
+
+
+def spans_lengths(numbers: list[Number]) -> bool:
+    """Whether code lengths need columns. Methods of one length each can stand in one column."""
+    if any(number.result is None for number in numbers):
+        return len(set(values_of(numbers, "bits")) - {None}) > 1
+    return len({_place(n, ["method", "bits"]) for n in numbers}) > len(values_of(numbers, "method"))
+
+
+def _in_order_of_trials(numbers: list[Number]) -> list[Number]:
+    """Methods are paired trial by trial, whatever the order of their files."""
+    ranked = {tag: in_order(tag, (number.tags.get(tag) for number in numbers)) for tag in REPEATS}
+    return sorted(numbers, key=lambda number: [ranked[tag].index(number.tags.get(tag)) for tag in REPEATS])
+
+
+def _check_cell(numbers: list[Number]) -> None:
+    check_only_repeats(numbers, "cell", "--rows or --columns")
+    if numbers[0].result is None and len(numbers) > 1:
+        raise InputError(
+            f"The quoted numbers give {numbers[0].key} of {numbers[0].method!r} twice for one cell."
+        )
+
+
+def _check_contest(numbers: list[Number]) -> None:
+    """Results are checked by their truth. A quoted number has only its tags to say what it is of."""
+    evaluated = [number for number in numbers if number.result is not None]
+    for tag in tags_of(numbers):
+        values = values_of(numbers, tag)
+        if tag not in KEY_TAGS:
+            own = values_of(evaluated, tag)
+            if tag in ("method", *REPEATS) or len(own) != 1 or None in own:
+                continue
+            values = [value for value in values if value is not None]
+        if len(values) > 1:
+            shown = ", ".join("none" if value is None else str(value) for value in values)
+            raise InputError(
+                f"The tag {tag} differs between methods that would be compared ({shown}). Add {tag} to "
+                "--rows or --columns, or choose one value with --where."
+            )
+
+
+def arrange(
+    numbers: list[Number],
+    rows: list[str],
+    columns: list[str],
+    orders: Mapping[str, Sequence[Tag]],
+    grouped: bool,
+) -> Layout:
+    """`orders` puts a tag's values in order. `grouped` asks for nested columns even if none are named."""
+    for tag in rows:
+        if tag in columns:
+            raise InputError(f"The tag {tag} is in both the rows and the columns. Give it one place.")
+    chosen = bool(columns)
+    if "method" not in rows + columns:
+        rows = [*rows, "method"]
+    if not chosen:
+        usual = [*KEY_TAGS, "bits"] if spans_lengths(numbers) else KEY_TAGS
+        columns = [tag for tag in usual if tag not in rows]
+
+    contests: dict[Place, list[Number]] = {}
+    cells: dict[Place, list[Number]] = {}
+    for number in numbers:
+        contests.setdefault(_place(number, (t for t in rows + columns if t != "method")), []).append(number)
+        cells.setdefault(_place(number, rows + columns), []).append(number)
+    for own in cells.values():
+        _check_cell(own)
+    for own in contests.values():
+        _check_contest(own)
+    # Data sets may each have their own metric or split, which the headers must then show.
+    unplaced = [tag for tag in KEY_TAGS if tag not in rows + columns]
+    columns = [*columns, *(tag for tag in unplaced if len(values_of(numbers, tag)) > 1)]
+
+    def address(number: Number) -> Address:
+        return Address(_place(number, rows), _place(number, columns))
+
+    return Layout(
+        rows,
+        columns,
+        _sorted_places(numbers, rows, orders),
+        _sorted_places(numbers, columns, orders) if chosen or grouped else _places_by_key(numbers, columns),
+        {address(own[0]): _in_order_of_trials(own) for own in cells.values()},
+        [list(dict.fromkeys(map(address, own))) for own in contests.values()],
+        chosen,
+    )

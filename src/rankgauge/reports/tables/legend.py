@@ -1,0 +1,100 @@
+"""The sentences under a table, which explain each mark and say what was tested."""
+
+from collections.abc import Iterable, Iterator
+
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports.pairing import plural
+from rankgauge.reports.selection import REPEATS, tags_of, values_of
+from rankgauge.reports.tables.cells import Basis
+from rankgauge.reports.tables.grid import Grid
+
+# They come with their curves, unasked, in nearly every table.
+_AREAS = ("pr_radius_auc", "pr_rank_auc")
+
+
+def _joined(texts: Iterable[str], word: str) -> str:
+    *others, last = dict.fromkeys(texts)
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def _subject(grid: Grid) -> Iterator[str]:
+    """What all cells share, since no heading says it."""
+    layout, numbers = grid.layout, grid.layout.all_numbers
+    if not (layout.chosen_columns or grid.style.paper):
+        return
+    evaluated = [number for number in numbers if number.result is not None]
+    tags = [tag for tag in tags_of(evaluated) if tag not in (*layout.row_tags, *grid.headed_tags, *REPEATS)]
+    shared = {tag: values[0] for tag in tags if len(values := values_of(evaluated, tag)) == 1}
+    parts = []
+    if (metric := shared.pop("metric", None)) is not None:
+        in_percent = Measure.of_key(str(metric)).scale == 100 and not grid.style.fractions
+        parts.append(grid.label("metric", metric) + (grid.notation.text(" (%)") if in_percent else ""))
+    parts += [grid.label(tag, value) for tag, value in shared.items()]
+    if parts:
+        yield f"{', '.join(parts)}."
+
+
+def _intervals(basis: Basis, units: str) -> str:
+    resamples = f"{basis.resamples:,} resamples"
+    if all(basis.interval_covers_seeds):
+        return f"Brackets: 95% intervals over seeds and {units} together (Student's t, {resamples})."
+    sentence = f"Brackets: 95% bootstrap intervals over {units} ({resamples})."
+    if any(basis.interval_covers_seeds):
+        sentence += " Where a method has several seeds, they cover the seeds too (Student's t)."
+    return sentence
+
+
+def _spread(basis: Basis) -> str:
+    counts = sorted({count for count in basis.seeds_in_std if count})
+    if not counts:
+        return "trials"
+    over = f"{counts[0]} seeds" if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
+    return over if all(basis.seeds_in_std) else f"{over}, or over trials where a method has fewer"
+
+
+def _test(basis: Basis, units: str, paper: bool) -> str:
+    if any(basis.test_covers_seeds):
+        sentence = f"(Welch's t-test over seeds and paired {units} together, Holm's correction)."
+        if not all(basis.test_covers_seeds):
+            sentence += (
+                f" Where neither method has several seeds, a permutation test covers only the {units}."
+            )
+        return sentence
+    sentence = "(paired permutation test, Holm's correction)."
+    if basis.has_repeats or paper:
+        sentence += f" The test covers the choice of {units}, not the variation between training runs."
+    return sentence
+
+
+def _sentences(grid: Grid, basis: Basis) -> Iterator[str]:
+    notation, style, cells = grid.notation, grid.style, grid.cells.values()
+    baseline = grid.label("method", basis.baseline)
+    units = _joined(map(plural, basis.units or ["query"]), "or")
+    yield from _subject(grid)
+    if style.paper and any(len(contest) > 1 for contest in grid.layout.contests):
+        yield "The best is bold and the second best underlined."
+    if basis.interval_covers_seeds and not style.paper:
+        yield notation.text(_intervals(basis, units))
+    if basis.seeds_in_std and style.std:
+        yield f"{notation.plus_minus} standard deviation over {_spread(basis)}."
+    elif basis.seeds_in_std:
+        yield f"Values are means over {_spread(basis)}."
+    if basis.test_covers_seeds:
+        test = _test(basis, notation.text(units), style.paper)
+        yield f"{notation.significant} differs from {baseline} at the 0.05 level {test}"
+    if any(cell.within_ties for cell in cells) and not style.paper:
+        yield f"{notation.within_ties} differs from {baseline} by less than the tie range."
+    if pooled := [grid.label("metric", own.name) for own in basis.without_queries if own.name not in _AREAS]:
+        names = _joined(pooled, "or")
+        yield f"No interval or test is given for {names}: there is no value per query to resample."
+    if any(cell.quoted for cell in cells):
+        yield f"{notation.quoted} quoted from a publication, so neither evaluated here nor tested."
+    if any(cell.uses_test_queries for cell in cells):
+        yield (
+            f"{notation.uses_test_queries} uses the test queries to correct its scores, so a query's ranking "
+            "depends on the other queries."
+        )
+
+
+def legend(grid: Grid, basis: Basis) -> str:
+    return " ".join(_sentences(grid, basis))

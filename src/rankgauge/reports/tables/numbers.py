@@ -1,0 +1,74 @@
+"""The numbers that a table is made from, each with its tags, and the choice among them."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.reports.methods import Methods, keys_for
+from rankgauge.reports.selection import Where, allowed_values, entry_of, narrowed, values_of
+from rankgauge.result import Result
+from rankgauge.result.tags import Tag
+
+
+class Number(NamedTuple):
+    """One metric of one result, or a published number, which has no result."""
+
+    tags: dict[str, Tag]  # an entry's, and `metric`
+    value: float
+    result: Result | None = None
+
+    @property
+    def method(self) -> str:
+        return str(self.tags["method"])
+
+    @property
+    def key(self) -> str:
+        """As a result names it."""
+        scope = "/".join(str(self.tags[tag]) for tag in ("split", "direction") if tag in self.tags)
+        return scoped(scope, self.tags["metric"])
+
+
+def numbers_of(methods: Methods) -> list[Number]:
+    return [
+        Number(entry_of(method, result, measure.scope).tags | {"metric": measure.name}, result[key], result)
+        for method, results in methods.items()
+        for result in results
+        for key, measure in result._measures.items()
+    ]
+
+
+def methods_behind(numbers: Iterable[Number]) -> Methods:
+    found: dict[str, dict[int, Result]] = {}
+    for number in numbers:
+        if number.result is not None:
+            found.setdefault(number.method, {})[id(number.result)] = number.result
+    return {method: list(results.values()) for method, results in found.items()}
+
+
+def chosen_values(numbers: list[Number], where: Where | None) -> dict[str, list[Tag]]:
+    """The values that `where` allows for each tag, in its order. A metric may have any of its spellings."""
+    if isinstance(where, Mapping) and "metric" in where:
+        given = where["metric"]
+        texts = given if isinstance(given, list | tuple) else [given]
+        names = [Measure.of_key(name.strip()).name for text in texts for name in str(text).split(",")]
+        where = {**where, "metric": names}
+    narrowed(numbers, where)  # It refuses what is unknown.
+    return {
+        tag: allowed_values(tag, given, [value for value in values_of(numbers, tag) if value is not None])
+        for tag, given in (where or {}).items()
+    }
+
+
+def usual_keys(numbers: list[Number]) -> list[str]:
+    """Those of the metrics that every result has in some scope, or else of all."""
+    held: dict[int, set[Tag]] = {}
+    for number in numbers:
+        if number.result is not None:
+            held.setdefault(id(number.result), set()).add(number.tags["metric"])
+    keys = list(dict.fromkeys(number.key for number in numbers))
+    main = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
+    return [key for key in main if all(Measure.of_key(key).name in own for own in held.values())] or main
+
+
+def asked_keys(numbers: list[Number], metrics: list[str]) -> list[str]:
+    return keys_for(metrics, list(dict.fromkeys(number.key for number in numbers)), "No result has")

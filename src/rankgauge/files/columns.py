@@ -197,7 +197,9 @@ def values_of(table: TextTable, role: Role) -> Array:
         names = _image_names(table)
         if len(names.columns) > 1:
             raise _choose(table, role)
-        return names.columns[0].astype(str)
+        # A name such as 0012 is no number, and must not become 12.0.
+        column = names.columns[0]
+        return column.astype(str) if column.dtype == object else np.array(names.written(0))
     if role == "numbers":
         return _features(table)
     if role in ("scores", "index"):

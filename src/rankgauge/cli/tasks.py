@@ -8,11 +8,13 @@ from rankgauge.cli.identities import identity_arrays
 from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.listed_pairs import listed_pairs
 from rankgauge.cli.measures import measured
+from rankgauge.cli.pooling import Pooling
 from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.setup import ONE_SET
 from rankgauge.files.bundles import CROSS_MODAL
+from rankgauge.pooling import How
 from rankgauge.reports.strips import Items
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.base import Relevance
@@ -86,8 +88,10 @@ def retrieval(inputs: Inputs, measure: str | None) -> Task:
     return _labelled(inputs, measure, ["pr_rank"])
 
 
-def _identity_arrays(inputs: Inputs, raw: RawScores, sides: tuple[str, ...]) -> dict[str, Any]:
-    arrays = identity_arrays(inputs, raw.counts)
+def _identity_arrays(
+    inputs: Inputs, raw: RawScores, sides: tuple[str, ...], counts: set[int]
+) -> dict[str, Any]:
+    arrays = identity_arrays(inputs, counts)
     if not arrays:
         return dict(zip(("query_ids", "gallery_ids"), _diagonal(raw, inputs, "query_ids"), strict=True))
     for name in (f"{side}_ids" for side in sides):
@@ -106,6 +110,7 @@ def reid(
     junk_id: str,
     rerank: bool,
     reranking: dict[str, Any],
+    pool: How | None,
 ) -> Task:
     one_set = not any(inputs.has(f"gallery{what}") for what in ("", "_ids", "_names", "_cameras"))
     sides = SIDES[:1] if one_set else SIDES
@@ -120,15 +125,16 @@ def reid(
         junk = None if junk_id.lower() == "none" else junk_id
         return Identities(query_ids, gallery_ids, rule=cast(Rule, rule), junk_id=junk, **more)
 
-    arrays = _identity_arrays(inputs, raw, sides)
+    pooling = Pooling(inputs, raw, sides, pool)
+    arrays = pooling.per_item(_identity_arrays(inputs, raw, sides, raw.counts | pooling.counts))
     truth = identities(**arrays)
-    counts = truth.queries, truth.gallery
-    pictures = inputs.pictures(counts, truth.one_set)
+    counts = pooling.rows(truth.queries, truth.gallery)
+    pictures = pooling.pictures(inputs.pictures(counts, truth.one_set))
     if truth.one_set:
         _note_one_set(inputs, "--gallery and --gallery-ids")
     if raw.kind:
         return Task(raw.computed(counts), truth, ["cmc"], pictures)
-    features = raw.features(counts)
+    features = pooling.features(counts, arrays, measure)
     if rerank and truth.junk.any():
         inputs.protocol.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
         kept = np.flatnonzero(~truth.junk)

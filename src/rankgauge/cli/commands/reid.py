@@ -1,6 +1,6 @@
 """The flags of `rankgauge reid`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from rankgauge.cli.commands.flags import (
     CODES,
@@ -39,6 +39,14 @@ def reid(
     junk_id: Annotated[
         str, flag("The id of gallery items to ignore. By default -1; none for no junk.")
     ] = "-1",
+    query_tracklets: Annotated[
+        str | None, flag("If the query's rows are frames: the tracklet of each, by which they are pooled.")
+    ] = None,
+    gallery_tracklets: Annotated[str | None, flag("The same for the gallery.")] = None,
+    multi_query: Annotated[
+        str | None, flag("A bundle of mquery_f, mquery_label and mquery_cam, to pool for each query.")
+    ] = None,
+    pool: Annotated[Literal["mean", "max"] | None, flag("How rows are pooled. By default, mean.")] = None,
     measure: Measure = None,
     rerank: Annotated[bool, flag("Re-rank by k-reciprocal neighbours, after dropping junk items.")] = False,
     k1: Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")] = None,
@@ -61,8 +69,15 @@ def reid(
     files |= {"query_cameras": query_cameras, "gallery_cameras": gallery_cameras}
     files |= {"query_clothes": query_clothes, "gallery_clothes": gallery_clothes}
     files |= {"query_names": query_names, "gallery_names": gallery_names}
+    files |= {"query_tracklets": query_tracklets, "gallery_tracklets": gallery_tracklets}
+    files |= {"multi_query": multi_query}
     reranking = {
         name: value for name, value in {"k1": k1, "k2": k2, "blend": blend}.items() if value is not None
     }
     shared = Shared(codes, computed, evaluation, rules, reading)
-    run(bundle, files, shared, lambda inputs: tasks.reid(inputs, measure, rule, junk_id, rerank, reranking))
+    run(
+        bundle,
+        files,
+        shared,
+        lambda inputs: tasks.reid(inputs, measure, rule, junk_id, rerank, reranking, pool),
+    )

@@ -1,0 +1,66 @@
+"""The flags of `rankgauge protocol`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rankgauge.cli.commands.flags import (
+    CODES,
+    COMPUTED,
+    EVALUATION,
+    FORMS,
+    READING,
+    RULES,
+    Bundle,
+    Measure,
+)
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+
+
+def protocol(
+    benchmark: Annotated[str | None, flag("The protocol's name. Without it, all are listed.")] = None,
+    bundle: Bundle = None,
+    /,
+    *,
+    annotations: Annotated[str | None, flag("The data set's own file or folder, as downloaded.")] = None,
+    features: Annotated[str | None, flag(f"One array for both sides, a row per item: {FORMS}.")] = None,
+    names: Annotated[str | None, flag("What each row of --features is: a list, or a folder.")] = None,
+    query: Annotated[
+        str | None, flag("A row per query; with texts, per image, video or clip.", "--query", "--images")
+    ] = None,
+    gallery: Annotated[
+        list[str] | None,
+        flag("A row per gallery item, or per text. Repeat it for several files.", "--gallery", "--texts"),
+    ] = None,
+    query_names: Annotated[str | None, flag("What each row of --query is, in any order.")] = None,
+    gallery_names: Annotated[str | None, flag("The same for --gallery.")] = None,
+    run: Annotated[str | None, flag("For trec: the run to evaluate.")] = None,
+    measure: Measure = None,
+    codes: Codes = CODES,
+    computed: Computed = COMPUTED,
+    evaluation: Evaluation = EVALUATION,
+    rules: Rules = RULES,
+    reading: Reading = READING,
+) -> None:
+    """Evaluate under a benchmark's official protocol, from the data set's own files.
+
+    Example: rankgauge protocol sysu-mm01 --annotations SYSU-MM01/ --features features.npy --names paths.txt
+    """
+    from rankgauge.cli import evaluating, protocol_task
+    from rankgauge.errors import InputError
+    from rankgauge.protocols.registry import checked_name
+
+    files = {"features": features, "query": query, "gallery": gallery, "run": run}
+    files |= {"names": names, "query_names": query_names, "gallery_names": gallery_names}
+    if benchmark is None:
+        if annotations or any(files.values()) or computed != COMPUTED:
+            raise InputError("The protocol's name is missing. `rankgauge protocol` alone lists the names.")
+        print(protocol_task.list_of_protocols())
+        return
+    name = checked_name(benchmark)
+    # All of `files` is watched for changes. Of a folder, which may hold runs too, only what is read should be.
+    if annotations is not None and not Path(annotations).expanduser().is_dir():
+        files["annotations"] = annotations
+    shared = Shared(codes, computed, evaluation, rules, reading)
+    evaluating.run(
+        bundle, files, shared, lambda inputs: protocol_task.task(inputs, name, annotations, measure)
+    )

@@ -1,0 +1,154 @@
+"""The scores and truth of `protocol`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of, set_aside_clauses
+from rankgauge.cli.measures import measured
+from rankgauge.cli.scoring import RawScores
+from rankgauge.errors import InputError
+from rankgauge.evaluation.setup import AnyScores
+from rankgauge.files.image_names import load_names
+from rankgauge.files.sources import Loaded
+from rankgauge.protocols.annotations import GivenNames
+from rankgauge.protocols.registry import PROTOCOLS, open_protocol
+from rankgauge.protocols.truth import Protocol
+from rankgauge.reports.strips import Items
+from rankgauge.truth.base import Extent
+from rankgauge.truth.captions import TEXT_TO_IMAGE
+
+_NAMES = ("query_names", "gallery_names")
+
+
+def list_of_protocols() -> str:
+    width = max(map(len, PROTOCOLS))
+    rows = [("name", "--annotations"), *((name, entry.annotations) for name, entry in PROTOCOLS.items())]
+    return "\n".join(f"{name:{width}}  {annotations}" for name, annotations in rows)
+
+
+def _one_or_others(inputs: Inputs, one: str, others: tuple[str, ...]) -> bool:
+    """Whether `one` is used in place of the `others`. Flags outrank the bundle."""
+    flagged = [name for name in others if name in inputs.flags]
+    if one in inputs.flags and flagged:
+        raise InputError(f"Give either {flag_of(one)} or {flag_of(flagged[0])}, not both.")
+    return one in inputs.flags or (inputs.has(one) and not any(map(inputs.has, others)))
+
+
+def _feature_inputs(inputs: Inputs) -> tuple[str, ...]:
+    """The names under which the features are found."""
+    if _one_or_others(inputs, "features", ("query", "gallery")):
+        return ("features",)
+    return tuple(
+        medium if inputs.has(medium) and not inputs.has(side) else side
+        for side, medium in (("query", "images"), ("gallery", "texts"))
+    )
+
+
+def _load_names(inputs: Inputs, name: str) -> Loaded | None:
+    if not inputs.has(name):
+        return None
+    loaded = load_names(inputs.sources, inputs.sources_of(name)[0])
+    inputs.warnings += loaded.warnings
+    inputs.protocol += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
+    if loaded.path.is_dir():  # The folder's own name may tell the camera or the side.
+        return replace(loaded, values=np.char.add(f"{loaded.path.resolve().as_posix()}/", loaded.values))
+    return loaded
+
+
+def _given(names: Loaded | None) -> GivenNames | None:
+    return None if names is None else GivenNames(names.values.tolist(), names.origin)
+
+
+def _counts(raw: RawScores, truth: Protocol) -> tuple[int, ...]:
+    """The numbers of rows and columns, in the orientation that the protocol accepts."""
+    as_is = raw.shape
+    if raw.kind:
+        choices = [as_is, as_is[::-1]]
+    else:
+        turned = tuple(sum(part.values.shape[1] for part in side) for side in raw.sides)
+        # Features of unequal widths cannot be meant as they lie.
+        widths_agree = len({part.values.shape[1] for side in raw.sides for part in side}) == 1
+        choices = [as_is, turned] if widths_agree else [turned, as_is]
+        choices += [(as_is[0], turned[-1]), (turned[0], as_is[-1])] if len(as_is) > 1 else []
+    choices = [(own[0], own[-1]) for own in choices]
+    if raw.inputs.shared.evaluation.transpose:
+        choices = [(as_is[0], as_is[-1])]
+    counts = next((own for own in choices if truth.accepts(*own)), choices[0])
+    truth.check(Extent(*counts, one_set=not raw.kind and len(raw.sides) == 1))
+    return counts
+
+
+def _computed(raw: RawScores, truth: Protocol) -> AnyScores:
+    if raw.kind != "ranked_lists":
+        return raw.computed(_counts(raw, truth))
+    shape = raw.sides[0][0].values.shape
+    lists = raw.computed((next((count for count in shape if truth.accepts(count)), shape[0]),))
+    if not truth.directions:
+        return lists
+    # Lists hold one direction, which their number tells.
+    fitting = [
+        direction
+        for direction, by_column in truth.directions.items()
+        if truth.sides[by_column].accepts(lists.shape[0])
+    ]
+    if len(fitting) != 1:
+        raise InputError(
+            f"Ranked lists hold one direction, and {lists.shape[0]} lists do not tell whether it is "
+            f"{' or '.join(truth.directions)}. Give scores, or in Python a dict with the lists of each."
+        )
+    return {fitting[0]: lists}
+
+
+def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
+    if _one_or_others(inputs, "run", ("features", "query", "gallery", *COMPUTED)):
+        return truth.read_run(inputs.sources.locate(inputs.sources_of("run")[0])[0])
+    if (
+        truth.benchmark.read_run is not None
+        and inputs.bundle is None
+        and set(inputs.flags) <= {"annotations"}
+    ):
+        raise InputError(f"--run is missing. {truth.name} needs a run, or features or scores.")
+    features = _feature_inputs(inputs)
+    if truth.directions and (matrices := inputs.matrices_by_direction(*features)):
+        by_column = {transposed: direction for direction, transposed in truth.directions.items()}
+        raws = {
+            by_column[own == TEXT_TO_IMAGE]: RawScores(inputs, (), name) for own, name in matrices.items()
+        }
+        return {direction: raw.computed(raw.shape) for direction, raw in raws.items()}
+    if len(features) > 1 and not inputs.computed(*features) and not any(map(inputs.has, features)):
+        raise InputError("The features are missing. Give --features, or --query and --gallery; see --help.")
+    raw = RawScores(inputs, features)
+    if raw.kind:
+        return _computed(raw, truth)
+    return measured(inputs, measure, *raw.features(_counts(raw, truth), f"in {truth.name}"))
+
+
+def _pictures(
+    inputs: Inputs, truth: Protocol, scores: AnyScores, folders: bool
+) -> tuple[Items, Items] | None:
+    """Strips need to know where the images are: under --image-root, or in the folders that named them."""
+    options = inputs.shared.evaluation
+    if options.report is None or not (folders or options.image_root) or isinstance(scores, dict):
+        return None
+    root, sides = inputs.image_root(Path()), []
+    for side, count in zip(truth.sides, scores.shape, strict=True):
+        sides.append(Items(np.array(side.names_of_rows(count)), None if side.items.verbatim else root))
+    return sides[0], sides[1]
+
+
+def task(inputs: Inputs, name: str, annotations: str | None, measure: str | None) -> Task:
+    if _one_or_others(inputs, "names", _NAMES):
+        loaded = [_load_names(inputs, "names")]
+    else:
+        loaded = [_load_names(inputs, side) for side in _NAMES]
+    given = list(map(_given, loaded))
+    path = inputs.flags["annotations"][0] if "annotations" in inputs.flags else annotations
+    truth = open_protocol(name, path, inputs.sources, given[0], given[-1])
+    first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
+    scores = _scores(inputs, truth, measure)
+    # A method is named after its scores' file, and not after the annotations, which are read first.
+    inputs.sources.paths.insert(0, inputs.sources.paths.pop(first_of_scores))
+    folders = all(own is not None and own.path.is_dir() for own in loaded)
+    return Task(scores, truth, ["cmc"], _pictures(inputs, truth, scores, folders))

@@ -1,0 +1,1 @@
+"""Benchmarks by name. Each reads a data set's annotations and yields splits; none computes a metric."""

@@ -1,0 +1,115 @@
+"""Finding the items that a protocol needs among the user's rows, by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+
+Name = str | int
+Parts = tuple[str, ...]
+
+# Only known extensions are dropped, since a name such as "rain.loud" may have a dot of its own.
+_EXTENSION = re.compile(
+    r"\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm|mp4|avi|mkv|mov|webm|wav|flac|mp3|ogg|m4a|npy|pth?)$", re.I
+)
+_NUMBER = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*([0-9]+)(?:\.0*)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """What one side of the scores holds, in the order that is assumed without names."""
+
+    names: Sequence[Name]
+    noun: str  # in the plural, for messages
+    verbatim: bool = False  # whether the names are texts, which are neither paths nor numbers
+    # Selections of the items that an array without names may hold instead. Its length tells which.
+    subsets: tuple[Array, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def path_parts(name: Name) -> Parts:
+    """A name's folders and stem, with each number in its shortest spelling."""
+    parts = _EXTENSION.sub("", str(name).strip()).replace("\\", "/").split("/")
+    return tuple(
+        number[1] if (number := _NUMBER.fullmatch(part)) else part for part in parts if part not in ("", ".")
+    )
+
+
+def _words(text: Name) -> Parts:
+    return (" ".join(str(text).replace("\\", "/").split()),)
+
+
+def _extension(name: Name) -> str:
+    found = _EXTENSION.search(str(name).strip())
+    return found[0].lower() if found else ""
+
+
+class _Index:
+    """Distinct names, by each run of their trailing parts."""
+
+    def __init__(self, names: Sequence[Name], verbatim: bool) -> None:
+        self.parts_of = _words if verbatim else path_parts
+        self.whole: dict[Parts, list[Name]] = {}
+        self.endings: dict[Parts, list[Name]] = {}
+        for name in names:
+            parts = self.parts_of(name)
+            self.whole.setdefault(parts, []).append(name)
+            for start in range(1, len(parts)):
+                self.endings.setdefault(parts[start:], []).append(name)
+
+    def meanings(self, given: str) -> list[Name]:
+        """The longest name that `given` ends with, or else the names that end with it."""
+        parts = self.parts_of(given)
+        for start in range(len(parts)):
+            if found := self.whole.get(parts[start:]):
+                break
+        else:
+            found = self.endings.get(parts, [])
+        if len(found) > 1:
+            spelt_alike = [name for name in found if name == given]
+            return spelt_alike or [name for name in found if _extension(name) == _extension(given)] or found
+        return found
+
+
+def rows_of(items: Items, needed: Array, given: list[str], argument: str) -> Array:
+    """For each item, the row that `given` names it in. It is -1 for one that is absent or not needed."""
+    places: dict[Name, list[int]] = defaultdict(list)
+    for place in needed.tolist():
+        places[items.names[place]].append(place)
+    index = _Index(list(places), items.verbatim)
+    found: dict[Name, list[int]] = defaultdict(list)
+    for row, text in enumerate(given):
+        meanings = index.meanings(text)
+        if len(meanings) > 1:
+            raise InputError(
+                f"Row {row} of {argument}, {text!r}, is ambiguous: it could be {meanings[0]!r} or "
+                f"{meanings[1]!r}. Give more of each path."
+            )
+        if meanings:
+            found[meanings[0]].append(row)
+    rows = np.full(len(items), -1)
+    for name, own in found.items():
+        # An item that the annotations list several times may have one row, or a row for each time.
+        if len(own) > 1 and len(own) != len(places[name]) and len(own) != items.names.count(name):
+            raise InputError(
+                f"The name {name!r} is ambiguous: rows {own[0]} ({given[own[0]]!r}) and {own[1]} "
+                f"({given[own[1]]!r}) of {argument} both match it. Give each of the {items.noun} one row."
+            )
+        for turn, place in enumerate(places[name]):
+            rows[place] = own[turn % len(own)]
+    return rows
+
+
+def missing(items: Items, absent: Array, given: list[str], argument: str, protocol: str) -> InputError:
+    return InputError(
+        f"{len(absent)} of the {items.noun} that {protocol} needs {'is' if len(absent) == 1 else 'are'} "
+        f"missing from {argument}, such as {items.names[absent[0]]!r}. The names given begin with "
+        f"{given[0]!r}."
+    )

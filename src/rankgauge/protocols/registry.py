@@ -1,0 +1,150 @@
+"""The protocols by name. To add one, write a function from `Annotations` to a `Benchmark`, and list it here."""
+
+import csv
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rankgauge.errors import InputError, unknown
+from rankgauge.files.reading import ReadOptions
+from rankgauge.files.sources import Sources
+from rankgauge.protocols import (
+    audio,
+    clothes,
+    composed,
+    eccv_caption,
+    landmarks,
+    mars,
+    pedes,
+    places,
+    trec,
+    vehicleid,
+    video,
+    visible_infrared,
+)
+from rankgauge.protocols.annotations import Annotations, GivenNames
+from rankgauge.protocols.benchmark import Benchmark
+from rankgauge.protocols.truth import Protocol
+from rankgauge.truth.classes import as_names
+
+
+class Entry(NamedTuple):
+    read: Callable[[Annotations], Benchmark]
+    annotations: str  # in words, for the list of protocols and for refusals
+
+
+_MARS = "the folder info/, with tracks_test_info.mat and query_IDX.mat"
+_FASHIONIQ = "the root, with captions/cap.*.val.json and image_splits/split.*.val.json"
+PROTOCOLS = {
+    "sysu-mm01": Entry(visible_infrared.sysu, "the root, with exp/test_id.txt and cam1 to cam6"),
+    "sysu-mm01-matlab": Entry(
+        visible_infrared.sysu_matlab, "the folder data_split/, with test_id.mat and rand_perm_cam.mat"
+    ),
+    "llcm": Entry(visible_infrared.llcm, "the root, with idx/test_id.txt, test_vis/ and test_nir/"),
+    "vehicleid": Entry(vehicleid.vehicleid, "a test list, such as train_test_split/test_list_800.txt"),
+    "mars": Entry(mars.mars, _MARS),
+    "mars-torchreid": Entry(mars.mars_torchreid, _MARS),
+    "prcc": Entry(clothes.prcc, "the root, with rgb/test/, unless the rows are named"),
+    "ltcc": Entry(clothes.ltcc, "the root, with query/ and test/, unless the rows are named"),
+    "cuhk-pedes": Entry(pedes.cuhk_pedes, "reid_raw.json, ICFG-PEDES.json or RSTPReid's data_captions.json"),
+    "revisitop": Entry(landmarks.revisitop, "gnd_roxford5k.pkl or gnd_rparis6k.pkl, or the same as .mat"),
+    "eccv-caption": Entry(
+        eccv_caption.eccv_caption, "that package's data/, with coco_test_ids.npy and six JSON files"
+    ),
+    "cirr": Entry(composed.cirr, "the root, with captions/cap.rc2.val.json and image_splits/"),
+    "fashioniq": Entry(composed.fashioniq, _FASHIONIQ),
+    "fashioniq-union": Entry(composed.fashioniq_union, _FASHIONIQ),
+    "circo": Entry(composed.circo, "annotations/val.json"),
+    "msrvtt": Entry(video.msrvtt, "MSRVTT_JSFUSION_test.csv"),
+    "msvd": Entry(video.msvd, "the folder with test_list.txt and raw-captions.pkl"),
+    "audiocaps": Entry(audio.audiocaps, "AudioCaps' test.csv"),
+    "clotho": Entry(audio.clotho, "clotho_captions_evaluation.csv"),
+    "vpr": Entry(places.vpr, "the root, with queries/ and database/, unless the rows are named"),
+    "trec": Entry(trec.trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
+}
+
+
+def checked_name(name: object) -> str:
+    if str(name).lower() not in PROTOCOLS:
+        raise unknown("protocol", name, PROTOCOLS)
+    return str(name).lower()
+
+
+def given_names(names: Any, argument: str) -> GivenNames:
+    if isinstance(names, str | PathLike):
+        raise InputError(f"{argument} must be a list with a name for each row, not the one name {names!r}.")
+    if not hasattr(names, "shape") and hasattr(names, "__iter__"):
+        names = [str(name) if isinstance(name, PathLike) else name for name in names]
+    return GivenNames([str(name) for name in as_names(names, argument).tolist()], argument)
+
+
+def open_protocol(
+    name: str,
+    annotations: str | PathLike[str] | None,
+    sources: Sources,
+    query_names: GivenNames | None,
+    gallery_names: GivenNames | None,
+) -> Protocol:
+    """`sources` records each file and folder that is read."""
+    name = checked_name(name)
+    path = None if annotations is None else Path(annotations).expanduser()
+    source = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names)
+    if path is not None:
+        source.root()  # A wrong path is refused even where names make it needless.
+    try:
+        benchmark = PROTOCOLS[name].read(source)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, csv.Error) as error:
+        # The protocols check what a file holds at its top. Any depth of it can still be of another shape.
+        found = f"it has no {error}" if isinstance(error, KeyError) else f"it has another layout ({error})"
+        raise source.foreign(found) from error
+    return Protocol(benchmark, source)
+
+
+def protocol(
+    name: str,
+    annotations: str | PathLike[str] | None = None,
+    *,
+    names: Any = None,
+    query_names: Any = None,
+    gallery_names: Any = None,
+) -> Protocol:
+    """Read a benchmark's official protocol from the data set's own files.
+
+    Parameters
+    ----------
+    name : str
+        Such as "sysu-mm01", "eccv-caption" or "trec". The command `rankgauge protocol` lists them all.
+    annotations : str or path, optional
+        The data set's own file or folder, as downloaded.
+    names : list of str, path or int, optional
+        What each row is, where one array of features serves both sides. Rows may come in any order, and
+        those that no split needs are left out.
+    query_names, gallery_names : the same, optional
+        For the scores' rows and their columns. With texts, the media are the rows.
+
+    Returns
+    -------
+    truth
+        It brings its own splits, trials, convention and default metrics. Its `query_names` and
+        `gallery_names` say what to embed, in the order that is assumed without names. For "trec", its
+        `read_run(path)` gives the scores.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("qrels.txt").write_text("301 0 d7 1")
+    >>> trec = rg.protocol("trec", "qrels.txt", gallery_names=["d2", "d7"])
+    >>> rg.evaluate(rg.Similarities([[0.9, 0.4]]), trec)["mrr"]
+    0.5
+    """
+    if annotations is not None and not isinstance(annotations, str | PathLike):
+        raise InputError(f"annotations must be a path, not a {type(annotations).__name__}.")
+    if names is not None and (query_names is not None or gallery_names is not None):
+        raise InputError("Give either names, or query_names and gallery_names.")
+    both = None if names is None else given_names(names, "names")
+    query = both if query_names is None else given_names(query_names, "query_names")
+    gallery = both if gallery_names is None else given_names(gallery_names, "gallery_names")
+    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery)

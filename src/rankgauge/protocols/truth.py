@@ -1,0 +1,210 @@
+"""A benchmark as a truth: its splits, led to the rows and columns of the user's scores."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.protocols.annotations import Annotations, GivenNames
+from rankgauge.protocols.benchmark import Benchmark
+from rankgauge.protocols.names import Items, missing, rows_of
+from rankgauge.scores.base import Scores
+from rankgauge.truth.base import Extent, Split, Truth
+
+
+def _needed(benchmark: Benchmark, columns: bool) -> Array:
+    """The items of one side that some split uses."""
+    used = np.zeros(len(benchmark.columns if columns else benchmark.rows), bool)
+    for split in benchmark.splits:
+        own = split.queries if split.transposed == columns else split.gallery
+        used[slice(None) if own is None else own] = True
+    return np.flatnonzero(used)
+
+
+class Side:
+    """Where the items of one side stand in the user's array."""
+
+    def __init__(
+        self, protocol: str, items: Items, needed: Array, given: GivenNames | None, open_ended: bool = False
+    ) -> None:
+        self.protocol, self.items, self.given, self.open_ended = protocol, items, given, open_ended
+        self.named_rows = None
+        if given is not None:
+            self.named_rows = rows_of(items, needed, *given)
+            if len(absent := needed[self.named_rows[needed] < 0]):
+                raise missing(items, absent, *given, protocol)
+
+    def accepts(self, count: int) -> bool:
+        if self.given is not None:
+            return count == len(self.given.names)
+        if self.open_ended:
+            return count >= len(self.items)
+        return count in (len(self.items), *map(len, self.items.subsets))
+
+    def rows(self, count: int | None) -> Array | None:
+        """Each item's row in an array of this length. None where each stands in its own place."""
+        if self.given is not None or count is None or count >= len(self.items):
+            return self.named_rows
+        rows = np.full(len(self.items), -1)
+        rows[next(own for own in self.items.subsets if len(own) == count)] = np.arange(count)
+        return rows
+
+    def names_of_rows(self, count: int) -> list[str]:
+        """What to call each row of an array of this length, in a report."""
+        if self.given is not None:
+            return self.given.names
+        names, rows = [str(name) for name in self.items.names], self.rows(count)
+        if rows is None:
+            return names + [f"item {row}" for row in range(len(names), count)]
+        return [names[item] for item in np.argsort(rows)[-count:]]
+
+    def refusal(self, count: int, side: str, hint: str) -> InputError:
+        if self.given is not None:
+            return InputError(
+                f"The scores have {count} {side}, but {self.given.argument} has {len(self.given.names)} "
+                f"names. Give one name for each.{hint}"
+            )
+        fewer = [str(len(own)) for own in self.items.subsets if len(own) < len(self.items)]
+        return InputError(
+            f"The scores have {count} {side}, but {self.protocol} expects "
+            f"{'at least ' if self.open_ended else ''}{len(self.items)} {self.items.noun}"
+            f"{f' (or the {fewer[-1]} that this side needs)' if fewer else ''}, beginning with "
+            f"{self.items.names[0]!r}.{hint or ' For other rows, or another order, give their names.'}"
+        )
+
+
+def _led(own: Array | None, rows: Array | None) -> Array | None:
+    if rows is None:
+        return own
+    return rows if own is None else rows[own]
+
+
+class Protocol(Truth):
+    """A benchmark's official protocol, as `rg.protocol` gives it.
+
+    Attributes
+    ----------
+    query_names, gallery_names : list
+        What to embed for the scores' rows and columns, in the order that is assumed without names.
+    """
+
+    _shown = ("query_names", "gallery_names", "read_run")
+
+    def __init__(self, benchmark: Benchmark, source: Annotations) -> None:
+        self.name, self.benchmark = source.protocol, benchmark
+        self.query_names, self.gallery_names = list(benchmark.rows.names), list(benchmark.columns.names)
+        self.convention, self.default_metrics = benchmark.convention, benchmark.metrics
+        self.no_relevant = benchmark.convention.no_relevant or "skip"
+        self.warnings = benchmark.warnings
+        open_ended = benchmark.with_distractors is not None
+        self.sides = (
+            Side(self.name, benchmark.rows, _needed(benchmark, False), source.query_names),
+            Side(self.name, benchmark.columns, _needed(benchmark, True), source.gallery_names, open_ended),
+        )
+        self._check_sides_differ()
+        if open_ended:
+            self._append_distractors()
+
+    def _check_sides_differ(self) -> None:
+        """In one array of two kinds of items, an image's id could also be a caption's."""
+        query, gallery = self.sides
+        if self.benchmark.one_list or query.given is None or query.given is not gallery.given:
+            return
+        both = np.intersect1d(np.asarray(query.named_rows), np.asarray(gallery.named_rows))
+        for row in both[both >= 0][:1]:
+            raise InputError(
+                f"Row {row} of {query.given.argument}, {query.given.names[row]!r}, is ambiguous: it names one "
+                f"of the {query.items.noun} and one of the {gallery.items.noun}. Give each side its own "
+                "array and names."
+            )
+
+    def _append_distractors(self) -> None:
+        """Every further named row joins the gallery, unless it is a query."""
+        query, gallery = self.sides
+        if gallery.given is None or gallery.named_rows is None:
+            return
+        taken = [gallery.named_rows]
+        # Topics and documents are named apart, but an image is the same image on either side.
+        if gallery.given is query.given or not query.items.verbatim:
+            taken.append(rows_of(query.items, np.arange(len(query.items)), *gallery.given))
+        others = np.setdiff1d(np.arange(len(gallery.given.names)), np.concatenate(taken))
+        gallery.named_rows = np.concatenate([gallery.named_rows, others])
+
+    @property
+    def directions(self) -> dict[str, bool]:
+        return {split.direction: split.transposed for split in self.benchmark.splits if split.direction}
+
+    def describe(self) -> list[str]:
+        return [f"the protocol {self.name}: {self.benchmark.rules}"]
+
+    def accepts(self, *counts: int | None) -> bool:
+        """Whether scores may have this many rows and columns."""
+        return all(n is None or side.accepts(n) for side, n in zip(self.sides, counts, strict=False))
+
+    def check(self, extent: Extent) -> None:
+        """Refuse scores that do not fit. The kernels trust the splits' indices."""
+        query, gallery = self.sides
+        if extent.one_set and not self.benchmark.one_list and (query.given is None or gallery.given is None):
+            raise InputError(
+                f"{self.name} needs scores of {len(query.items)} {query.items.noun} against "
+                f"{len(gallery.items)} {gallery.items.noun}, but these are of one array. Give two, or the "
+                "names of its rows."
+            )
+        hint = ""
+        if self.accepts(extent.columns, extent.rows):
+            hint = f" The rows must be the {query.items.noun}: swap the two sides, or transpose (.T)."
+        elif extent.width is not None and self.accepts(extent.width):
+            hint = " If features are in columns, transpose them (.T)."
+        nouns = ("rows", "rows" if extent.one_set else "columns")
+        if extent.width is not None and not extent.one_set:
+            nouns = ("rows of query features", "rows of gallery features")
+        for side, count, noun in zip(self.sides, extent[:2], nouns, strict=True):
+            if count is not None and not side.accepts(count):
+                raise side.refusal(count, noun, hint)
+
+    def splits(self, extent: Extent) -> list[Split]:
+        self.check(extent)
+        rows, columns = (side.rows(count) for side, count in zip(self.sides, extent[:2], strict=True))
+        splits = self.benchmark.splits
+        if self.benchmark.with_distractors is not None:
+            splits = self.benchmark.with_distractors(extent.columns if columns is None else len(columns))
+        return [
+            replace(
+                split,
+                queries=_led(split.queries, columns if split.transposed else rows),
+                gallery=_led(split.gallery, rows if split.transposed else columns),
+                row_of_query=None if split.row_of_query is None else _led(split.row_of_query, rows),
+            )
+            for split in splits
+        ]
+
+    def read_run(self, path: str | PathLike[str]) -> Scores:
+        """Read a TREC run as the scores for these qrels.
+
+        Parameters
+        ----------
+        path : str or path
+            A line holds a topic, Q0, a document, a rank, a score and a tag.
+
+        Returns
+        -------
+        RankedLists
+            Ordered by falling score, and then by falling document id.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> _ = Path("qrels.txt").write_text("301 0 d7 1")
+        >>> _ = Path("run.txt").write_text("301 Q0 d7 1 2.5 mine")
+        >>> trec = rg.protocol("trec", "qrels.txt")
+        >>> rg.evaluate(trec.read_run("run.txt"), trec)["map"]
+        1.0
+        """
+        if self.benchmark.read_run is None:
+            raise InputError(f"Only the protocol trec reads a run. {self.name} needs features or scores.")
+        if any(side.given for side in self.sides):
+            raise InputError("A run names its own topics and documents, so give no names with it.")
+        return self.benchmark.read_run(Path(path).expanduser())

@@ -1,8 +1,10 @@
 """The ways to ask for a plot: from Python, from the command line and from the report."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from rankgauge.errors import InputError, unknown, warn_caller
 from rankgauge.reports.figures import PaperFigure
@@ -12,6 +14,17 @@ from rankgauge.reports.plots.layout import several_panels, single_panel
 from rankgauge.reports.plots.registry import KINDS, KindName
 from rankgauge.reports.plots.selecting import DefaultPanels, select, warnings_about
 from rankgauge.reports.selection import Sources, Where, gather
+
+if TYPE_CHECKING:
+
+    class FigureAxes(Axes):
+        """Matplotlib's types allow for a subfigure, so a type checker would reject `ax.figure.savefig`."""
+
+        @property
+        def figure(self) -> Figure: ...
+
+else:
+    FigureAxes = Axes
 
 
 def _draw(
@@ -68,7 +81,7 @@ def plot(
     ylim: Limits | None = None,
     xscale: Scale | None = None,
     percent: bool = False,
-) -> Axes:
+) -> FigureAxes:
     """Draw results for a paper, with a line for each method.
 
     Seeds and trials give one mean line, with a band of one standard deviation. Code lengths, splits and
@@ -129,4 +142,4 @@ def plot(
     gathered = gather(results)
     ax, warnings = _draw(gathered.methods, kind, options, "none", ax)
     warn_caller([*gathered.warnings, *warnings])
-    return ax
+    return cast(FigureAxes, ax)

@@ -4,6 +4,7 @@ import math
 import textwrap
 from string import ascii_lowercase
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
@@ -54,6 +55,14 @@ def _set_limits(ax: Axes, options: Options) -> None:
         ax.set_xlim(*options.xlim)
     if options.ylim is not None:
         ax.set_ylim(*options.ylim)
+    if options.xlim is None and options.ylim is None:
+        return
+    # A marker on the edge, such as Rank-1 with xlim=(1, 20), is shown whole.
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    for line in ax.lines:
+        xs, ys = np.asarray(line.get_xydata()).T
+        if np.all((left <= xs) & (xs <= right) & (bottom <= ys) & (ys <= top)):
+            line.set(clip_on=False, in_layout=False)
 
 
 def _hides_data(legend: Legend, ax: Axes) -> bool:

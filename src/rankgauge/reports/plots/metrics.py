@@ -144,7 +144,7 @@ class OverTag(MetricPlot):
             xs = np.array(sorted(repeats))
             xs = xs[lines.within_limits(xs, options.xlim)]
             summaries = [lines.mean_and_deviation(np.array(repeats[x])[:, None]) for x in xs]
-            mean, deviation = np.reshape(summaries, (len(xs), 2)).T
+            mean, deviation = np.array(summaries, float).reshape(len(xs), 2).T
             every = max(1, math.ceil(len(xs) / _MOST_MARKERS))
             handles[series.label] = lines.draw_line(ax, series, xs, mean, markevery=every)
             lines.draw_band(ax, series, xs, mean - deviation, mean + deviation)

@@ -79,7 +79,7 @@ def _default_panels(entries: list[Entry], kind: Kind, default: DefaultPanels) ->
     if default == "none":
         return []
     within_methods, varying = _varying_within_methods(entries), selection.varying(entries)
-    tags = [tag for tag in ("split", "direction") if tag in varying]
+    tags: list[str] = [tag for tag in ("split", "direction") if tag in varying]
     # Real-valued features stand beside codes of one length, as their baseline.
     by_length = "bits" in within_methods or all("bits" in entry.tags for entry in entries)
     if "bits" in varying and by_length and not kind.wide:

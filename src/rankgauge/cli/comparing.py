@@ -1,4 +1,4 @@
-"""The command that puts saved results in a table."""
+"""The commands that set saved results against each other: compare and diff."""
 
 import re
 import sys
@@ -12,6 +12,7 @@ from rankgauge.cli.saved import print_warnings, read_saved
 from rankgauge.errors import InputError
 from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.comparison import Comparison
+from rankgauge.reports.diff import diff_quietly, one_result
 from rankgauge.reports.methods import Methods, alike, labelled_by_length
 from rankgauge.reports.mixing import differ_beyond_numbers
 from rankgauge.result import Result
@@ -89,3 +90,14 @@ def compare_files(
         print(strict_json({"cells": comparison.records()}))
     else:
         show(comparison)
+
+
+def diff_files(
+    old: Path, new: Path, metric: str | None, max_drop: float | None, resamples: int, seed: int, json: bool
+) -> None:
+    (before, old_warnings), (after, new_warnings) = one_result(old, str(old)), one_result(new, str(new))
+    diff, warnings = diff_quietly(before, after, metric, max_drop, resamples, seed)
+    print_warnings([*old_warnings, *new_warnings, *warnings])
+    print(strict_json(diff._document()) if json else diff, flush=True)
+    if not diff.passed:
+        sys.exit(1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole, check_table, is_sparse
 from rankgauge.errors import InputError
-from rankgauge.indexing import beyond_gallery
-from rankgauge.ragged import Ragged, owners
+from rankgauge.indexing import beyond_gallery, cached_chunks
+from rankgauge.ragged import Ragged, offsets, owners
 from rankgauge.truth.base import Extent, Relevance, Split
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
@@ -16,14 +16,21 @@ from rankgauge.truth.judgments import Judgments
 _SHIFT = 31
 
 
-def _distinct(codes: Array) -> Array:
-    """`np.unique` hashes whole numbers, which is many times slower than this once they outgrow the cache."""
-    codes = np.sort(codes)
-    return np.compress(np.diff(codes, prepend=-1) != 0, codes)
+def _distinct_lists(counts: Array, items: Array) -> Ragged:
+    """Each query's items in order, without repeats or padding. Chunks that fit the cache keep it linear."""
+    starts, kept, filled = offsets(counts), np.empty(len(items), np.int32), 0
+    distinct = np.empty_like(counts)
+    for chunk in cached_chunks(len(counts), len(items) // max(1, len(counts))):
+        own = items[starts[chunk.start] : starts[chunk.stop]]
+        codes = np.sort((owners(counts[chunk]).astype(np.int64) << _SHIFT | own)[own >= 0])
+        codes = codes[np.diff(codes, prepend=-1) != 0]
+        distinct[chunk] = np.bincount(codes >> _SHIFT, minlength=chunk.stop - chunk.start)
+        kept[filled : filled + len(codes)] = codes & (2**_SHIFT - 1)
+        filled += len(codes)
+    return Ragged.of_runs(distinct, kept[:filled])
 
 
-def _pair_codes(lists: Any, name: str) -> tuple[Array, int]:
-    """Each distinct (query, item) pair as one sorted number, and the number of queries."""
+def _read_lists(lists: Any, name: str) -> Ragged:
     if isinstance(lists, Mapping | str) or not np.iterable(lists):
         raise InputError(f"{name} must be a list that holds each query's gallery indices, in query order.")
     if hasattr(lists, "shape") and str(getattr(lists, "dtype", "")) != "object":
@@ -33,19 +40,15 @@ def _pair_codes(lists: Any, name: str) -> tuple[Array, int]:
         runs = [as_array(list(run) if isinstance(run, Set) else run, name).ravel() for run in lists]
         counts = np.array([len(run) for run in runs], int)
         items = np.concatenate([run for run in runs if len(run)] or [np.zeros(0, int)])
-    if items.dtype == bool or (counts.min(initial=3) > 2 and len(items) and np.isin(items, (0, 1)).all()):
+    whole = as_whole(items, name)
+    least, greatest = int(whole.min(initial=0)), int(whole.max(initial=0))
+    if items.dtype == bool or (counts.min(initial=3) > 2 and len(items) and least == 0 and greatest <= 1):
         mend = "pass it as a bool array" if name == "ignore" else "use Pairs.from_grades"
         raise InputError(f"{name} looks like a 0/1 mask, not like gallery indices. For a mask, {mend}.")
-    items = as_whole(items, name)
-    wrong = items[(items < -1) | (items >= 2**_SHIFT - 1)]
-    if len(wrong):
-        raise InputError(f"{name} holds {wrong[0]}, which is no gallery index. Only -1 may pad a row.")
-    codes = owners(counts).astype(np.int64) << _SHIFT | items
-    return _distinct(codes[items >= 0]), len(counts)
-
-
-def _lists(codes: Array, queries: int) -> Ragged:
-    return Ragged.of_pairs(codes >> _SHIFT, codes & (2**_SHIFT - 1), queries)
+    if least < -1 or greatest >= 2**_SHIFT - 1:
+        wrong = least if least < -1 else greatest
+        raise InputError(f"{name} holds {wrong}, which is no gallery index. Only -1 may pad a row.")
+    return _distinct_lists(counts, whole)
 
 
 class Pairs(Relevance):
@@ -69,8 +72,7 @@ class Pairs(Relevance):
     default_metrics = ("map", "mrr", "hit@1", "recall@10")
 
     def __init__(self, indices: Any, *, ignore: Any = None) -> None:
-        codes, queries = _pair_codes(indices, "indices")
-        self._fill(codes, None, (queries, None), ignore)
+        self._fill(_read_lists(indices, "indices"), None, None, ignore)
 
     @classmethod
     def from_grades(cls, matrix: Any, *, ignore: Any = None) -> "Pairs":
@@ -101,38 +103,44 @@ class Pairs(Relevance):
         grades = as_whole(entries.data, "grades")
         if np.any(grades < 0):
             raise InputError(f"grades must not be negative, but holds {grades.min()}. Use ignore for junk.")
-        codes = entries.row.astype(np.int64) << _SHIFT | entries.col
-        order = np.argsort(codes)
+        order = np.lexsort((entries.col, entries.row))
         order = order[grades[order] > 0]
-        pairs = cls.__new__(cls)
-        pairs._fill(codes[order], grades[order], (table.shape[0], table.shape[1]), ignore)
+        pairs, relevant = (
+            cls.__new__(cls),
+            Ragged.of_pairs(entries.row[order], entries.col[order], table.shape[0]),
+        )
+        pairs._fill(relevant, grades[order], table.shape[1], ignore)
         return pairs
 
-    def _fill(self, codes: Array, grades: Array | None, shape: tuple[int, int | None], ignore: Any) -> None:
-        self.queries, self.gallery = shape
+    def _fill(self, relevant: Ragged, grades: Array | None, gallery: int | None, ignore: Any) -> None:
+        self.queries, self.gallery = len(relevant.begin), gallery
         if not self.queries:
             raise InputError("indices is empty: there are no queries.")
-        ignored = np.zeros(0, np.int64) if ignore is None else self._ignored_codes(ignore)
-        self._greatest = int((np.concatenate([codes, ignored]) & (2**_SHIFT - 1)).max(initial=-1))
-        # The last code is beyond all others, so that every search lands on one.
-        kept = np.append(ignored, 2**62)[np.searchsorted(ignored, codes)] != codes
-        self._relevant, self._ignored = _lists(codes[kept], self.queries), _lists(ignored, self.queries)
-        self._grades = None if grades is None or np.all(grades == 1) else grades[kept]
+        self._ignored = self._read_ignored(np.zeros((self.queries, 0), int) if ignore is None else ignore)
+        self._greatest = int(max(relevant.items.max(initial=-1), self._ignored.items.max(initial=-1)))
+        self._relevant, self._grades = relevant, None if grades is None or np.all(grades == 1) else grades
+        if len(self._ignored.items):
+            rows, items = relevant.pairs()
+            kept = ~self._ignored.take(rows).holds(items)
+            self._relevant = Ragged.of_pairs(rows[kept], items[kept], self.queries)
+            self._grades = None if self._grades is None else self._grades[kept]
 
-    def _ignored_codes(self, ignore: Any) -> Array:
+    def _read_ignored(self, ignore: Any) -> Ragged:
         if is_sparse(ignore) or "bool" in str(getattr(ignore, "dtype", "")).lower():
-            mask = ignore if is_sparse(ignore) else as_array(ignore, "ignore")
+            mask = ignore.tocsr() if is_sparse(ignore) else as_array(ignore, "ignore")
             check_table(mask.shape, "ignore")
             if self.gallery not in (None, mask.shape[1]):
                 raise InputError(f"ignore has {mask.shape[1]} columns, but grades has {self.gallery}.")
             rows, items = mask.nonzero()
-            codes, queries = _distinct(rows.astype(np.int64) << _SHIFT | items), mask.shape[0]
-            self.gallery = mask.shape[1]
+            ignored, self.gallery = (
+                _distinct_lists(np.bincount(rows, minlength=mask.shape[0]), items),
+                mask.shape[1],
+            )
         else:
-            codes, queries = _pair_codes(ignore, "ignore")
-        if queries != self.queries:
-            raise InputError(f"ignore has {queries} rows, but there are {self.queries} queries.")
-        return codes
+            ignored = _read_lists(ignore, "ignore")
+        if len(ignored.begin) != self.queries:
+            raise InputError(f"ignore has {len(ignored.begin)} rows, but there are {self.queries} queries.")
+        return ignored
 
     def splits(self, extent: Extent) -> list[Split]:
         splits = super().splits(extent)

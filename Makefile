@@ -1,8 +1,9 @@
 # Each target sets up its own environment in .venv. It needs only Python 3.11 or later.
 PYTHON ?= python3
+DEVICE ?= cuda
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench gpu
 
 demo: .venv/base
 	$(BIN)/rankgauge demo
@@ -23,6 +24,12 @@ docs: .venv/with-docs
 # A forced OpenBLAS kernel can halve the speed of the product that we are measured against.
 bench: .venv/with-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
+
+# The device's tests and benchmarks. It installs PyTorch, unless .venv has a build already.
+gpu: .venv/with-test
+	$(BIN)/python -m pip install -q -e ".[torch]"
+	$(BIN)/python -m benchmarks.gpu $(DEVICE)
+	$(BIN)/python -m pytest -q tests/placement/test_torch_counter.py -k $(DEVICE)
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

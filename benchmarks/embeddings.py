@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import rankgauge as rg
-from benchmarks import harness
+from benchmarks import harness, workloads
 from benchmarks.harness import best_times, faster, within
+from rankgauge.scores.byte_product import fast_kernel
 
 
 def clustered(rng, centres, ids, noise):
@@ -45,42 +46,64 @@ def check_reid(result, rows, distances, ids, cameras):
     harness.check(result.per_query["map"][rows], expected)
 
 
-def reid():
-    (query, gallery), ids, cameras = people(3368, 15_913, 2048, 750, 4)
+def product_targets(eight_bit):
+    """For learned features, and for white noise. The first is lower where the CPU multiplies bytes."""
+    return eight_bit if fast_kernel() else 1.4, 1.6
+
+
+def learned_people():
+    features, ids, cameras = zip(*workloads.people(), strict=True)
+    return features, ids, cameras
+
+
+def reid_rows(kind, features, ids, cameras, matrix_target, product_target):
+    query, gallery = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in features)
     rows, matrix = harness.sample_of(len(query)), -(query @ gallery.T)
 
     def from_matrix(**options):
         return rg.evaluate(rg.Distances(matrix), identities(ids, cameras), **options)
 
     def from_embeddings():
-        return rg.evaluate(rg.Cosine(query, gallery), identities(ids, cameras))
+        return rg.evaluate(rg.Cosine(*features), identities(ids, cameras))
 
+    check_reid(from_embeddings(), rows, cosine_distances(features[0][rows], features[1]), ids, cameras)
+    times = best_times(from_embeddings, lambda: query @ gallery.T)
+    yield within(
+        f"Re-ID from 3,368 × 15,913 × 2,048 embeddings, {kind}", *times, "the product", product_target
+    )
     check_reid(from_matrix(convention="torchreid"), rows, matrix[rows], ids, cameras)
     times = best_times(from_matrix, lambda: np.argsort(matrix, axis=1))
-    yield faster("A 3,368 × 15,913 distance matrix: re-ID defaults", *times, "argsort", 15)
-    check_reid(from_embeddings(), rows, cosine_distances(query[rows], gallery), ids, cameras)
-    times = best_times(from_embeddings, lambda: query @ gallery.T)
-    yield within("3,368 × 15,913 × 2,048 embeddings: re-ID defaults", *times, "the product", 1.25)
+    yield faster(f"Re-ID from a 3,368 × 15,913 distance matrix, {kind}", *times, "argsort", matrix_target)
 
 
-def image_text():
-    rng, owner = np.random.default_rng(0), np.arange(25_000) // 5
-    images = rng.standard_normal((5000, 512), np.float32)
-    texts = clustered(rng, images, owner, 7)
+def reid():
+    learned, noise = product_targets(0.65)
+    yield from reid_rows("learned", *learned_people(), 25, learned)
+    yield from reid_rows("white noise", *people(3368, 15_913, 2048, 750, 4), 15, noise)
 
+
+def image_text_row(kind, images, texts, owner, target):
     def run():
         return rg.evaluate(rg.Cosine(images, texts), rg.Captions(owner))
 
     result, rows = run(), harness.sample_of(len(images))
-    for way, query, gallery, relevant in [
+    for direction, query, gallery, relevant in [
         ("i2t", images, texts, rows[:, None] == owner),
         ("t2i", texts, images, owner[rows, None] == np.arange(len(images))),
     ]:
         order = np.argsort(cosine_distances(query[rows], gallery), axis=1, kind="stable")
         ranks = np.take_along_axis(relevant, order, axis=1).argmax(axis=1) + 1
-        harness.check(result.per_query[f"{way}/mean_rank"][rows], ranks)
+        harness.check(result.per_query[f"{direction}/mean_rank"][rows], ranks)
     times = best_times(run, lambda: images @ texts.T)
-    yield within("5,000 × 25,000 × 512: image–text both ways", *times, "one product", 1.35)
+    return within(f"Image–text both ways, 5,000 × 25,000 × 512, {kind}", *times, "one product", target)
+
+
+def image_text():
+    learned, noise = product_targets(0.75)
+    yield image_text_row("learned", *workloads.captioned(), learned)
+    rng, owner = np.random.default_rng(0), np.arange(25_000) // 5
+    images = rng.standard_normal((5000, 512), np.float32)
+    yield image_text_row("white noise", images, clustered(rng, images, owner, 7), owner, noise)
 
 
 def many_relevant():

@@ -131,3 +131,25 @@ def test_a_folder_gives_its_results_in_natural_order(tmp_path):
         rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]])).save(tmp_path / f"{name}.json")
     (tmp_path / "names.json").write_text('{"ours": "Ours"}')
     assert [result.name for result in load_results([tmp_path]).results] == ["run_16", "Run_32", "run_128"]
+
+
+def test_verification_and_protocols_take_patterns(cli):
+    def study(*command):
+        run = cli(*command, "-o", "results", "--json")
+        assert run.code == 0, run.err
+        return [
+            (own["name"], own["metrics"][command[-1]], own["up_to_date"])
+            for own in json.loads(run.out)["results"]
+        ]
+
+    np.save("matches.npy", [1, 1, 0, 0])
+    np.save("pairs_good.npy", [0.9, 0.8, 0.2, 0.1])
+    pairs = ["verification", "--similarities", "pairs_{method}.npy", "--matches", "matches.npy", "-m", "eer"]
+    assert study(*pairs) + study(*pairs) == [("good", 0, False), ("good", 0, True)]
+
+    Path("qrels.txt").write_text("q 0 a 1\n")
+    Path("bm25.run").write_text("q Q0 a 1 2.0 x\nq Q0 b 2 1.0 x\n")
+    trec = ["protocol", "trec", "--annotations", "qrels.txt", "--run", "{method}.run", "-m", "mrr"]
+    assert study(*trec) + study(*trec) == [("bm25", 1, False), ("bm25", 1, True)]
+    Path("qrels.txt").write_text("q 0 b 1\n")
+    assert study(*trec) == [("bm25", 0.5, False)]

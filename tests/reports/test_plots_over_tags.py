@@ -8,8 +8,10 @@ import pytest
 from matplotlib.figure import Figure
 
 import rankgauge as rg
+from rankgauge.protocols.registry import protocol
 from rankgauge.reports.plots import KINDS, panels
 from rankgauge.reports.plots.registry import KindName
+from tests.support import CONFORMANCE
 
 ONE = {"dataset": "A", "bits": 8, "direction": "i2t"}
 
@@ -76,7 +78,7 @@ def test_panels_show_their_own_results(study, results):
 @pytest.mark.parametrize("choice", [{"metric": ["mAP", "p@5"]}, {"panels": "metric"}])
 def test_a_panel_for_each_metric(choice, results):
     axes = rg.plot(results, "per_class", where=ONE, **choice).figure.axes
-    assert [ax.get_ylabel() for ax in axes] == ["mAP", "precision@5"]
+    assert [ax.get_ylabel() for ax in axes] == ["mAP", "P@5"]
 
 
 def test_built_in_tags_without_panels_get_lines(results):
@@ -150,6 +152,29 @@ def test_a_sum_over_directions(rng):
     runs = [replace(result, tags={"epoch": epoch}) for epoch in (1, 2)]
     (line,) = rg.plot(runs, "metric", x="epoch", metric="rsum").lines
     assert line.get_ydata().tolist() == [result["rsum"]] * 2
+
+
+@pytest.mark.filterwarnings("ignore::rankgauge.InputWarning")  # The data set is smaller than the real one.
+def test_a_protocols_splits_and_directions():
+    folder = CONFORMANCE / "protocols" / "eccv-caption"
+    with np.load(folder / "features.npz") as saved:
+        names = {"query_names": saved["image_ids"], "gallery_names": saved["caption_ids"]}
+        scores = rg.Dot(saved["images"], saved["texts"])
+    result = rg.evaluate(scores, protocol("eccv-caption", folder / "data", **names), curves="cmc", name="a")
+    axes = rg.plot(result, "cmc", panels=["split", "direction"]).figure.axes
+    assert (len(axes), axes[3].get_title()) == (8, "(d) 1k\nText → Image")
+    np.testing.assert_array_equal(axes[3].lines[0].get_ydata(), result.curves["1k/t2i/cmc"]["hit"])
+    lines = rg.plot(result, "cmc", where={"split": ["5k", "cxc"]}, direction="i2t").lines
+    assert [line.get_label() for line in lines] == ["a, 5k", "a, cxc"]
+
+
+def test_a_legend_leaves_the_axes_rather_than_hide_a_line(hashed):
+    """Five level lines leave no room between them."""
+    result = hashed()
+    runs = [replace(result, name=f"m{n}", bits=b, metrics={"map": n / 5}) for n in range(5) for b in (8, 16)]
+    ax = rg.plot(runs, "bits")
+    ax.figure.draw_without_rendering()
+    assert ax.get_legend().get_window_extent().y0 >= ax.bbox.y1
 
 
 def test_the_users_own_axes(results):

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.measure import Measure, listed, scoped, within
+from rankgauge.metrics.measure import Measure, listed, scoped, split_scope, within
 from rankgauge.reports import figures
 from rankgauge.reports.plots import lines
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.selection import Entry, entry_of, tag_names, tags_of
+from rankgauge.reports.tables.style import paper_title
 
 _X_LABELS = {"bits": "Code length (bits)"}
 _MOST_TICKS = 7
@@ -23,10 +24,19 @@ def metric_key(entry: Entry) -> str:
     return scoped(entry.scope, entry.tags["metric"])
 
 
+def of_identities(entry: Entry) -> bool:
+    return any(split_scope(key)[1] == "identity" for key in entry.result.query_groups)
+
+
+def metric_title(entry: Entry) -> str:
+    """As the paper's table heads its column."""
+    return paper_title(Measure.of_key(str(entry.tags["metric"])), of_identities(entry))
+
+
 def metric_units(entry: Entry, options: Options) -> tuple[str, int]:
     """The label of the y axis, and the factor for its values."""
-    measure = Measure.of_key(str(entry.tags["metric"]))
-    return options.in_units(measure.title) if measure.scale == 100 else (measure.title, 1)
+    title = metric_title(entry)
+    return options.in_units(title) if Measure.of_key(metric_key(entry)).scale == 100 else (title, 1)
 
 
 def fit_metric(ax: Axes, entry: Entry, factor: int) -> None:

@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.measure import Measure, listed, within
+from rankgauge.metrics.measure import listed, within
 from rankgauge.reports import selection
 from rankgauge.reports.figures import Style
 from rankgauge.reports.methods import Methods
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots.kind import Kind, Options, Series
+from rankgauge.reports.plots.metrics import metric_title, of_identities
 from rankgauge.reports.selection import Entry
+from rankgauge.reports.tables.style import paper_direction
 from rankgauge.result.tags import Tag
 
 Tags = dict[str, Tag | None]
@@ -20,7 +22,6 @@ DefaultPanels = Literal["none", "built-in", "all"]
 
 # Where these vary within a panel, each value gets its own series.
 _BUILT_IN = ("bits", "split", "direction")
-_DIRECTIONS = {"i2t": "Image → Text", "t2i": "Text → Image"}
 
 
 class Panel(NamedTuple):
@@ -28,15 +29,16 @@ class Panel(NamedTuple):
     series: list[Series]
 
 
-def tag_title(tag: str, value: Tag | None) -> str:
+def tag_title(tag: str, entry: Entry) -> str:
+    value = entry.tags.get(tag)
     if value is None:
-        return "real-valued" if tag == "bits" else f"no {tag}"
+        return {"bits": "real-valued", "split": "main"}.get(tag, f"no {tag}")
     if tag == "bits":
         return f"{value} bits"
     if tag == "direction":
-        return _DIRECTIONS.get(str(value), str(value))
+        return paper_direction(str(value), of_identities(entry))
     if tag == "metric":
-        return Measure.of_key(str(value)).title
+        return metric_title(entry)
     return value if isinstance(value, str) else f"{tag} {value}"
 
 
@@ -45,7 +47,10 @@ def _grouped(entries: list[Entry], tags: Sequence[str]) -> Iterator[tuple[Tags, 
     if not tags:
         yield {}, entries
         return
-    for value in selection.values_of(entries, tags[0]):
+    distinct = selection.values_of(entries, tags[0])
+    if tags[0] == "split":  # A protocol's main split has no name, and comes first.
+        distinct.sort(key=lambda value: value is not None)
+    for value in distinct:
         having = [entry for entry in entries if entry.tags.get(tags[0]) == value]
         for values, own in _grouped(having, tags[1:]):
             yield {tags[0]: value, **values}, own

@@ -7,6 +7,11 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from rankgauge.corrections.dual_softmax import DualSoftmax
+from rankgauge.corrections.nnn import NNN
+from rankgauge.corrections.qb_norm import QBNorm
+from rankgauge.corrections.query_expansion import QueryExpansion
+from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.metrics.pooled import Pooled, Reading
 from rankgauge.metrics.registry import METRICS
 from rankgauge.placement.scan import Backend
@@ -226,8 +231,9 @@ def test_ranking_and_thresholds_share_one_product(rng, tiles):
     assert tiles == [slice(0, 20)]
 
 
-def test_codes_with_labels_need_no_tile(tiles):
-    problem = Problem("hamming", labels=True)
+@pytest.mark.parametrize("labels", [False, True])
+def test_codes_need_no_tile(labels, tiles):
+    problem = Problem("hamming", labels=labels)
     problem.check(problem.evaluate())
     assert not tiles
 
@@ -303,6 +309,8 @@ def test_warnings(rng):
     [
         (rg.RankedLists([[0, 1]]), rg.Pairs([[0]]), "eer", "ranked lists"),
         (rg.RankedLists([[0, 1]]), rg.Pairs([[0]]), "dir@fpir=0.1", "ranked lists"),
+        (QBNorm(rg.Cosine(np.eye(2), np.eye(2))), rg.Pairs([[0], [1]]), "eer", "one scale"),
+        (DualSoftmax(rg.Cosine(np.eye(2), np.eye(2))), rg.Pairs([[0], [1]]), "dir@fpir=1", "one scale"),
         (rg.Distances([[1, 2]]), rg.Pairs([[0, 1]]), "eer", "Every pair matches"),
         (rg.Hamming([[1, 0]], [[1, 0], [0, 1]]), rg.Labels([1], [1, 1]), "roc_auc", "Every pair matches"),
         (rg.Distances([[1, 2]]), rg.Labels([1], [2, 3]), "eer", "No query has a relevant item"),
@@ -316,20 +324,24 @@ def test_refusals(scores, truth, metric, message):
         rg.evaluate(scores, truth, metric)
 
 
-def test_a_match_that_the_gallery_lacks_is_never_accepted():
+@pytest.mark.parametrize(
+    "scores", [rg.Distances([[1, 2, 3]]), rg.Hamming([[1, 1]], [[1, 1], [1, 0], [0, 0]])]
+)
+def test_a_match_that_the_gallery_lacks_is_never_accepted(scores):
     class OneMissing(rg.Pairs):
         def judge_all(self, rows):
             return super().judge_all(rows)._replace(unfindable=1)
 
-    scores, truth = rg.Distances([[1, 2, 3]]), OneMissing([[0]])
+    truth = OneMissing([[0]])
     result = rg.evaluate(scores, truth, ["tar@far=1", "eer", "roc_auc", "micro_ap"])
     assert set(result.metrics.values()) == {0.5}
     assert rg.confusion(scores, truth, result.thresholds["tar@far=1"])["recall"] == 0.5
 
 
-def test_reranked_scores():
-    problem = Problem("euclidean", labels=True)
-    problem.scores = rg.KReciprocal(problem.scores, k1=5, k2=2)
+@pytest.mark.parametrize("correction", [KReciprocal, NNN, QueryExpansion])
+def test_corrected_scores(correction):
+    problem = Problem("cosine", labels=True)
+    problem.scores, problem.sign = correction(problem.scores), 1 if correction is KReciprocal else -1
     indices, values = rg.top_k(problem.scores, GALLERY)
-    problem.distances = problem.squares = np.take_along_axis(values, np.argsort(indices, axis=1), axis=1)
+    problem.distances = problem.sign * np.take_along_axis(values, np.argsort(indices, axis=1), axis=1)
     problem.check(problem.evaluate())

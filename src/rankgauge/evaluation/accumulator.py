@@ -179,9 +179,9 @@ class Accumulator:
             _per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
             _confusion=self.confusion(),
             _correction={
-                scope: own
+                scope: correction
                 for scope, cases in setup.scopes.items()
-                if (own := cases[0].source.scores.correction)
+                if (correction := cases[0].source.scores.correction)
             },
         )
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -18,6 +19,7 @@ from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.truth.base import Extent, Split
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.pairs import Pairs
 
@@ -73,9 +75,12 @@ class ListedMatches(Pairs):
     def __init__(self, is_match: Array) -> None:
         super().__init__(np.flatnonzero(is_match)[None])
         self.gallery, self.matches = len(is_match), int(is_match.sum())
-        others = self.gallery - self.matches
+
+    def splits(self, extent: Extent) -> list[Split]:
+        others = (self.gallery or 0) - self.matches
         fars = [far for far in _USUAL_FARS if allowed(Decimal(far), others) >= ENOUGH_FALSE_ACCEPTS]
-        self.default_metrics = ("eer", "roc_auc", *(f"tar@far={far}" for far in fars))
+        metrics = ("eer", "roc_auc", *(f"tar@far={far}" for far in fars))
+        return [replace(split, metrics=metrics) for split in super().splits(extent)]
 
     def describe(self) -> list[str]:
         return [f"{self.gallery} listed pairs, of which {self.matches} match"]

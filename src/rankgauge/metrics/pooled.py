@@ -67,10 +67,8 @@ def summary_of(readings: list[Reading], parts: list[Part]) -> Summary:
 
 
 def every_radius(setting: Setting) -> tuple[int, ...]:
-    """For hash codes with labels, whose histogram holds every count without a tile. Otherwise empty."""
-    if setting.bits and setting.relevance.labels is not None:
-        return tuple(range(setting.bits + 1))
-    return ()
+    """For hash codes, whose histogram holds every count without a tile. Otherwise empty."""
+    return tuple(range(setting.bits + 1)) if setting.bits else ()
 
 
 def radius_counts(context: Context) -> list[Array]:
@@ -101,7 +99,9 @@ class OfPairs(OnOneScale):
     def of_block(self, context: Context) -> Array | None:
         if not every_radius(context.setting):
             return None
-        return np.array([counts.sum(axis=0, dtype=np.int64) for counts in radius_counts(context)])
+        totals = context.placement.length, context.total
+        tables = map(np.column_stack, zip(radius_counts(context), totals, strict=True))
+        return np.array([table.sum(axis=0, dtype=np.int64) for table in tables])
 
     def of_bands(self, part: Part, parameter: Any) -> list[Any]:
         """What `of_band` gave for each band of this trial and fold."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.placement.pooled_kernels import step_table
+from rankgauge.placement.pooled_kernels import merge_tallies, step_table
 
 # A key costs about 60 bytes, and 16 more for each thread.
 KEYS_PER_BAND = 1 << 22
@@ -24,30 +24,13 @@ class Tally(NamedTuple):
     keys: Array
     matches: Array
 
-    def first(self, count: int) -> "Tally":
-        return Tally(self.keys[:count], self.matches[:count])
-
-
-def _merged(tallies: list[Tally]) -> Tally:
-    keys, matches = (np.concatenate(column) for column in zip(*tallies, strict=True))
-    order = np.argsort(keys, kind="stable")  # which merges runs that are sorted already
-    keys, is_new = keys[order], np.ones(len(keys), bool)
-    is_new[1:] = keys[1:] != keys[:-1]
-    return Tally(keys[is_new], np.add.reduceat(matches[order], np.flatnonzero(is_new)))
-
 
 def closest(tallies: Iterable[Tally]) -> tuple[Tally, bool]:
     """The closest keys of all these, as many as a band holds; and whether any were left out."""
-    held, ceiling, left_out = list[Tally](), np.inf, False
+    keys, matches = np.zeros(0), np.zeros(0, np.int64)
     for tally in tallies:
-        held.append(tally.first(int(np.searchsorted(tally.keys, ceiling, side="right"))))
-        if sum(len(each.keys) for each in held) > 1.5 * KEYS_PER_BAND:
-            held = [_merged(held)]
-            if len(held[0].keys) > KEYS_PER_BAND:
-                held = [held[0].first(KEYS_PER_BAND)]
-                ceiling, left_out = held[0].keys[-1], True
-    whole = _merged(held)
-    return whole.first(KEYS_PER_BAND), left_out or len(whole.keys) > KEYS_PER_BAND
+        keys, matches = merge_tallies(keys, matches, *tally, KEYS_PER_BAND + 1)
+    return Tally(keys[:KEYS_PER_BAND], matches[:KEYS_PER_BAND]), len(keys) > KEYS_PER_BAND
 
 
 def _least_alike(keys: Array, to_values: Callable[[Array], Array]) -> Array:

@@ -51,10 +51,10 @@ class PairCounts(NamedTuple):
 
     @classmethod
     def of_radii(cls, retrieved: Array, relevant: Array) -> "PairCounts":
-        """From the pairs within each Hamming radius, up to the code length, and the matches among them."""
+        """From the pairs within each Hamming radius, and the matches among them. Last come the totals."""
         others = retrieved - relevant
         matches, tied = np.diff(relevant, prepend=0), np.diff(others, prepend=0)
-        radii = np.flatnonzero(matches)
+        radii = np.flatnonzero(matches[:-1])
         return cls(
             radii.astype(np.float64),
             matches[radii],
@@ -109,7 +109,8 @@ class PooledCounts(Reducer):
     def state(self) -> tuple[Array, Array]:
         """The slots that hold anything, and their counts. One block leaves most of a large band empty."""
         slots = np.flatnonzero(self.counts != 0)
-        return slots, self.counts[slots]
+        counts = self.counts[slots]
+        return slots.astype(np.int32), counts.astype(np.min_scalar_type(-1 - int(counts.max(initial=0))))
 
     def merge(self, state: tuple[Array, Array]) -> None:
         slots, counts = state

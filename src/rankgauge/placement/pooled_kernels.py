@@ -1,4 +1,4 @@
-"""Kernels that count all the keys of a tile against one band."""
+"""Kernels that build a band, and count all the keys of a tile against it."""
 
 import numpy as np
 
@@ -24,6 +24,22 @@ def step_table(keys: Array, origin: float, scale: float, steps: int) -> Array:
     for step in range(steps + 1):
         table[step + 1] += table[step]
     return table
+
+
+@kernel
+def merge_tallies(
+    keys: Array, counts: Array, more_keys: Array, more_counts: Array, most: int
+) -> tuple[Array, Array]:
+    """The first `most` distinct keys of two rising lists, with their counts added."""
+    size = min(len(keys) + len(more_keys), most)
+    merged, totals, i, j, made = np.empty(size), np.empty(size, np.int64), 0, 0, 0
+    while made < size and (i < len(keys) or j < len(more_keys)):
+        ours = j == len(more_keys) or (i < len(keys) and keys[i] <= more_keys[j])
+        theirs = i == len(keys) or (j < len(more_keys) and more_keys[j] <= keys[i])
+        merged[made] = keys[i] if ours else more_keys[j]
+        totals[made] = (counts[i] if ours else 0) + (more_counts[j] if theirs else 0)
+        i, j, made = i + ours, j + theirs, made + 1
+    return merged[:made], totals[:made]
 
 
 @kernel

@@ -39,6 +39,13 @@ def test_values_and_index_pairs_agree_with_a_sort(trials):
         assert (list(result.curves), result.warnings) == (["roc", "pr_pairs"], [])
 
 
+def test_features_that_changed_after_they_were_wrapped():
+    features = np.array([[1, 0], [1, 1], [1, 2]], np.float32)
+    scores = rg.Cosine(features)
+    features[2] *= 100
+    assert rg.verification(scores, [1, 0], pairs=[[0, 1], [0, 2]])["roc_auc"] == 1
+
+
 def test_hash_codes(trials):
     features, pairs, matches, _ = trials
     distances = np.sum((features[pairs[:, 0]] > 0) != (features[pairs[:, 1]] > 0), axis=1)

@@ -136,7 +136,11 @@ def as_one_query(
         )
     if scores.offers.lists is not None:
         raise InputError("Verification needs a score for each pair, which ranked lists do not hold.")
-    rows, columns = _value_per_pair(scores) if pairs is None else _index_pairs(scores, pairs, pairs_name)
+    if pairs is None:
+        rows, columns = _value_per_pair(scores)
+    else:
+        scores = scores.refreshed()
+        rows, columns = _index_pairs(scores, pairs, pairs_name)
     is_match = _is_match(matches, matches_name)
     if len(is_match) != len(rows):
         raise InputError(f"{matches_name} has {len(is_match)} values, but there are {len(rows)} pairs.")

@@ -77,7 +77,7 @@ class Reweighted(Corrected):
         best, excess = (part[columns] for part in self._sums)
         _turn_tile(keys, np.log(sizes, out=sizes), best, excess, self._beta, self._middle)
         keys[rows, items] = self.keys(rows, items + columns.start)
-        # A key is under 3 · middle. It is stored once, its logarithm is good to 4 ulp, and the rest is float64.
+        # A key is under 3 · middle and is stored once. Logarithms are good to 4 ulp; the rest is float64.
         eps = float(np.finfo(keys.dtype).eps)
         rounding = (2 * eps + 32 * float(np.finfo(np.float64).eps)) * self._middle
         bound = (self._beta * row_bound + of_logs) * (1 + 8 * eps) + rounding

@@ -71,8 +71,13 @@ class Nearest(Reducer):
     def add(self, tile: ScanTile) -> int:
         tile = tile.negated() if self._farthest else tile
         with tile.hiding(self._hidden):
-            _tighten(tile.least(self._k), tile.row_bound, self._heaps)
-            rows, columns, keys = tile.within(self._heaps[:, 0] + tile.row_bound)
+            earlier, least = self._heaps[:, 0].copy(), tile.least(self._k)
+            _tighten(least, tile.row_bound, self._heaps)
+            limits = self._heaps[:, 0] + tile.row_bound
+            # An exact key that equals the k-th of earlier tiles loses by its index. Hash codes have many.
+            beaten = (tile.row_bound == 0) & (limits == earlier) & np.isfinite(limits)
+            limits[beaten] = np.nextafter(limits[beaten].astype(least.dtype), least.dtype.type(-np.inf))
+            rows, columns, keys = tile.within(limits)
         # Twice the bound leaves room for the rounding of this subtraction.
         self._candidates.append((rows, columns + tile.first_column, keys - 2 * tile.row_bound[rows]))
         self._exact = tile.exact

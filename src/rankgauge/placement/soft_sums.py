@@ -32,7 +32,7 @@ _OF_EXPONENTS, _OF_A_MERGE = 4096, 16
 
 
 class SoftSums(NamedTuple):
-    """For each row, log Σ exp(-β key) is `excess - β · best`. The parts stay apart, as `excess` can be tiny."""
+    """For each row, log Σ exp(-β key) is `excess - β · best`. Adding them would lose a tiny excess."""
 
     best: Array
     excess: Array

@@ -37,13 +37,17 @@ def _only(copies: list[Array]) -> Array:
     return np.array([own[0] if len(own) == 1 else -1 for own in copies])
 
 
+def codes_tell_items_apart(codes: Codes) -> bool:
+    """Short codes coincide by chance, and learned ones by design."""
+    size = codes.gallery.shape[1]
+    sample = codes.gallery[:, evenly_spaced(size, 256)].T
+    return bool(codes.bits >= np.log2(size) + 8 and distinct_rows(sample) >= 0.9 * len(sample))
+
+
 def _among_codes(codes: Codes, rows: Array) -> Array | None:
-    # Short codes coincide by chance, and learned ones by design.
-    gallery = codes.gallery
-    sample = gallery[:, evenly_spaced(gallery.shape[1], 256)].T
-    if codes.bits < np.log2(gallery.shape[1]) + 8 or distinct_rows(sample) < 0.9 * len(sample):
+    if not codes_tell_items_apart(codes):
         return None
-    copies = []
+    gallery, copies = codes.gallery, []
     for code in codes.query[:, rows].T:
         alike = np.flatnonzero((gallery[0] == code[0]) & (gallery[1] == code[1]))
         copies.append(alike[np.all(code == gallery[:, alike].T, axis=1)])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankgauge.arrays import as_array
-from rankgauge.evaluation import copies
+from rankgauge.evaluation import copies, near_copies
 from rankgauge.evaluation.setup import Case, Setup
 from rankgauge.indexing import evenly_spaced
 from rankgauge.scores.base import Scores
@@ -50,6 +50,14 @@ def _queries_in_gallery(case: Case, scores: Scores) -> Iterator[str]:
         yield (
             "Most queries are also in the gallery and are not ignored, so each finds itself first. "
             "Use the one-set form, give cameras, or remove them from the gallery."
+        )
+
+
+def _near_copies(case: Case, scores: Scores) -> Iterator[str]:
+    if share := near_copies.share_if_many(scores, case.split.relevance, case.split.asked):
+        yield (
+            f"About {share:.0%} of the queries have a near-copy in the gallery that is not ignored, which "
+            "can inflate the result. rg.audit (--audit) lists them, and gives the numbers without them."
         )
 
 
@@ -126,7 +134,7 @@ def about_input(setup: Setup) -> Iterator[str]:
             whole = source.scores.uncorrected
             yield from _repeated_images(whole.transposed() if source.transposed else whole)
         elif split.relevance.one_set:
-            yield from _not_one_set(case, scores)
+            yield from list(_not_one_set(case, scores)) or _near_copies(case, scores)
         elif not split.captioned:
-            yield from _queries_in_gallery(case, scores)
+            yield from list(_queries_in_gallery(case, scores)) or _near_copies(case, scores)
         yield from _junk_in_correction(case)

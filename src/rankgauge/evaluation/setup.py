@@ -95,6 +95,10 @@ class Case:
     def fitting_pairs(self) -> int:
         return self.scores.fitting_pairs() if self.source.scores.depends_on_split else 0
 
+    def in_queries(self, queries: Array) -> Array:
+        """The split's own query indices as those of the scores."""
+        return queries if self.split.queries is None else self.split.queries[queries]
+
     def in_gallery(self, items: Array) -> Array:
         """The split's own gallery indices as those of the scores. -1 stays."""
         return items if self.split.gallery is None else np.where(items < 0, -1, self.split.gallery[items])

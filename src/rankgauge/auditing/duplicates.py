@@ -1,0 +1,77 @@
+"""Near-copies of the queries among the gallery items that they do not ignore."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.evaluation import copies, near_copies
+from rankgauge.evaluation.setup import Case, Source
+from rankgauge.evaluation.top_k import nearest_in
+from rankgauge.placement.runner import Runner
+
+# One fewer copies than this can be told from the neighbours behind them.
+NEIGHBOURS = 8
+
+
+class UncheckableError(Exception):
+    """A check cannot be made on this input. The text completes "since …"."""
+
+
+def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
+    """Each asked query's nearest items and their distances, and the usual distance of unrelated items."""
+    scores = near_copies.by_likeness(case.source.scores.uncorrected)
+    plain = replace(case, source=Source(scores, case.source.transposed))
+    embeddings, codes, matrix, _ = plain.scores.offers
+    if case.lists is not None:
+        raise UncheckableError("ranked lists hold no distances")
+    if codes is not None and not copies.codes_tell_items_apart(codes):
+        raise UncheckableError(
+            f"{codes.bits}-bit codes are so short or so alike that different items share one"
+        )
+    if embeddings is not None and embeddings.query.width < near_copies.LEAST_WIDTH:
+        raise UncheckableError(
+            f"in {embeddings.query.width} dimension(s) different items lie close by chance"
+        )
+    items, values = nearest_in(plain, min(NEIGHBOURS, case.ranks), case.split.asked, runner)
+    keys, usual = scores.to_keys(values), near_copies.usual_key(plain.scores)
+    if embeddings is not None:
+        return items, near_copies.distances(embeddings, keys), float(near_copies.distances(embeddings, usual))
+    if matrix is None:  # Distances are whole bits, so 0 only means less than one.
+        return items, keys + 1, float(usual + 1)
+    least, finite = (0 if matrix.sign > 0 else -1), keys[np.isfinite(keys)]
+    if np.any(finite < least - 1e-3) or np.all(finite == np.round(finite)):
+        raise UncheckableError(
+            "the matrix holds neither real-valued distances from 0 nor similarities up to 1"
+        )
+    # A matrix may hold squared or cosine distances. Taking the root errs towards finding too few.
+    return items, np.sqrt(np.maximum(keys - least, 0)), float(np.sqrt(max(usual - least, 0)))
+
+
+def _in_case(case: Case, runner: Runner) -> tuple[Array, Array, Array]:
+    """Queries, gallery items and ratios, with indices as in the scores."""
+    items, distances, usual = _distances(case, runner)
+    distances = np.where(np.isfinite(distances), distances, np.nan)
+    matched = (case.split.relevance.most_relevant()[case.split.asked] > 0) & ~np.isnan(distances[:, 0])
+    usual_nearest = np.median(distances[matched, 0]) if matched.any() else 0
+    limit = max(
+        near_copies.OF_UNRELATED * usual if np.isfinite(usual) else 0, near_copies.GAP * usual_nearest
+    )
+    near, behind = distances[:, :-1], distances[:, 1:]
+    before_gap = (near <= limit) & (near <= near_copies.GAP * behind) & (behind > 0)
+    counts = np.max(before_gap * np.arange(1, distances.shape[1]), axis=1, initial=0)
+    rows, places = np.nonzero(np.arange(distances.shape[1]) < counts[:, None])
+    ratios = distances[rows, places] / distances[rows, counts[rows]]
+    return case.in_queries(case.split.asked[rows]), case.in_gallery(items[rows, places]), ratios
+
+
+def find_duplicates(cases: list[Case], runner: Runner) -> list[dict[str, Any]]:
+    ratios: dict[tuple[int, int], float] = {}
+    for case in cases:
+        for query, item, ratio in zip(*(part.tolist() for part in _in_case(case, runner)), strict=True):
+            # In one set each of two copies finds the other. The later one counts as the copy.
+            pair = (item, query) if case.split.relevance.one_set and item < query else (query, item)
+            ratios[pair] = min(ratio, ratios.get(pair, ratio))
+    pairs = sorted(ratios, key=lambda pair: (ratios[pair], pair))
+    return [{"query": query, "gallery": item, "ratio": ratios[query, item]} for query, item in pairs]

@@ -1,0 +1,84 @@
+"""Each item's nearest neighbours in the pool of a split's queries and then its gallery items."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.evaluation.near_copies import by_likeness
+from rankgauge.placement.blocks import scan_costs
+from rankgauge.placement.nearest import Nearest
+from rankgauge.placement.runner import Runner
+from rankgauge.placement.scan import Block
+from rankgauge.ragged import Ragged
+from rankgauge.scores.base import Scores
+from rankgauge.scores.hamming import Hamming
+
+NEIGHBOURS = 30
+
+
+class Neighbours(NamedTuple):
+    items: Array  # pool × NEIGHBOURS, nearest first; -1 pads
+    across: bool  # whether only the other side could be searched
+
+
+class _Search(NamedTuple):
+    scores: Scores
+    rows: Array  # where its queries stand in the pool
+    columns: Array
+
+
+def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
+    embeddings, codes, _, lists = scores.offers
+    if embeddings is not None:  # Side by side, since pooling the rows would copy them.
+        rows = list(zip((embeddings.query, embeddings.gallery), sides, strict=False))
+        for (query, of_query), (gallery, of_gallery) in product(rows, rows):
+            yield _Search(embeddings.between(query, gallery), of_query, of_gallery)
+    elif codes is not None:
+        packed = np.concatenate([planes.T for planes in codes[: len(sides)]])
+        # Many codes tie and ties go by index, which would favour the first classes of a sorted gallery.
+        order = np.random.default_rng(0).permutation(len(packed))
+        shuffled = Hamming(packed, packed[order], packed_bits=8 * packed.shape[1])
+        yield _Search(shuffled, np.arange(len(packed)), order)
+    else:
+        yield _Search(scores, sides[0], sides[-1])
+        if len(sides) > 1 and lists is None:
+            yield _Search(scores.transposed(), sides[1], sides[0])
+
+
+def _of_block(junk: Array, block: Block) -> tuple[Array, Array]:
+    count = len(block.rows)
+    hidden = Ragged(np.zeros(count, np.int64), np.full(count, len(junk)), junk)
+    nearest = Nearest(count, NEIGHBOURS + 1, (hidden,))  # One more, which may be the item itself.
+    block.scan([nearest])
+    return nearest.result()
+
+
+def _search(search: _Search, is_junk: Array, runner: Runner) -> tuple[Array, Array]:
+    scores, count = search.scores, len(search.rows)
+    if (lists := scores.offers.lists) is not None:
+        return lists, np.broadcast_to(np.arange(lists.shape[1], dtype=float), lists.shape)
+    job = partial(_of_block, np.flatnonzero(is_junk[search.columns]).astype(np.int32))
+    found = runner.on(scores).map(job, np.arange(count), scan_costs(scores, np.full(count, 4 * NEIGHBOURS)))
+    indices, keys = map(np.concatenate, zip(*found, strict=True))
+    return indices, keys
+
+
+def find_neighbours(scores: Scores, sides: list[Array], is_junk: Array, runner: Runner) -> Neighbours:
+    """`sides` are the pool's indices of the queries, and of the gallery unless they are one set."""
+    items, keys = np.full((len(is_junk), NEIGHBOURS), -1), np.full((len(is_junk), NEIGHBOURS), np.inf)
+    for search in _searches(by_likeness(scores), sides):
+        indices, own_keys = _search(search, is_junk, runner)
+        rows, found = search.rows, search.columns[np.maximum(indices, 0)]
+        counts = (indices >= 0) & (found != rows[:, None]) & ~is_junk[found] & (own_keys < np.inf)
+        both_items = np.hstack([items[rows], np.where(counts, found, -1)])
+        both_keys = np.hstack([keys[rows], np.where(counts, own_keys, np.inf)])
+        order = np.argsort(both_keys, axis=1, kind="stable")[:, :NEIGHBOURS]
+        items[rows], keys[rows] = (
+            np.take_along_axis(both, order, axis=1) for both in (both_items, both_keys)
+        )
+    offers = scores.offers
+    return Neighbours(items, len(sides) > 1 and offers.embeddings is None and offers.codes is None)

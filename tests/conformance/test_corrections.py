@@ -1,12 +1,13 @@
 """What the corrections' own repositories return."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 import rankgauge as rg
-from tests.support import CONFORMANCE
+from tests.support import CONFORMANCE, ROOT
 
 FOLDER = CONFORMANCE / "scores"
 NAMES = ("NNN", "QBNorm", "DualSoftmax", "QueryExpansion")
@@ -23,3 +24,17 @@ def test_case(case):
 
 def test_each_correction_has_cases():
     assert {case["scores"].split("(")[0] for case in CASES} == set(NAMES)
+
+
+def test_the_documented_table_of_clip_features(data):
+    images, texts = np.load(data / "clip_coco500" / "features_clip.npy")
+    page = (ROOT / "docs" / "corrections.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\w+)`( with the bank)? \| (?:yes|no) \| (.*) \|$", page, re.M)
+    assert len(rows) == 6
+    for name, banked, cells in rows:
+        scores = {}
+        for direction, (query, gallery) in {"i2t": (images, texts), "t2i": (texts, images)}.items():
+            bank = {"bank": query[250:]} if banked else {}
+            scores[direction] = getattr(rg, name)(rg.Cosine(query[:250], gallery[:250]), **bank)
+        result = rg.evaluate(scores, rg.Captions(), ["hit@1", "hit@5"])
+        assert " | ".join(f"{100 * value:.1f}" for value in result.metrics.values()) == cells

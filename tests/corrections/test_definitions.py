@@ -18,7 +18,7 @@ BETAS = st.sampled_from([0.01, 1, 20, 100, 1000])
 
 @st.composite
 def inputs(draw):
-    """Scores, a bank, and the three arrays whose products are the similarities. Half of these are negative."""
+    """Scores, a bank, and the three arrays whose products are the similarities, half of them negative."""
     rng, width = np.random.default_rng(draw(st.integers(0, 9999))), draw(st.sampled_from([2, 5, 33]))
     dtype, kind = draw(st.sampled_from([np.float32, float])), draw(st.sampled_from([rg.Cosine, rg.Dot]))
     sides = [

@@ -14,6 +14,7 @@ from rankgauge.reports.selection import Sources, TagNames, Where, gather, narrow
 from rankgauge.reports.tables.cells import Cells
 from rankgauge.reports.tables.layout import KEY_TAGS, arrange, spans_lengths
 from rankgauge.reports.tables.numbers import (
+    AREAS,
     Number,
     asked_keys,
     chosen_values,
@@ -50,10 +51,14 @@ def _keys(methods: Methods, numbers: list[Number], request: Request, placed: lis
     else:  # Without tags, nothing says that the results are of different experiments.
         check_conventions(methods)
         keys = common_metrics(methods, metrics)
-    if metrics is not None or "metric" in placed:
+    if metrics is not None:
         return keys
     if "metric" in (request.where or {}):
         return list(dict.fromkeys(number.key for number in numbers))
+    if request.style.paper:
+        keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
+    if "metric" in placed:
+        return keys
     if request.columns or ("bits" not in placed and spans_lengths(numbers)):
         return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
     return keys

@@ -108,7 +108,13 @@ def _correction_of_version_1(measure: str) -> dict[str, Any]:
     if not found:
         return {}
     parameters = {"k1": int(found[1]), "k2": int(found[2]), "blend": float(found[3])}
-    return {"method": "k-reciprocal", "parameters": parameters, "uses_test_queries": True}
+    return {
+        "method": "k-reciprocal",
+        "parameters": parameters,
+        "bank_size": None,
+        "uses_test_queries": True,
+        "mixes_gallery_items": True,
+    }
 
 
 def _scope(stored: dict[str, Any]) -> Scope:

@@ -59,10 +59,12 @@ def _latex_row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _latex_headings(grid: Grid) -> list[str]:
+def _latex_headings(grid: Grid, small: bool) -> list[str]:
     headings, lines = grid.headings(), []
     for corner, line in zip(_corners(grid, len(headings)), headings, strict=True):
-        texts = [text if span == 1 else rf"\multicolumn{{{span}}}{{c}}{{{text}}}" for text, span in line]
+        size = r"{{\scriptsize {}}}" if small and line is headings[-1] else "{}"
+        sized = [(size.format(text), span) for text, span in line]
+        texts = [text if span == 1 else rf"\multicolumn{{{span}}}{{c}}{{{text}}}" for text, span in sized]
         lines.append(_latex_row([*corner, *texts]))
         if line is not headings[-1]:
             ends = list(accumulate((span for _, span in line), initial=len(corner)))[1:]
@@ -78,11 +80,12 @@ def _width(latex: str) -> float:
     return _DIGIT_WIDTH * sum(1.5 if char.isupper() else 0.6 if char in " .ilt" else 1 for char in text)
 
 
-def _padding(grid: Grid) -> float:
+def _padding(grid: Grid, heading_scale: float) -> float:
     """The most space beside each cell that still lets the table fit across a page."""
-    head = [*grid.corner, *_spread_out(grid.headings()[-1], True)]
-    columns = zip(head, *([*row.labels, *row.cells] for row in grid.rows()), strict=True)
-    spare = 0.98 * _PAGE_WIDTH - sum(max(map(_width, column)) for column in columns)
+    last = _spread_out(grid.headings()[-1], True)
+    head = [*map(_width, grid.corner), *(heading_scale * _width(text) for text in last)]
+    body = ([*map(_width, [*row.labels, *row.cells])] for row in grid.rows())
+    spare = 0.98 * _PAGE_WIDTH - sum(map(max, zip(head, *body, strict=True)))
     return max(_LEAST_PADDING, spare / (2 * len(head)))
 
 
@@ -93,16 +96,18 @@ def latex(grid: Grid, legend: str) -> str:
             body.append(r"\midrule")
         body.append(_latex_row([*row.labels, *row.cells]))
     alignment = "l" * len(grid.corner) + ("c" if paper else "r") * len(grid.layout.columns)
+    # In a tight table the last headings are often wider than their numbers, so they are set smaller.
+    small = paper and _padding(grid, 1) < _USUAL_PADDING / 2
     lines = [
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        *_latex_headings(grid),
+        *_latex_headings(grid, small),
         r"\midrule",
         *body,
         r"\bottomrule",
         r"\end{tabular}",
     ]
-    if paper and (padding := _padding(grid)) < _USUAL_PADDING:
+    if paper and (padding := _padding(grid, 7 / 8 if small else 1)) < _USUAL_PADDING:
         lines = [
             rf"\begingroup\setlength{{\tabcolsep}}{{{padding:.1f}pt}}",
             *lines[:-1],

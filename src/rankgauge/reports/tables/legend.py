@@ -7,9 +7,7 @@ from rankgauge.reports.pairing import plural
 from rankgauge.reports.selection import REPEATS, tags_of, values_of
 from rankgauge.reports.tables.cells import Basis
 from rankgauge.reports.tables.grid import Grid
-
-# They come with their curves, unasked, in nearly every table.
-_AREAS = ("pr_radius_auc", "pr_rank_auc")
+from rankgauge.reports.tables.numbers import AREAS
 
 
 def _joined(texts: Iterable[str], word: str) -> str:
@@ -84,7 +82,7 @@ def _sentences(grid: Grid, basis: Basis) -> Iterator[str]:
         yield f"{notation.significant} differs from {baseline} at the 0.05 level {test}"
     if any(cell.within_ties for cell in cells) and not style.paper:
         yield f"{notation.within_ties} differs from {baseline} by less than the tie range."
-    if pooled := [grid.label("metric", own.name) for own in basis.without_queries if own.name not in _AREAS]:
+    if pooled := [grid.label("metric", own.name) for own in basis.without_queries if own.name not in AREAS]:
         names = _joined(pooled, "or")
         yield f"No interval or test is given for {names}: there is no value per query to resample."
     if any(cell.quoted for cell in cells):

@@ -9,6 +9,9 @@ from rankgauge.reports.selection import Where, allowed_values, entry_of, narrowe
 from rankgauge.result import Result
 from rankgauge.result.tags import Tag
 
+# They come with their curves, unasked, in nearly every saved result.
+AREAS = ("pr_radius_auc", "pr_rank_auc")
+
 
 class Number(NamedTuple):
     """One metric of one result, or a published number, which has no result."""

@@ -1,4 +1,4 @@
-"""Whether `compare` keeps its promises: a seeded simulation, and its memory."""
+"""Whether `compare` and `diff` keep their promises: seeded simulations, and the memory of `compare`."""
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,15 +8,20 @@ from benchmarks import harness
 from benchmarks.harness import Row
 
 EXPERIMENTS, RESAMPLES = 1500, 999
+SEEDED_EXPERIMENTS, SEEDED_RESAMPLES = 1000, 299
+
+
+def with_margins(margin, **options):
+    """One match against one distractor, which it beats by the margin."""
+    truth = rg.Pairs(np.zeros((len(margin), 1), int))
+    return rg.evaluate(rg.Similarities(np.c_[margin, 0 * margin]), truth, "map", **options)
 
 
 def simulated(rng, difficulty, identities=None):
     """One match against one distractor. The match wins if a standard normal margin beats -0.5."""
     margin = 0.5 + 0.8 * difficulty + 0.6 * rng.standard_normal(len(difficulty))
     if identities is None:
-        return rg.evaluate(
-            rg.Similarities(np.c_[margin, 0 * margin]), rg.Pairs(np.zeros((len(margin), 1), int)), "map"
-        )
+        return with_margins(margin)
     scores = np.full((len(margin), identities.max() + 2), -np.inf)
     scores[np.arange(len(margin)), identities], scores[:, -1] = margin, 0
     return rg.evaluate(rg.Similarities(scores), rg.Identities(identities, np.arange(scores.shape[1])), "map")
@@ -45,6 +50,58 @@ def calibration():
         )
 
 
+def seeded_experiment(rng, queries, seed_noise, method_noise, run_noise, gap=0.0):
+    """Two methods with three seeds each. The noises and the gap are in units of the margin.
+
+    A seed shifts all its queries, a method has its own luck with each query, and so has each of its runs.
+    """
+    shared, results = 0.5 + 0.6 * rng.standard_normal(queries), {}
+    for name, lead in (("a", -gap / 2), ("b", gap / 2)):
+        own = shared + lead + method_noise * rng.standard_normal(queries)
+        noises = seed_noise * rng.standard_normal((3, 1)) + run_noise * rng.standard_normal((3, queries))
+        results[name] = [with_margins(own + noise, tags={"seed": seed}) for seed, noise in enumerate(noises)]
+    return rg.compare(results, resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31))).cells["b"]["map"]
+
+
+def seeds_and_queries():
+    noises = {
+        "seeds dominate": (1000, 0.2, 0.1, 0.1),
+        "queries dominate": (300, 0.005, 0.6, 0.1),
+        "seeds and queries weigh alike": (300, 0.08, 0.6, 0.1),
+        "each run has its own luck with each query": (300, 0, 0, 0.6),
+    }
+    for case, sizes in noises.items():
+        rng = np.random.default_rng(0)
+        alarms = np.mean([seeded_experiment(rng, *sizes).p < 0.05 for _ in range(SEEDED_EXPERIMENTS)])
+        work = f"Equal methods of three seeds with p < 0.05, where {case}"
+        yield Row(work, f"{alarms:.1%}", "≤ 7%", alarms <= 0.07)
+    rng, sizes = np.random.default_rng(0), noises["seeds dominate"]
+    found = np.mean([seeded_experiment(rng, *sizes, gap=5 * sizes[1]).p < 0.05 for _ in range(300)])
+    yield Row(
+        "A gap of five seed deviations is found, where seeds dominate", f"{found:.1%}", "≥ 80%", found >= 0.8
+    )
+
+
+def gated(rng, gain, damage):
+    """A diff of 1,800 queries from six cameras. The new model gains everywhere, but loses on camera 0."""
+    cameras = np.arange(1800) % 6
+    shared = 0.5 + 0.8 * rng.standard_normal(len(cameras))
+    old, new = (
+        with_margins(shared + lead + 0.6 * rng.standard_normal(len(cameras)), groups={"camera": cameras})
+        for lead in (0, np.where(cameras == 0, -damage, gain))
+    )
+    return rg.diff(old, new, max_drop=0.5, resamples=RESAMPLES, seed=int(rng.integers(2**31)))
+
+
+def regression_gate():
+    rng = np.random.default_rng(0)
+    passed = np.mean([gated(rng, 0, 0).passed for _ in range(500)])
+    yield Row("diff --max-drop 0.5 passes equally good models", f"{passed:.1%}", "≥ 95%", passed >= 0.95)
+    diffs = [gated(rng, 0.4, 0.7) for _ in range(100)]
+    caught = np.mean([d.change > 0 and [own["value"] for own in d.failures] == [0] for d in diffs])
+    yield Row("It names a damaged camera inside an overall win", f"{caught:.1%}", "≥ 95%", caught >= 0.95)
+
+
 def ten_methods():
     rng = np.random.default_rng(0)
     results = {f"method {number}": simulated(rng, rng.standard_normal(25_000)) for number in range(10)}
@@ -56,4 +113,4 @@ def comparison_memory():
     yield harness.under(work, harness.in_new_process(ten_methods), 500)
 
 
-BENCHMARKS = [calibration, comparison_memory]
+BENCHMARKS = [calibration, seeds_and_queries, regression_gate, comparison_memory]

@@ -18,7 +18,7 @@ def _benchmark(
     warnings = count_warnings(title, {"clips": len(clips), "captions": len(texts)}, (real, 5 * real))
     if source.query_names is not None:
         # Clips vanish from the web, so copies of a data set differ in which they have.
-        rows = rows_of(clips, np.arange(len(clips)), *source.query_names)
+        rows = rows_of(clips, *source.query_names)
         absent = np.flatnonzero(rows < 0)
         if len(absent) == len(clips):
             raise missing(clips, absent, *source.query_names, source.protocol)
@@ -27,7 +27,7 @@ def _benchmark(
                 f"{len(absent)} of the {len(clips)} clips, such as {clips.names[absent[0]]!r}, are absent "
                 "from the names, and were left out with their captions.",
             )
-        clips = Items([clips.names[place] for place in np.flatnonzero(rows >= 0)], "clips")
+        clips = Items([name for name, row in zip(clips.names, rows, strict=True) if row >= 0], "clips")
     places = Places(clips.names, title)
     kept = np.flatnonzero([clip in places for clip in clip_of_text])
     return Benchmark(

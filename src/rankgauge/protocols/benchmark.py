@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,7 +77,9 @@ class Places(dict[Name, int]):
                 raise InputError(f"{origin} lists {name!r} twice, but each item is expected once.")
 
     def __missing__(self, name: Name) -> int:
-        raise InputError(f"The annotations refer to {name!r}, which is missing from {self.origin}.")
+        raise InputError(
+            f"The annotations refer to {name!r}, which is expected in {self.origin} but missing."
+        )
 
 
 class ListedItems(Pairs):
@@ -84,22 +87,24 @@ class ListedItems(Pairs):
 
     unfindable: Array | None = None  # for each query, the relevant items that the gallery lacks
 
-    def __init__(
-        self,
-        relevant: Sequence[Sequence[int]],
-        gallery: int,
-        *,
-        grades: Sequence[int] | None = None,
-        ignore: object = None,
-    ) -> None:
-        """No list repeats an item. `grades` has one for each listed item, query after query."""
+    @classmethod
+    def of_pairs(
+        cls, queries: Array, items: Array, shape: tuple[int, int], grades: Any = None, ignore: Any = None
+    ) -> "ListedItems":
+        """No pair is given twice."""
         from scipy.sparse import coo_array
 
+        values = np.ones(len(items), int) if grades is None else np.array(grades, int)
+        return cast(ListedItems, cls.from_grades(coo_array((values, (queries, items)), shape), ignore=ignore))
+
+    @classmethod
+    def of_lists(
+        cls, relevant: Sequence[Sequence[int]], gallery: int, grades: Any = None, ignore: Any = None
+    ) -> "ListedItems":
+        """`grades` has one for each listed item, query after query."""
         queries = owners(np.array([len(items) for items in relevant]))
         items = np.fromiter(chain.from_iterable(relevant), np.int64)
-        values = np.ones(len(items), int) if grades is None else np.array(grades, int)
-        table = coo_array((values, (queries, items)), shape=(len(relevant), gallery))
-        vars(self).update(vars(Pairs.from_grades(table, ignore=ignore)))
+        return cls.of_pairs(queries, items, (len(relevant), gallery), grades, ignore)
 
     def judge_all(self, rows: Array) -> Judgments:
         judgments = super().judge_all(rows)

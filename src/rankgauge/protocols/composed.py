@@ -32,12 +32,12 @@ def cirr(source: Annotations) -> Benchmark:
     outside_subset = np.ones((len(entries), len(images)), bool)
     for row, entry in zip(outside_subset, entries, strict=True):
         row[[images[name] for name in entry["img_set"]["members"] if name != entry["reference"]]] = False
-    subset = ListedItems(targets, len(images), ignore=outside_subset)
+    subset = ListedItems.of_lists(targets, len(images), ignore=outside_subset)
     return Benchmark(
         Items([entry["pairid"] for entry in entries], "queries"),
         Items(list(images), "images"),
         [
-            Split(ListedItems(targets, len(images), ignore=references)),
+            Split(ListedItems.of_lists(targets, len(images), ignore=references)),
             Split(subset, "subset", metrics=("hit@1", "hit@2", "hit@3")),
         ],
         "the hard targets of val, ignoring each query's reference image",
@@ -49,7 +49,8 @@ def cirr(source: Annotations) -> Benchmark:
 def _fashioniq(source: Annotations, union: bool) -> Benchmark:
     query_names: list[Name] = []
     image_names: list[Name] = []
-    splits, averaged, counts = [], [], {}
+    counts: dict[str, int] = {}
+    splits, averaged = [], []
     for fold, category in enumerate(_CATEGORIES):
         images = _image_split(source, f"split.{category}.val.json")
         path = source.in_folder(f"captions/cap.{category}.val.json")
@@ -58,11 +59,14 @@ def _fashioniq(source: Annotations, union: bool) -> Benchmark:
         gallery = np.arange(len(images))
         if union:
             gallery = np.union1d(targets, [images[entry["candidate"]] for entry in entries])
-        truth = ListedItems(np.searchsorted(gallery, targets)[:, None].tolist(), len(gallery))
+        truth = ListedItems.of_lists(np.searchsorted(gallery, targets)[:, None].tolist(), len(gallery))
         queries = len(query_names) + np.arange(len(entries))
         splits.append(Split(truth, category, queries=queries, gallery=len(image_names) + gallery))
         averaged.append(replace(splits[-1], name="average", fold=fold, positions=queries))
-        query_names += [f"{entry['candidate']}: {' and '.join(entry['captions'])}" for entry in entries]
+        query_names += [
+            f"{category} {number}: {entry['candidate']} {' and '.join(entry['captions'])}"
+            for number, entry in enumerate(entries)
+        ]
         image_names += images
         counts |= {f"{category} queries": len(entries), f"{category} images": len(images)}
     searched = "its references and targets" if union else "its whole split file"
@@ -88,7 +92,7 @@ def circo(source: Annotations) -> Benchmark:
     entries = source.records(source.file("annotations/val.json"), "id", "target_img_id", "gt_img_ids")
     if source.gallery_names is None:
         raise InputError("circo needs the gallery's names: the COCO id or file name of each of its rows.")
-    stems = ["".join(path_parts(name)[-1:]) for name in source.gallery_names.names]
+    stems = [path_parts(name)[-1] for name in source.gallery_names.names]
     if strange := [stem for stem in stems if not stem.isdecimal()]:
         raise InputError(f"circo expects COCO ids in {source.gallery_names.argument}, not {strange[0]!r}.")
     images = Places(sorted(set(map(int, stems))), source.gallery_names.argument)
@@ -99,8 +103,12 @@ def circo(source: Annotations) -> Benchmark:
         Items([entry["id"] for entry in entries], "queries"),
         Items(list(images), "images"),
         [
-            Split(ListedItems(relevant, len(images))),
-            Split(ListedItems(targets, len(images)), "target", metrics=tuple(f"hit@{k}" for k in cutoffs)),
+            Split(ListedItems.of_lists(relevant, len(images))),
+            Split(
+                ListedItems.of_lists(targets, len(images)),
+                "target",
+                metrics=tuple(f"hit@{k}" for k in cutoffs),
+            ),
         ],
         "the queries of val, with the reference image kept",
         tuple(f"map@{k}" for k in cutoffs),

@@ -1,13 +1,17 @@
 """COCO's test split under four truths: 5K, 1K, Crisscrossed Captions and ECCV Caption."""
 
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector, as_whole
+from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import Benchmark, ListedItems, Places, count_warnings
+from rankgauge.protocols.benchmark import Benchmark, ListedItems, count_warnings
 from rankgauge.protocols.names import Items
+from rankgauge.ragged import owners
 from rankgauge.truth.base import Extent, Split
 from rankgauge.truth.captions import Captions
 
@@ -16,26 +20,51 @@ _HITS = ("hit@1", "hit@5", "hit@10")
 _EXTENDED = {"cxc": _HITS, "eccv": ("map@r", "r_precision", "hit@1")}
 
 
-def _positives(source: Annotations, name: str) -> dict[int, list[int]]:
+class _Positives(NamedTuple):
+    """One JSON file. Each pair is a place among `queries`, and an id."""
+
+    queries: Array
+    query_of_pair: Array
+    item_of_pair: Array
+
+
+def _positives(source: Annotations, name: str) -> _Positives:
     content = source.json(source.in_folder(f"data/{name}.json"))
-    if not content or not isinstance(content, dict) or not all(isinstance(v, list) for v in content.values()):
+    if not isinstance(content, dict) or set(map(type, content.values())) != {list}:
         raise source.foreign("it does not map each query's id to a list of ids")
-    return {int(query): list(map(int, positives)) for query, positives in content.items()}
+    lists = list(map(dict.fromkeys, content.values()))
+    return _Positives(
+        np.fromiter(map(int, content), np.int64),
+        owners(np.fromiter(map(len, lists), np.int64)),
+        np.fromiter(map(int, chain.from_iterable(lists)), np.int64),
+    )
 
 
-def _extended(
-    positives: dict[int, list[int]], plain: Split, image_of_query: Array, askers: Places, gallery: Places
-) -> Split:
+def _places_of(wanted: Array, ids: Array) -> Array:
+    """Where each wanted id stands among the distinct `ids`, or -1."""
+    order = np.argsort(ids)
+    places = order[np.minimum(np.searchsorted(ids[order], wanted), len(ids) - 1)]
+    return np.where(ids[places] == wanted, places, -1)
+
+
+def _extended(source: Annotations, name: str, plain: Split, images: Array, captions: Array) -> Split:
     """One direction under an extended truth. Only the file's keys are queries."""
-    listed = {askers[query]: set(own) for query, own in positives.items()}
-    queries = np.array(sorted(listed))
-    relevant = [[gallery[item] for item in listed[query] if item in gallery] for query in queries.tolist()]
-    truth = ListedItems(relevant, len(gallery))
+    asking, gallery = (captions, images) if plain.transposed else (images, captions)
+    positives = _positives(source, f"{name}_{'caption_to_image' if plain.transposed else 'image_to_caption'}")
+    places = _places_of(positives.queries, asking)
+    if places.min() < 0:
+        raise source.foreign(f"its query {positives.queries[places.argmin()]} is not of the test split")
+    queries, query_of_key = np.unique(places, return_inverse=True)
+    owner, items = query_of_key[positives.query_of_pair], _places_of(positives.item_of_pair, gallery)
+    truth = ListedItems.of_pairs(owner[items >= 0], items[items >= 0], (len(queries), len(gallery)))
     # Two of ECCV Caption's positives are not among the 25,000 captions, and still count.
-    truth.unfindable = np.array([len(listed[query]) for query in queries.tolist()]) - truth.most_relevant()
+    truth.unfindable = np.bincount(owner[items < 0], minlength=len(queries))
+    image_of_query = (plain.groups or {})["image"]
     return replace(
         plain,
         relevance=truth,
+        name=name,
+        metrics=_EXTENDED[name],
         queries=queries,
         positions=None,
         row_of_query=image_of_query[queries] if plain.transposed else None,
@@ -46,34 +75,33 @@ def _extended(
 
 def eccv_caption(source: Annotations) -> Benchmark:
     path = source.in_folder("data/coco_test_ids.npy")
-    ids = as_vector(source.sources.load(str(path), "index").values, str(path))
-    captions = Places(as_whole(ids, str(path)).tolist(), path)
+    try:
+        captions = as_whole(as_vector(source.sources.load(str(path), "index").values, "it"), "it")
+    except InputError as error:
+        raise source.foreign(str(error).rstrip(".")) from error
+    if len(np.unique(captions)) < len(captions):
+        raise source.foreign("it lists a caption twice")
     described = _positives(source, "original_caption_to_image")
-    if lacking := [caption for caption in captions if len(described.get(int(caption), ())) != 1]:
-        raise source.foreign(f"it does not give the one image of caption {lacking[0]}")
-    image_ids = [described[int(caption)][0] for caption in captions]
-    images = Places(dict.fromkeys(image_ids), f"the images of {path}")
+    pairs = _places_of(captions, described.queries[described.query_of_pair])
+    if pairs.min() < 0 or np.bincount(described.query_of_pair).max() > 1:
+        raise source.foreign(f"it does not give one image for each caption of {path.name}")
+    images = np.array(list(dict.fromkeys(described.item_of_pair[pairs].tolist())))
     if len(images) % _FOLDS:
         raise source.foreign(f"its {len(images)} images cannot be cut into {_FOLDS} equal folds")
-    image_of_text, extent = np.array([images[image] for image in image_ids]), Extent(len(images), len(ids))
+    image_of_text, extent = (
+        _places_of(described.item_of_pair[pairs], images),
+        Extent(len(images), len(captions)),
+    )
     to_texts, to_images = Captions(image_of_text).splits(extent)
     splits = [replace(split, name="5k") for split in (to_texts, to_images)]
     splits += [replace(split, name="1k") for split in Captions(image_of_text, folds=_FOLDS).splits(extent)]
-    for name, metrics in _EXTENDED.items():
-        forward = _positives(source, f"{name}_image_to_caption")
-        backward = _positives(source, f"{name}_caption_to_image")
-        splits += [
-            replace(split, name=name, metrics=metrics)
-            for split in (
-                _extended(forward, to_texts, np.arange(len(images)), images, captions),
-                _extended(backward, to_images, image_of_text, captions, images),
-            )
-        ]
+    for name in _EXTENDED:
+        splits += [_extended(source, name, plain, images, captions) for plain in (to_texts, to_images)]
     counts = {"images": len(images), "captions": len(captions)}
     counts |= {f"eccv {split.direction} queries": split.relevance.queries for split in splits[-2:]}
     return Benchmark(
-        Items(list(images), "images"),
-        Items(list(captions), "captions"),
+        Items(images.tolist(), "images"),
+        Items(captions.tolist(), "captions"),
         splits,
         f"1k is the mean of {_FOLDS} folds, and cxc and eccv have their own queries and positives",
         _HITS,

@@ -49,7 +49,7 @@ def revisitop(source: Annotations) -> Benchmark:
         found, distractors = [], (gallery or len(images)) - len(images)
         for name, kinds in _RELEVANT.items():
             ignored = of_kinds(set(_KINDS) - set(kinds))
-            truth = ListedItems(of_kinds(set(kinds)), len(images), ignore=ignored)
+            truth = ListedItems.of_lists(of_kinds(set(kinds)), len(images), ignore=ignored)
             truth.gallery = gallery
             if distractors:
                 truth.warnings = count_warnings("R1M", {"distractors": distractors}, (_DISTRACTORS,))

@@ -40,7 +40,7 @@ def _paths(given: GivenNames) -> list[str]:
 
 
 def listing(source: Annotations, folders: list[str], pattern: str, example: str) -> list[re.Match[str]]:
-    """The paths that end as `pattern` says, in the order of those endings. The match's group 1 is the ending."""
+    """The paths that end as `pattern` says, sorted by that ending, which is each match's group 1."""
     ending = re.compile(rf"(?:^|/)({pattern})$")
     query, gallery = source.query_names, source.gallery_names
     if query is None or gallery is None:

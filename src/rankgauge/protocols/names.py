@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,12 +35,20 @@ class Items:
         return len(self.names)
 
 
+def _shortest(part: str) -> str:
+    number = _NUMBER.fullmatch(part)
+    return number[1] if number else part
+
+
+@lru_cache(maxsize=4096)
+def _folders(path: str) -> Parts:
+    return tuple(_shortest(part) for part in path.split("/") if part not in ("", "."))
+
+
 def path_parts(name: Name) -> Parts:
     """A name's folders and stem, with each number in its shortest spelling."""
-    parts = _EXTENSION.sub("", str(name).strip()).replace("\\", "/").split("/")
-    return tuple(
-        number[1] if (number := _NUMBER.fullmatch(part)) else part for part in parts if part not in ("", ".")
-    )
+    folders, _, file = str(name).strip().replace("\\", "/").rstrip("/").rpartition("/")
+    return (*_folders(folders), _shortest(_EXTENSION.sub("", file)))
 
 
 def _words(text: Name) -> Parts:
@@ -73,19 +82,22 @@ class _Index:
         else:
             found = self.endings.get(parts, [])
         if len(found) > 1:
-            spelt_alike = [name for name in found if name == given]
-            return spelt_alike or [name for name in found if _extension(name) == _extension(given)] or found
+            return [name for name in found if _extension(name) == _extension(given)] or found
         return found
 
 
-def rows_of(items: Items, needed: Array, given: list[str], argument: str) -> Array:
-    """For each item, the row that `given` names it in. It is -1 for one that is absent or not needed."""
+def rows_of(items: Items, given: list[str], argument: str) -> Array:
+    """For each item, the row that `given` names it in, or -1."""
     places: dict[Name, list[int]] = defaultdict(list)
-    for place in needed.tolist():
-        places[items.names[place]].append(place)
-    index = _Index(list(places), items.verbatim)
+    for place, name in enumerate(items.names):
+        places[name].append(place)
+    index = None  # Names that are spelt just as the items' need none.
     found: dict[Name, list[int]] = defaultdict(list)
     for row, text in enumerate(given):
+        if text in places:
+            found[text].append(row)
+            continue
+        index = index or _Index(list(places), items.verbatim)
         meanings = index.meanings(text)
         if len(meanings) > 1:
             raise InputError(
@@ -97,7 +109,7 @@ def rows_of(items: Items, needed: Array, given: list[str], argument: str) -> Arr
     rows = np.full(len(items), -1)
     for name, own in found.items():
         # An item that the annotations list several times may have one row, or a row for each time.
-        if len(own) > 1 and len(own) != len(places[name]) and len(own) != items.names.count(name):
+        if len(own) > 1 and len(own) != len(places[name]):
             raise InputError(
                 f"The name {name!r} is ambiguous: rows {own[0]} ({given[own[0]]!r}) and {own[1]} "
                 f"({given[own[1]]!r}) of {argument} both match it. Give each of the {items.noun} one row."

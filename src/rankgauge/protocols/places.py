@@ -1,6 +1,7 @@
 """Visual place recognition: a database image is relevant if it was taken near the query."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +32,8 @@ def _positions(names: list[str]) -> Array:
     """UTM east and north. They need float64: float32 steps by a quarter of a metre at such northings."""
     found = [_POSITION.search(name) for name in names]
     if None in found:
-        raise InputError(
-            f"vpr expects a position in each name, as in {_EXAMPLE}, but {names[found.index(None)]!r} has none."
-        )
+        name = names[found.index(None)]
+        raise InputError(f"vpr expects a position in each name, as in {_EXAMPLE}, but {name!r} has none.")
     return np.array([(float(match[1]), float(match[2])) for match in found if match])
 
 
@@ -41,11 +41,11 @@ def vpr(source: Annotations) -> Benchmark:
     from scipy.spatial import KDTree
 
     queries, database = _images(source, 0), _images(source, 1)
-    near = KDTree(_positions(database)).query_ball_point(_positions(queries), _METRES)
+    near: Any = KDTree(_positions(database)).query_ball_point(_positions(queries), _METRES)
     return Benchmark(
         Items(queries, "queries"),
         Items(database, "database images"),
-        [Split(ListedItems(list(near), len(database)))],
+        [Split(ListedItems.of_lists(list(near), len(database)))],
         f"database images within {_METRES} m are relevant",
         ("hit@1", "hit@5", "hit@10", "hit@20"),
         Convention(no_relevant="zero"),

@@ -1,4 +1,4 @@
-"""The protocols by name. To add one, write a function from `Annotations` to a `Benchmark`, and list it here."""
+"""The protocols by name. To add one, write a function from `Annotations` to `Benchmark`, and list it."""
 
 import csv
 from collections.abc import Callable

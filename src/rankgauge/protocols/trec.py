@@ -101,7 +101,7 @@ def trec(source: Annotations) -> Benchmark:
 
     def split(level: int, gallery: int | None) -> Split:
         relevant = [{name: grade for name, grade in qrels[own].items() if grade >= level} for own in topics]
-        truth = ListedItems(
+        truth = ListedItems.of_lists(
             [[documents[name] for name in own] for own in relevant],
             len(documents),
             grades=[int(grade) for own in relevant for grade in own.values()],

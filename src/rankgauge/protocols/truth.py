@@ -1,6 +1,6 @@
 """A benchmark as a truth: its splits, led to the rows and columns of the user's scores."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -24,18 +24,21 @@ def _needed(benchmark: Benchmark, columns: bool) -> Array:
     return np.flatnonzero(used)
 
 
+@dataclass
 class Side:
     """Where the items of one side stand in the user's array."""
 
-    def __init__(
-        self, protocol: str, items: Items, needed: Array, given: GivenNames | None, open_ended: bool = False
-    ) -> None:
-        self.protocol, self.items, self.given, self.open_ended = protocol, items, given, open_ended
-        self.named_rows = None
-        if given is not None:
-            self.named_rows = rows_of(items, needed, *given)
-            if len(absent := needed[self.named_rows[needed] < 0]):
-                raise missing(items, absent, *given, protocol)
+    protocol: str
+    items: Items
+    given: GivenNames | None
+    named_rows: Array | None  # with names, each item's row or -1, and then those of any distractors
+    open_ended: bool = False  # whether distractors may follow the items
+
+    def check_named(self, needed: Array) -> None:
+        if self.given is None or self.named_rows is None:
+            return
+        if len(absent := needed[self.named_rows[needed] < 0]):
+            raise missing(self.items, absent, *self.given, self.protocol)
 
     def accepts(self, count: int) -> bool:
         if self.given is not None:
@@ -100,10 +103,18 @@ class Protocol(Truth):
         self.no_relevant = benchmark.convention.no_relevant or "skip"
         self.warnings = benchmark.warnings
         open_ended = benchmark.with_distractors is not None
+        query, gallery = source.query_names, source.gallery_names
+        rows = None if query is None else rows_of(benchmark.rows, *query)
+        if benchmark.one_list and gallery is query:
+            columns = rows
+        else:
+            columns = None if gallery is None else rows_of(benchmark.columns, *gallery)
         self.sides = (
-            Side(self.name, benchmark.rows, _needed(benchmark, False), source.query_names),
-            Side(self.name, benchmark.columns, _needed(benchmark, True), source.gallery_names, open_ended),
+            Side(self.name, benchmark.rows, query, rows),
+            Side(self.name, benchmark.columns, gallery, columns, open_ended),
         )
+        self.sides[0].check_named(_needed(benchmark, columns=False))
+        self.sides[1].check_named(_needed(benchmark, columns=True))
         self._check_sides_differ()
         if open_ended:
             self._append_distractors()
@@ -116,8 +127,8 @@ class Protocol(Truth):
         both = np.intersect1d(np.asarray(query.named_rows), np.asarray(gallery.named_rows))
         for row in both[both >= 0][:1]:
             raise InputError(
-                f"Row {row} of {query.given.argument}, {query.given.names[row]!r}, is ambiguous: it names one "
-                f"of the {query.items.noun} and one of the {gallery.items.noun}. Give each side its own "
+                f"Row {row} of {query.given.argument}, {query.given.names[row]!r}, is ambiguous: it names "
+                f"one of the {query.items.noun} and one of the {gallery.items.noun}. Give each side its own "
                 "array and names."
             )
 
@@ -129,7 +140,7 @@ class Protocol(Truth):
         taken = [gallery.named_rows]
         # Topics and documents are named apart, but an image is the same image on either side.
         if gallery.given is query.given or not query.items.verbatim:
-            taken.append(rows_of(query.items, np.arange(len(query.items)), *gallery.given))
+            taken.append(rows_of(query.items, *gallery.given))
         others = np.setdiff1d(np.arange(len(gallery.given.names)), np.concatenate(taken))
         gallery.named_rows = np.concatenate([gallery.named_rows, others])
 

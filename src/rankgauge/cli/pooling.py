@@ -35,9 +35,9 @@ class Tracklets:
             for frame in np.flatnonzero(merged[self.of_frame] != values)[:1]:
                 tracklet = self.of_frame[frame]
                 raise InputError(
-                    f"The frames of tracklet {self.names[tracklet].item()!r} differ in their "
-                    f"{name.replace('_', ' ')}: {merged[tracklet].item()!r} and {values[frame].item()!r}. Each "
-                    "tracklet needs a name of its own."
+                    f"The frames of tracklet {self.names[tracklet].item()!r} differ in their {name}: "
+                    f"{merged[tracklet].item()!r} and {values[frame].item()!r}. "
+                    "Each tracklet needs a name of its own."
                 )
             return np.asarray(merged)
         if len(values) != len(self.names):

@@ -1,21 +1,27 @@
 """The scores and truth of `protocol`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of, set_aside_clauses
 from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
+from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.setup import AnyScores
-from rankgauge.files.image_names import load_names
+from rankgauge.files.image_names import images_in, load_names
 from rankgauge.files.sources import Loaded
+from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
 from rankgauge.protocols.registry import PROTOCOLS, open_protocol
 from rankgauge.protocols.truth import Protocol
 from rankgauge.reports.strips import Items
+from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import TEXT_TO_IMAGE
 
@@ -76,7 +82,7 @@ def _counts(raw: RawScores, truth: Protocol) -> tuple[int, ...]:
     if raw.inputs.shared.evaluation.transpose:
         choices = [(as_is[0], as_is[-1])]
     counts = next((own for own in choices if truth.accepts(*own)), choices[0])
-    truth.check(Extent(*counts, one_set=not raw.kind and len(raw.sides) == 1))
+    truth.check(Extent(counts[0], counts[1], one_set=not raw.kind and len(raw.sides) == 1))
     return counts
 
 
@@ -125,20 +131,35 @@ def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
     return measured(inputs, measure, *raw.features(_counts(raw, truth), f"in {truth.name}"))
 
 
+def _as_paths(names: list[str], root: Path) -> list[str]:
+    """A name may lack its folders or its extension, so it is looked for as a row's name is."""
+    if not (root / names[0]).is_file():
+        with suppress(InputError):  # The report says which images it could not show.
+            paths = images_in(root)
+            found = naming.rows_of(naming.Items(names, "images"), paths, "--image-root")
+            return [name if row < 0 else paths[row] for name, row in zip(names, found, strict=True)]
+    return names
+
+
 def _pictures(
     inputs: Inputs, truth: Protocol, scores: AnyScores, folders: bool
 ) -> tuple[Items, Items] | None:
     """Strips need to know where the images are: under --image-root, or in the folders that named them."""
     options = inputs.shared.evaluation
-    if options.report is None or not (folders or options.image_root) or isinstance(scores, dict):
+    if options.report is None or not (folders or options.image_root) or not isinstance(scores, Scores):
         return None
     root, sides = inputs.image_root(Path()), []
     for side, count in zip(truth.sides, scores.shape, strict=True):
-        sides.append(Items(np.array(side.names_of_rows(count)), None if side.items.verbatim else root))
+        names = side.names_of_rows(count)
+        is_text = side.items.verbatim or (side is truth.sides[1] and truth.directions)
+        sides.append(Items(np.array(names)) if is_text else Items(np.array(_as_paths(names, root)), root))
     return sides[0], sides[1]
 
 
-def task(inputs: Inputs, name: str, annotations: str | None, measure: str | None) -> Task:
+def task(
+    inputs: Inputs, name: str, annotations: str | None, measure: str | None, reranking: dict[str, Any] | None
+) -> Task:
+    """`reranking` holds the parameters of --rerank, where that was given."""
     if _one_or_others(inputs, "names", _NAMES):
         loaded = [_load_names(inputs, "names")]
     else:
@@ -148,6 +169,10 @@ def task(inputs: Inputs, name: str, annotations: str | None, measure: str | None
     truth = open_protocol(name, path, inputs.sources, given[0], given[-1])
     first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
     scores = _scores(inputs, truth, measure)
+    if reranking is not None:
+        if not isinstance(scores, Cosine | Euclidean):
+            raise InputError("--rerank needs the features themselves, under --measure cosine or euclidean.")
+        scores = KReciprocal(scores, **reranking)
     # A method is named after its scores' file, and not after the annotations, which are read first.
     inputs.sources.paths.insert(0, inputs.sources.paths.pop(first_of_scores))
     folders = all(own is not None and own.path.is_dir() for own in loaded)

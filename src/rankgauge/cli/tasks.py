@@ -108,15 +108,13 @@ def reid(
     measure: str | None,
     rule: str | None,
     junk_id: str,
-    rerank: bool,
-    reranking: dict[str, Any],
+    reranking: dict[str, Any] | None,
     pool: How | None,
 ) -> Task:
     one_set = not any(inputs.has(f"gallery{what}") for what in ("", "_ids", "_names", "_cameras"))
     sides = SIDES[:1] if one_set else SIDES
     raw = RawScores(inputs, sides)
-    if reranking and not rerank:
-        raise InputError(f"--{next(iter(reranking))} tunes the re-ranking, so it needs --rerank.")
+    rerank = reranking is not None
     if rerank and raw.kind:
         raise InputError("--rerank needs the features themselves, as --query and --gallery.")
     rule = rule or ("sysu" if str(inputs.shared.rules.preset).lower() == "sysu" else "market")
@@ -146,4 +144,4 @@ def reid(
             gallery = Items(pictures[1].names[kept], pictures[1].root)
             pictures = gallery if one_set else pictures[0], gallery
     scores: Any = measured(inputs, measure, *features)
-    return Task(KReciprocal(scores, **reranking) if rerank else scores, truth, ["cmc"], pictures)
+    return Task(scores if reranking is None else KReciprocal(scores, **reranking), truth, ["cmc"], pictures)

@@ -19,7 +19,7 @@ _PATTERNS = (
 )
 
 
-def _in_folder(folder: Path) -> list[str]:
+def images_in(folder: Path) -> list[str]:
     found = (path.relative_to(folder) for path in folder.rglob("*") if IMAGE_NAME.fullmatch(path.name))
     names = sorted(path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts))
     if not names:
@@ -30,7 +30,7 @@ def _in_folder(folder: Path) -> list[str]:
 def load_names(sources: Sources, source: str) -> Loaded:
     path, _ = sources.locate(source)
     loaded = (
-        Loaded(np.array(_in_folder(path)), path, source) if path.is_dir() else sources.load(source, "names")
+        Loaded(np.array(images_in(path)), path, source) if path.is_dir() else sources.load(source, "names")
     )
     return replace(loaded, values=np.char.replace(as_names(loaded.values, source).astype(str), "\\", "/"))
 

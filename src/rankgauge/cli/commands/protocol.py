@@ -13,7 +13,9 @@ from rankgauge.cli.commands.flags import (
     Bundle,
     Measure,
 )
+from rankgauge.cli.commands.reid import K1, K2, Blend, reranking_of
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.errors import InputError
 
 
 def protocol(
@@ -35,6 +37,10 @@ def protocol(
     gallery_names: Annotated[str | None, flag("The same for --gallery.")] = None,
     run: Annotated[str | None, flag("For trec: the run to evaluate.")] = None,
     measure: Measure = None,
+    rerank: Annotated[bool, flag("Re-rank each split by k-reciprocal neighbours.")] = False,
+    k1: K1 = None,
+    k2: K2 = None,
+    blend: Blend = None,
     codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
@@ -46,7 +52,6 @@ def protocol(
     Example: rankgauge protocol sysu-mm01 --annotations SYSU-MM01/ --features features.npy --names paths.txt
     """
     from rankgauge.cli import evaluating, protocol_task
-    from rankgauge.errors import InputError
     from rankgauge.protocols.registry import checked_name
 
     files = {"features": features, "query": query, "gallery": gallery, "run": run}
@@ -56,11 +61,14 @@ def protocol(
             raise InputError("The protocol's name is missing. `rankgauge protocol` alone lists the names.")
         print(protocol_task.list_of_protocols())
         return
-    name = checked_name(benchmark)
-    # All of `files` is watched for changes. Of a folder, which may hold runs too, only what is read should be.
+    name, reranking = checked_name(benchmark), reranking_of(rerank, k1=k1, k2=k2, blend=blend)
+    # All of `files` is watched for changes. A folder may hold runs too, so only what is read of it is.
     if annotations is not None and not Path(annotations).expanduser().is_dir():
         files["annotations"] = annotations
     shared = Shared(codes, computed, evaluation, rules, reading)
     evaluating.run(
-        bundle, files, shared, lambda inputs: protocol_task.task(inputs, name, annotations, measure)
+        bundle,
+        files,
+        shared,
+        lambda inputs: protocol_task.task(inputs, name, annotations, measure, reranking),
     )

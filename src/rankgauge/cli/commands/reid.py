@@ -1,6 +1,6 @@
 """The flags of `rankgauge reid`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from rankgauge.cli.commands.flags import (
     CODES,
@@ -14,6 +14,19 @@ from rankgauge.cli.commands.flags import (
     Query,
 )
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.errors import InputError
+
+K1 = Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")]
+K2 = Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.")]
+Blend = Annotated[float | None, flag("The weight of the original distance. By default 0.3.")]
+
+
+def reranking_of(rerank: bool, **parameters: float | None) -> dict[str, Any] | None:
+    """The parameters that were given, or None without --rerank."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    if given and not rerank:
+        raise InputError(f"--{next(iter(given))} tunes the re-ranking, so it needs --rerank.")
+    return given if rerank else None
 
 
 def reid(
@@ -49,9 +62,9 @@ def reid(
     pool: Annotated[Literal["mean", "max"] | None, flag("How rows are pooled. By default, mean.")] = None,
     measure: Measure = None,
     rerank: Annotated[bool, flag("Re-rank by k-reciprocal neighbours, after dropping junk items.")] = False,
-    k1: Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")] = None,
-    k2: Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.")] = None,
-    blend: Annotated[float | None, flag("The weight of the original distance. By default 0.3.")] = None,
+    k1: K1 = None,
+    k2: K2 = None,
+    blend: Blend = None,
     codes: Codes = CODES,
     computed: Computed = COMPUTED,
     evaluation: Evaluation = EVALUATION,
@@ -71,13 +84,11 @@ def reid(
     files |= {"query_names": query_names, "gallery_names": gallery_names}
     files |= {"query_tracklets": query_tracklets, "gallery_tracklets": gallery_tracklets}
     files |= {"multi_query": multi_query}
-    reranking = {
-        name: value for name, value in {"k1": k1, "k2": k2, "blend": blend}.items() if value is not None
-    }
+    reranking = reranking_of(rerank, k1=k1, k2=k2, blend=blend)
     shared = Shared(codes, computed, evaluation, rules, reading)
     run(
         bundle,
         files,
         shared,
-        lambda inputs: tasks.reid(inputs, measure, rule, junk_id, rerank, reranking, pool),
+        lambda inputs: tasks.reid(inputs, measure, rule, junk_id, reranking, pool),
     )

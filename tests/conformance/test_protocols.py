@@ -41,7 +41,7 @@ def test_with_shuffled_rows_and_their_names(case, rng, cli):
         own = [*given.get(key, assumed)]
         own += [f"distractor{row}" for row in range(len(own), len(rows))]
         order = rng.permutation(len(rows))
-        # Rows of one name hold the same input, so a real model would embed them alike. These were drawn.
+        # A model would embed equal texts alike. These features were drawn, so they keep their order.
         for name in {name for name in own if own.count(name) > 1}:
             places = np.flatnonzero(np.array(own)[order] == name)
             order[places] = np.sort(order[places])

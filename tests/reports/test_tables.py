@@ -148,7 +148,7 @@ def test_the_paper_style():
     ("name", "text"),
     [
         ("n.json", r'{"a_1": "\\textsc{A}, $k$", "mrr": "$M$"}'),
-        ("n.csv", "a_1, \\textsc{A}, $k$\r\nmrr,$M$\n"),
+        ("n.csv", "a_1, \\textsc{A}, $k$\r\nmrr,$M$,\n"),
     ],
 )
 def test_only_display_names_are_not_escaped(name, text, tmp_path):

@@ -1,124 +1,22 @@
 """What changed from an old model to a new one: overall, in each group of queries, and for each query."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, warn_caller, whole_number
-from rankgauge.metrics.aggregate import Estimate, Sample
-from rankgauge.metrics.measure import Measure, scoped, split_scope
-from rankgauge.reports import resampling
+from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.reports.changes import changes_of, slices_of
 from rankgauge.reports.difference import Diff
 from rankgauge.reports.methods import common_metrics, everything
 from rankgauge.reports.mixing import mixing_warnings
-from rankgauge.reports.pairing import Units, check_conventions, check_truths, scopes_behind
-from rankgauge.reports.resampling import RESAMPLES, SIGNIFICANT
+from rankgauge.reports.pairing import check_conventions, check_truths
+from rankgauge.reports.resampling import RESAMPLES
 from rankgauge.reports.selection import gather
 from rankgauge.result import Result
-
-# The truth's own labels. There are too many of each, with too few queries, for a test.
-_NOT_GROUPS = ("class", "identity", "image")
-
-
-class _Slice(NamedTuple):
-    """The queries of one scope, or of one group in it, under the two models."""
-
-    key: str
-    group: str | None
-    value: Any
-    old: Estimate
-    new: Estimate
-    queries: int
-    units: int
-
-
-def _sample_among(sample: Sample, queries: Array, known: Array) -> Sample:
-    units = np.searchsorted(known, np.asarray(sample.units)[queries])
-    return Sample(sample.scope, sample.values[queries], sample.weights[queries], units)
-
-
-def _counted(estimates: tuple[Estimate, Estimate], scope: str) -> Array:
-    values = [sample.values for own in estimates for sample in own.samples if sample.scope == scope]
-    return np.asarray(~np.isnan(values).all(axis=0))
-
-
-def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]:
-    """Cameras and the user's own groups. The queries are the same, so one result may supply them."""
-    for key, labels in {**old.query_groups, **new.query_groups}.items():
-        own_scope, group = split_scope(key)
-        if own_scope != scope or group in (*_NOT_GROUPS, old._scopes[scope].unit) or labels.ndim > 1:
-            continue
-        if not np.array_equal(dict(old.query_groups).get(key, labels).astype(str), labels.astype(str)):
-            raise InputError(f"Cannot pair the results: they put the queries in different groups of {group}.")
-        yield group, labels
-
-
-def _slices(old: Result, new: Result, key: str) -> Iterator[_Slice]:
-    """All the queries behind a key, and then each group of them. Nothing without per-query values."""
-    measure = Measure.of_key(key)
-    scopes = scopes_behind(old, measure)
-    units = Units([old, new], scopes)
-    before, after = units.estimate([old], key), units.estimate([new], key)
-    if before is None or after is None:
-        return
-    counted = [_counted((before, after), scope) for scope in scopes]
-    yield _Slice(key, None, None, before, after, int(sum(map(np.sum, counted))), units.count)
-    if measure.definition.spans_directions:
-        return
-    for group, labels in _groups(old, new, measure.scope):
-        values = np.unique(labels[counted[0]])
-        if len(values) < 2:  # The only group is the whole.
-            continue
-        for value in values.tolist():
-            queries = np.flatnonzero(counted[0] & (labels == value))
-            known = np.unique(np.asarray(before.samples[0].units)[queries])
-            old_part, new_part = (
-                replace(own, samples=[_sample_among(sample, queries, known) for sample in own.samples])
-                for own in (before, after)
-            )
-            yield _Slice(key, group, value, old_part, new_part, len(queries), len(known))
-
-
-def _changes(slices: list[_Slice], resamples: int, seed: int) -> list[dict[str, Any]]:
-    """Each slice's change, with its interval, and its p-value under one correction for them all."""
-    tested = {number: own for number, own in enumerate(slices) if own.units > 1}
-    # The least p-value is one over the resamples, and it must stay significant after the correction.
-    resamples = max(resamples, math.ceil(2 * len(tested) / SIGNIFICANT))
-    estimates = {
-        (n, side): (getattr(own, side), own.units) for n, own in tested.items() for side in ("old", "new")
-    }
-    resampled = resampling.bootstrap(estimates, resamples, seed)
-    raw = resampling.p_values(
-        {n: ((own.new, own.old), own.units) for n, own in tested.items()}, resamples, seed
-    )
-    corrected = dict(zip(raw, resampling.holm(list(raw.values())), strict=True))
-    changes = []
-    for number, own in enumerate(slices):
-        before, after, interval = own.old.value(), own.new.value(), None
-        if number in tested:
-            interval = resampling.interval(resampled[number, "new"] - resampled[number, "old"], own.units)
-        changes.append(
-            {
-                "metric": own.key,
-                "group": own.group,
-                "value": own.value,
-                "queries": own.queries,
-                "old": before,
-                "new": after,
-                "change": after - before,
-                "interval": interval,
-                "p": corrected.get(number),
-                # Even if every unit fell, two of the ways to swap their values would be as extreme.
-                "too_few": number not in tested or 2.0 ** (1 - own.units) * len(tested) >= SIGNIFICANT,
-            }
-        )
-    return changes
 
 
 def _hits(result: Result, scope: str) -> Array | None:
@@ -161,13 +59,13 @@ def diff_quietly(
     check_conventions(methods)
     key, *other_keys = _keys(old, new, metric)
     check_truths(methods, [key, *other_keys])
-    slices = [own for each in (key, *other_keys) for own in _slices(old, new, each)]
+    slices = [own for each in (key, *other_keys) for own in slices_of(old, new, each)]
     if not slices and max_drop is not None:
         raise InputError(
             f"{key} has no value per query, so its fall cannot be tested. Choose another metric."
         )
     untested = {"queries": None, "interval": None, "p": None, "too_few": False}
-    changes = _changes(slices, resamples, seed) or [
+    changes = changes_of(slices, resamples, seed) or [
         {"metric": each, "group": None, "value": None, "old": old[each], "new": new[each]}
         | {"change": new[each] - old[each], **untested}
         for each in (key, *other_keys)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown
 from rankgauge.reports.loading import load_results, natural_order
-from rankgauge.reports.methods import REPEATS, Methods, Results, by_method, scopes
+from rankgauge.reports.methods import REPEATS as REPEATS
+from rankgauge.reports.methods import Methods, Results, by_method, scopes
 from rankgauge.result import Result
 from rankgauge.result.scope import Scope
 from rankgauge.result.tags import Tag, tag_from_text

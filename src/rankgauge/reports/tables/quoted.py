@@ -10,7 +10,7 @@ from pathlib import Path
 from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.selection import REPEATS, tags_of, values_of
+from rankgauge.reports.selection import tags_of, values_of
 from rankgauge.reports.tables.numbers import Number
 from rankgauge.result.tags import Tag, tag_from_text
 
@@ -102,11 +102,10 @@ def _value(row: dict[str, str], measure: Measure) -> float | None:
 def _tag(text: str, known: list[Tag | None]) -> Tag:
     """The results' own value where the text differs from it only in case, or is the same number."""
     value = tag_from_text(text)
-    for same in (lambda own: own == value or str(own) == text, lambda own: str(own).lower() == text.lower()):
-        for own in known:
-            if own is not None and same(own):
-                return own
-    return value
+    present = [own for own in known if own is not None]
+    same = [own for own in present if own == value or str(own) == text]
+    same_but_for_case = [own for own in present if str(own).lower() == text.lower()]
+    return [*same, *same_but_for_case, value][0]
 
 
 def _number(row: dict[str, str], known: dict[str, list[Tag | None]]) -> Number | None:
@@ -150,7 +149,7 @@ def completed(quoted: list[Number], evaluated: list[Number], placed: list[str]) 
     mentioned, implied = tags_of(quoted), {}
     for tag in placed:
         values = values_of(evaluated, tag)
-        if tag in mentioned or None in values or tag in REPEATS:
+        if tag in mentioned or None in values:
             continue
         if len(values) > 1:
             raise InputError(

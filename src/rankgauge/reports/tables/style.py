@@ -64,10 +64,12 @@ def paper_direction(direction: str, of_identities: bool) -> str:
 def _names_in_table(path: FilePath, text: str) -> dict[str, str]:
     """Only the first separator of a line counts, since LaTeX has commas of its own."""
     names = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip(" \t,;") or line.startswith("# "):
+    for number, written in enumerate(text.splitlines(), 1):
+        if not written.strip(" \t,;") or written.startswith("# "):
             continue
-        found = re.fullmatch(r'\s*("(?:[^"]|"")*"|[^,;\t]*?) *[,;\t] *(\S.*?)[\s]*', line)
+        # A spreadsheet may end a line with empty cells, but \, and \; are LaTeX's spaces.
+        line = re.sub(r"(?<!\\)[\s,;]+$", "", written)
+        found = re.fullmatch(r'\s*("(?:[^"]|"")*"|[^,;\t]*?) *[,;\t] *(\S.*)', line)
         if not found:
             raise InputError(f"{path} line {number} must hold a name, a comma and its LaTeX: {line[:60]!r}.")
         name, latex = (next(csv.reader([p]))[0] if p.startswith('"') else p for p in found.groups())

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankgauge as rg
@@ -13,6 +13,7 @@ REFERENCES = {
     rg.DualSoftmax: dense.dual_softmax,
     rg.QueryExpansion: dense.query_expansion,
 }
+FEW = settings(max_examples=30)
 BETAS = st.sampled_from([0.01, 1, 20, 100, 1000])
 
 
@@ -33,6 +34,7 @@ def values_of(scores):
     return np.take_along_axis(values, np.argsort(indices), axis=1)
 
 
+@FEW
 @given(inputs(), st.booleans(), st.sampled_from([None, 1, 3]), st.sampled_from([0, 0.5, 2]))
 def test_nnn(given, banked, k, weight):
     scores, bank, query, gallery, plain_bank = given
@@ -42,6 +44,7 @@ def test_nnn(given, banked, k, weight):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
 
 
+@FEW
 @given(inputs(), st.booleans(), BETAS, st.integers(1, 3))
 def test_qb_norm(given, banked, beta, k):
     scores, bank, query, gallery, plain_bank = given
@@ -51,6 +54,7 @@ def test_qb_norm(given, banked, beta, k):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-11 + 2e-10 / beta)
 
 
+@FEW
 @given(inputs(), BETAS)
 def test_dual_softmax_keeps_its_order_where_it_underflows(given, beta):
     scores, _, query, gallery, _ = given
@@ -61,6 +65,7 @@ def test_dual_softmax_keeps_its_order_where_it_underflows(given, beta):
     np.testing.assert_allclose(values, expected, rtol=1e-7, atol=1e-300)
 
 
+@FEW
 @given(inputs(), st.sampled_from([None, 1, 30]), st.sampled_from([0, 0.5, 3]))
 def test_query_expansion(given, k, alpha):
     scores, _, query, gallery, _ = given

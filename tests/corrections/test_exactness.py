@@ -29,7 +29,9 @@ def exact_keys(fitted):
 
 @pytest.mark.parametrize("kind", [rg.Cosine, rg.Dot])
 @pytest.mark.parametrize("style", STYLES)
-def test_bounds(kind, style, rng):
+def test_bounds(kind, style, rng, monkeypatch):
+    for least in ("EIGHT_BIT_ROWS", "EIGHT_BIT_WORK"):
+        monkeypatch.setattr(f"rankgauge.scores.product.{least}", 0)
     for width in (3, 1000):
         rows = hard_rows(style, rng, 70, width) * rng.choice([-1, 1], (70, 1)).astype(np.float32)
         plain = kind(rows[:20], rows[20:60])

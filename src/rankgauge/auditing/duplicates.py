@@ -46,7 +46,7 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
             "the matrix holds neither real-valued distances from 0 nor similarities up to 1"
         )
     # A matrix may hold squared or cosine distances. Taking the root errs towards finding too few.
-    return items, np.sqrt(np.maximum(keys - least, 0)), float(np.sqrt(max(usual - least, 0)))
+    return items, np.sqrt(np.maximum(keys - least, 0)), float(np.sqrt(np.maximum(usual - least, 0)))
 
 
 def _in_case(case: Case, runner: Runner) -> tuple[Array, Array, Array]:

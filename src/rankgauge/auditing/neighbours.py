@@ -38,7 +38,7 @@ def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
         for (query, of_query), (gallery, of_gallery) in product(rows, rows):
             yield _Search(embeddings.between(query, gallery), of_query, of_gallery)
     elif codes is not None:
-        packed = np.concatenate([planes.T for planes in codes[: len(sides)]])
+        packed = np.concatenate([planes.T for planes in (codes.query, codes.gallery)[: len(sides)]])
         # Many codes tie and ties go by index, which would favour the first classes of a sorted gallery.
         order = np.random.default_rng(0).permutation(len(packed))
         shuffled = Hamming(packed, packed[order], packed_bits=8 * packed.shape[1])

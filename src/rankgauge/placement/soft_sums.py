@@ -66,7 +66,8 @@ class SumOfOthers(Reducer):
         self._beta, self._state = beta, _State(np.full(rows, np.inf), np.zeros(rows), np.zeros(rows), 0)
 
     def add(self, tile: ScanTile) -> int:
-        chunks = [slice(None)] if is_tensor(tile.keys) else cached_chunks(*tile.keys.shape, 1 << 15)
+        rows, width = tile.keys.shape
+        chunks = [slice(None)] if is_tensor(tile.keys) else cached_chunks(rows, width, 1 << 15)
         parts = [_sum_of_others(tile.keys[chunk], self._beta) for chunk in chunks]
         least, others = map(np.concatenate, zip(*parts, strict=True))
         self.merge(_State(least, others, tile.row_bound, 0))

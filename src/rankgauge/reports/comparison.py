@@ -72,15 +72,48 @@ class Comparison:
         return self._written(formats.html, HTML)
 
     def to_markdown(self) -> str:
-        """A pipe table, with its legend below."""
+        """A pipe table, with its legend below.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> result = rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]]), "mrr", name="ours")
+        >>> print(rg.compare(result).to_markdown().splitlines()[2])
+        | ours | 50.00 |
+        """
         return self._written(formats.markdown, MARKDOWN)
 
     def to_latex(self) -> str:
-        """A `tabular` for the booktabs package, with a suggested caption as a comment."""
+        """A `tabular` for the booktabs package, with a suggested caption as a comment.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> result = rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]]), "mrr", name="ours")
+        >>> print(rg.compare(result).to_latex().splitlines()[3].split()[:3])
+        ['Method', '&', 'MRR']
+        """
         return self._written(formats.latex, LATEX)
 
     def to_csv(self) -> str:
-        """A line for each row, with rates as fractions at full precision."""
+        """A line for each row, with rates as fractions at full precision.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> result = rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]]), "mrr", name="ours")
+        >>> print(rg.compare(result).to_csv().splitlines()[1])
+        ours,0.5,,,,,False
+        """
         out, layout = io.StringIO(), self._layout
         writer = csv.writer(out, lineterminator="\n")
         parts = ("", " std", " low", " high", " p", " within_ties")

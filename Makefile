@@ -1,4 +1,4 @@
-# Each target sets up its own environment in .venv. It needs only Python 3.11 or later.
+# Each target sets up its own environment in .venv. It needs only Python 3.10 or later.
 PYTHON ?= python3
 DEVICE ?= cuda
 BIN := .venv/bin

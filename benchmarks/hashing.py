@@ -9,6 +9,7 @@ from scipy.io import loadmat
 import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row, best_times, faster, the_loop
+from rankgauge.bits import count_bits
 
 QUERIES, GALLERY = 2100, 193_734
 
@@ -109,7 +110,7 @@ def packed_run(size):
             rg.Hamming(query, gallery, packed_bits=64), rg.Labels(*classes), ["map"], **options
         )
 
-    distances = np.bitwise_count(gallery.view(np.uint64) ^ query[0].view(np.uint64)).ravel()
+    distances = count_bits(gallery ^ query[0]).sum(axis=1, dtype=np.uint8)
     expected = harness.average_precision(distances, classes[1] == classes[0][0])
     harness.check(run(convention="deephash", queries=[0])["map"], expected)
     return run

@@ -92,7 +92,7 @@ def test_a_gallery_of_over_a_million_codes(rng):
     query, gallery = (rng.integers(0, 256, (items, 4), np.uint8) for items in (2, size))
     classes = np.arange(2), rng.integers(0, 50, size)
     given = rg.Hamming(query, gallery, packed_bits=32), rg.Labels(*classes)
-    inside = np.bitwise_count(query.view(np.uint32) ^ gallery.view(np.uint32).T) <= 15
+    inside = np.unpackbits(query[:, None] ^ gallery, axis=2).sum(axis=2) <= 15
     hits = np.sum(inside & (classes[0][:, None] == classes[1]), axis=1)
     found = rg.evaluate(*given, "precision@h15").per_query["precision@h15"]
     np.testing.assert_allclose(found, hits / inside.sum(axis=1), rtol=1e-12)

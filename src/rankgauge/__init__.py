@@ -7,16 +7,27 @@ from rankgauge.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from rankgauge import compat as compat
+    from rankgauge.auditing.audit import audit as audit
+    from rankgauge.auditing.model import Audit as Audit
     from rankgauge.collector import Collector as Collector
     from rankgauge.convention import Convention as Convention
+    from rankgauge.corrections.dual_softmax import DualSoftmax as DualSoftmax
+    from rankgauge.corrections.nnn import NNN as NNN
+    from rankgauge.corrections.qb_norm import QBNorm as QBNorm
+    from rankgauge.corrections.query_expansion import QueryExpansion as QueryExpansion
     from rankgauge.corrections.reranking import KReciprocal as KReciprocal
     from rankgauge.errors import InputError as InputError
     from rankgauge.errors import InputWarning as InputWarning
     from rankgauge.evaluation.confusion import confusion as confusion
     from rankgauge.evaluation.evaluate import evaluate as evaluate
     from rankgauge.evaluation.top_k import top_k as top_k
+    from rankgauge.evaluation.verification import verification as verification
+    from rankgauge.pooling import pool as pool
+    from rankgauge.protocols.registry import protocol as protocol
     from rankgauge.reports.compare import compare as compare
     from rankgauge.reports.comparison import Comparison as Comparison
+    from rankgauge.reports.diff import diff as diff
+    from rankgauge.reports.difference import Diff as Diff
     from rankgauge.reports.explain import Explanation as Explanation
     from rankgauge.reports.explain import explain as explain
     from rankgauge.reports.plots import plot as plot
@@ -37,13 +48,16 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package costs neither Numba nor Matplotlib.
 _HOMES = {
+    "Audit": "auditing.model",
     "Captions": "truth.captions",
     "Collector": "collector",
     "Comparison": "reports.comparison",
     "Convention": "convention",
     "Cosine": "scores.embeddings",
+    "Diff": "reports.difference",
     "Distances": "scores.matrices",
     "Dot": "scores.embeddings",
+    "DualSoftmax": "corrections.dual_softmax",
     "Euclidean": "scores.embeddings",
     "Explanation": "reports.explain",
     "Hamming": "scores.hamming",
@@ -52,18 +66,26 @@ _HOMES = {
     "InputWarning": "errors",
     "KReciprocal": "corrections.reranking",
     "Labels": "truth.labels",
+    "NNN": "corrections.nnn",
     "Pairs": "truth.pairs",
+    "QBNorm": "corrections.qb_norm",
+    "QueryExpansion": "corrections.query_expansion",
     "RankedLists": "scores.ranked_lists",
     "Result": "result",
     "Similarities": "scores.matrices",
+    "audit": "auditing.audit",
     "compare": "reports.compare",
     "confusion": "evaluation.confusion",
+    "diff": "reports.diff",
     "evaluate": "evaluation.evaluate",
     "explain": "reports.explain",
     "load": "result",
     "plot": "reports.plots",
+    "pool": "pooling",
+    "protocol": "protocols.registry",
     "report": "reports.report",
     "top_k": "evaluation.top_k",
+    "verification": "evaluation.verification",
 }
 __all__ = list(_HOMES)
 

@@ -10,14 +10,17 @@ from cyclopts import App, Parameter
 from rankgauge.cli.commands import (
     compare,
     demo,
+    diff,
     embed,
     hashing,
     image_text,
     inspect,
     plot,
+    protocol,
     reid,
     report,
     retrieval,
+    verification,
 )
 from rankgauge.version import __version__
 
@@ -27,7 +30,10 @@ COMMANDS: list[Callable[..., None]] = [
     reid.reid,
     image_text.image_text,
     retrieval.retrieval,
+    protocol.protocol,
+    verification.verification,
     compare.compare,
+    diff.diff,
     plot.plot,
     report.report,
     inspect.inspect,

@@ -1,13 +1,12 @@
 """Batches from a validation loop, gathered for evaluation."""
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole
-from rankgauge.errors import InputError, InputWarning
+from rankgauge.errors import InputError, warn_caller
 
 Batch = tuple[Array | None, dict[str, Array]]
 
@@ -105,22 +104,22 @@ class Collector:
         joined = {name: _joined(name, [arrays[name] for _, arrays in batches]) for name in batches[0][1]}
         if batches[0][0] is None:
             if len(ranks) > 1:
-                warnings.warn(
-                    "Without index, batches are joined rank by rank, and samples that the sampler "
-                    "repeated count twice.",
-                    InputWarning,
-                    stacklevel=2,
+                warn_caller(
+                    [
+                        "Without index, batches are joined rank by rank, and samples that the sampler "
+                        "repeated count twice."
+                    ]
                 )
             return joined
         indices = [
             np.concatenate([index for index, _ in rank if index is not None]) for rank in ranks if rank
         ]
         if any(len(np.unique(own)) < len(own) for own in indices):
-            warnings.warn(
-                "One process added an index more than once; the first is kept. index must be the "
-                "position in the data set, and each pass needs a new Collector.",
-                InputWarning,
-                stacklevel=2,
+            warn_caller(
+                [
+                    "One process added an index more than once; the first is kept. index must be the "
+                    "position in the data set, and each pass needs a new Collector."
+                ]
             )
         first = np.unique(np.concatenate(indices), return_index=True)[1]
         return {name: array[first] for name, array in joined.items()}

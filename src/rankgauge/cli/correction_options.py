@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 
 @Parameter(name="*", group="Corrections at test time")

@@ -68,7 +68,10 @@ class Given:
         shared = replace(self.shared, computed=replace(self.shared.computed, **computed))
         files = {name: changed(value) for name, value in self.files.items()}
         groups = [f"{name}={change(source)}" for name, source in self.groups.items()]
-        return replace(self, bundle=bundle, files=files, shared=shared).with_options(group=groups or None)
+        correcting = self.shared.evaluation.correcting
+        return replace(self, bundle=bundle, files=files, shared=shared).with_options(
+            group=groups or None, correcting=replace(correcting, bank=changed(correcting.bank))
+        )
 
     def sources(self) -> list[str]:
         """Those of the scores come first."""

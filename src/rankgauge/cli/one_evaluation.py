@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from rankgauge.arrays import Array
 from rankgauge.atomic import check_outputs
+from rankgauge.cli.correcting import corrected
 from rankgauge.cli.given import Given, assignments
 from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
@@ -112,7 +113,7 @@ def evaluate_once(
     # Taken first, so that a file which is rewritten meanwhile counts as changed.
     records = digests.records(given.paths(), options.output) if options.output else {}
     inputs = Inputs(given.bundle, given.files, given.shared)
-    task = build(inputs)
+    task = corrected(build(inputs), inputs, options.correcting)
     setup, convention = _set_up(task, inputs, given.groups), _convention(given.shared.rules, task.truth)
     tags = checked_tags(request.tags, setup.sources[0].bits)
     check_outputs([options.output, options.report], inputs.sources.paths)

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
+from rankgauge.cli.correction_options import CORRECTING, Correcting
+from rankgauge.cli.flag import flag
 from rankgauge.convention import PRESETS, RULES
-
-
-def flag(text: str, *names: str, **more: Any) -> Parameter:
-    return Parameter(name=names or None, help=text, **more)
 
 
 def _rule(name: str) -> Parameter:
@@ -108,6 +106,7 @@ class Evaluation:
     progress: Annotated[bool | None, flag("Force the progress bar on or off.", negative="--no-progress")] = (
         None
     )
+    correcting: Correcting = CORRECTING
 
 
 # These change how a result is computed or shown, but not what is saved. Any other flag makes it outdated.

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from rankgauge.cli.commands.flags import (
     ResultFiles,
 )
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 
 def compare(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 
 def diff(

@@ -6,7 +6,7 @@ from typing import Annotated
 from rankgauge.cli.commands.flags import (
     Split,
 )
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 
 def embed(

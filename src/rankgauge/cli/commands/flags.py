@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules
 
 FORMS = "FILE, FILE:key or FILE:0"
 Bundle = Annotated[str | None, flag("One file that holds the arrays under usual names. Flags override it.")]

@@ -13,7 +13,8 @@ from rankgauge.cli.commands.flags import (
     Measure,
     Split,
 )
-from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 
 
 def image_text(

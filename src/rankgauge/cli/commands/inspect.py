@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from rankgauge.cli.commands.flags import READING, Split
-from rankgauge.cli.options import Reading, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Reading
 
 
 def inspect(

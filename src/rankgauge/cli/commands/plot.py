@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from rankgauge.cli.commands.flags import (
     ResultFiles,
 )
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 _KINDS = (
     "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs or open_set. "

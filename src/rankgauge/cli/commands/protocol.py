@@ -14,7 +14,8 @@ from rankgauge.cli.commands.flags import (
     Measure,
 )
 from rankgauge.cli.commands.reid import K1, K2, Blend, reranking_of
-from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 from rankgauge.errors import InputError
 
 

@@ -13,7 +13,8 @@ from rankgauge.cli.commands.flags import (
     Measure,
     Query,
 )
-from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 from rankgauge.errors import InputError
 
 K1 = Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")]

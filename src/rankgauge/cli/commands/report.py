@@ -6,7 +6,7 @@ from typing import Annotated
 from rankgauge.cli.commands.flags import (
     ResultFiles,
 )
-from rankgauge.cli.options import flag
+from rankgauge.cli.flag import flag
 
 
 def report(*results: ResultFiles, output: Annotated[Path, flag("The HTML file.", "--output", "-o")]) -> None:

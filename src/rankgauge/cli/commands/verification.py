@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from rankgauge.cli.commands.flags import CODES, EVALUATION, FORMS, READING, RULES, Bundle
-from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Shared, flag
+from rankgauge.cli.flag import flag
+from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Shared
 
 
 @Parameter(name="*", group="Scores already computed")

@@ -6,17 +6,44 @@ theme:
 validation:
   anchors: warn
   omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+            show_source: false
+            merge_init_into_class: true
+            # Classes' other attributes are the engine's.
+            filters: ["^(add|gather|preset|from_grades|save|records|signature|to_markdown|to_latex|to_csv)$"]
 nav:
   - Start: index.md
-  - Tasks:
+  - Evaluate a model:
       - Hashing: hashing.md
       - Re-identification: reid.md
       - Image–text: image-text.md
       - Other retrieval: retrieval.md
-  - Tables, plots and reports: publishing.md
-  - Metrics and conventions: metrics.md
-  - Files: files.md
-  - Moving from scripts: migrating.md
-  - Performance: performance.md
-  - API: api.md
-  - Architecture: architecture.md
+      - Benchmarks by name: protocols.md
+      - Corrections at test time: corrections.md
+      - Moving from scripts: migrating.md
+  - Write the paper:
+      - A paper's experiments: paper.md
+      - Tables and reports: publishing.md
+      - Figures: figures.md
+  - Deploy a system:
+      - Thresholds: thresholds.md
+      - Auditing a test set: audit.md
+  - Look up:
+      - Metrics and conventions: metrics.md
+      - Files: files.md
+      - Performance: performance.md
+      - API: api.md
+      - Architecture: architecture.md

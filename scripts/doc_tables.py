@@ -1,6 +1,5 @@
 """Rewrite the parts of the docs that come from the code. Run it as `make docs`."""
 
-import inspect
 import re
 from pathlib import Path
 
@@ -47,36 +46,30 @@ def identity_rules():
     )
 
 
-def signature(function):
-    """Names, kinds and defaults, without annotations."""
-    parameters = inspect.signature(function).parameters.values()
-    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(bare))
-
-
 def public_callables():
     """Everything that a user may call, by its dotted name."""
     found = {}
     for name in rg.__all__:
         own = getattr(rg, name)
-        made_by_users = name not in ("Result", "Comparison", "Explanation", "InputError", "InputWarning")
+        made_by_users = name not in (
+            "Result",
+            "Comparison",
+            "Explanation",
+            "Diff",
+            "Audit",
+            "InputError",
+            "InputWarning",
+        )
         found |= {f"rg.{name}": own} if made_by_users else {}
         methods = {
             "Collector": ["add", "gather"],
             "Comparison": ["to_markdown", "to_latex", "to_csv"],
             "Convention": ["preset"],
             "Pairs": ["from_grades"],
-            "Result": ["save"],
+            "Result": ["save", "records"],
         }.get(name, [])
         found |= {f"rg.{name}.{method}": getattr(own, method) for method in methods}
     return found
-
-
-def api():
-    return "\n\n".join(
-        f"### {name}\n\n`{name}{signature(own)}`\n\n{inspect.getdoc(own)}"
-        for name, own in public_callables().items()
-    )
 
 
 def refreshed(text):

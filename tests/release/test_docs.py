@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import rankgauge as rg
 from rankgauge.files.containers import READERS
 from scripts.doc_tables import refreshed
 from tests.support import ROOT
@@ -48,3 +49,10 @@ def test_examples(name, printed, tmp_path):
     )
     assert run.returncode == 0, run.stderr
     assert printed in run.stdout
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(
+        r"^::: rankgauge\.(\w+)$", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.M
+    )
+    assert sorted(listed) == sorted(rg.__all__)

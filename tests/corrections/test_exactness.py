@@ -8,6 +8,8 @@ import pytest
 import rankgauge as rg
 from rankgauge.placement import soft_sums
 from rankgauge.placement.runner import Runner
+from rankgauge.scores import product
+from rankgauge.scores.byte_product import portable_keys
 from tests.hard_inputs import STYLES, hard_rows
 
 
@@ -31,7 +33,8 @@ def exact_keys(fitted):
 @pytest.mark.parametrize("style", STYLES)
 def test_bounds(kind, style, rng, monkeypatch):
     for least in ("EIGHT_BIT_ROWS", "EIGHT_BIT_WORK"):
-        monkeypatch.setattr(f"rankgauge.scores.product.{least}", 0)
+        monkeypatch.setattr(product, least, 0)
+    monkeypatch.setattr(product, "fast_kernel", lambda: portable_keys)
     for width in (3, 1000):
         rows = hard_rows(style, rng, 70, width) * rng.choice([-1, 1], (70, 1)).astype(np.float32)
         plain = kind(rows[:20], rows[20:60])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -218,13 +219,29 @@ def _check_lists(cases: list[Case]) -> None:
             raise beyond_gallery("indices", source.scores.shape[1] - 1, size)
 
 
+def _are_opposite(first: Case, second: Case) -> bool:
+    """Whether they rank in two directions. Two splits of one set of items do that by swapping sides."""
+    if first.split.direction != second.split.direction:
+        return True
+    ours, theirs = (case.in_queries(case.split.asked) for case in (first, second))
+    if not first.source.scores.one_set or np.isin(ours, theirs).any():
+        return False
+    galleries = [case.in_gallery(np.arange(case.ranks)) for case in (first, second)]
+    return bool(np.isin(ours, galleries[1]).any() and np.isin(theirs, galleries[0]).any())
+
+
 def _check_banks(cases: list[Case]) -> None:
-    for source in dict.fromkeys(case.source for case in cases):
-        directions = list(dict.fromkeys(case.split.direction for case in cases if case.source is source))
-        if len(directions) > 1 and (source.scores.correction or {}).get("bank_size"):
+    banked = {
+        case.split.scope: case for case in cases if (case.source.scores.correction or {}).get("bank_size")
+    }
+    for first, second in combinations(banked.values(), 2):
+        if first.source is second.source and _are_opposite(first, second):
+            mend = "Leave out the bank"
+            if first.split.direction:
+                mend = "Choose one with direction= (--direction), or give a dict with each one's scores"
             raise InputError(
-                f"A bank serves one direction, but the truth has {' and '.join(directions)}. Choose one with "
-                "direction= (--direction), or give a dict with the scores and bank of each."
+                f"A bank serves one direction, but the truth has {first.split.scope} and "
+                f"{second.split.scope}. {mend}."
             )
 
 

@@ -36,14 +36,17 @@ nav:
       - Moving from scripts: migrating.md
   - Write the paper:
       - A paper's experiments: paper.md
-      - Tables and reports: publishing.md
+      - Tables and diffs: publishing.md
       - Figures: figures.md
+      - The report: report.md
   - Deploy a system:
       - Thresholds: thresholds.md
+      - The cost of smaller embeddings: compression.md
       - Auditing a test set: audit.md
   - Look up:
       - Metrics and conventions: metrics.md
       - Files: files.md
       - Performance: performance.md
       - API: api.md
+      - Upgrading from 0.1.0: upgrading.md
       - Architecture: architecture.md

@@ -31,7 +31,7 @@ def test_values_and_index_pairs_agree_with_a_sort(trials):
     (features, pairs, matches, squares), (values, threshold) = trials, expected(trials)
     for result, sign in [
         (rg.verification(rg.Euclidean(features), matches, pairs=pairs), 1),
-        (rg.verification(rg.Distances([np.sqrt(squares)]), matches.astype(int)), 1),
+        (rg.verification(rg.Distances(np.sqrt(squares)), matches.astype(int)), 1),
         (rg.verification(rg.Similarities(-np.sqrt(squares)[:, None]), np.where(matches, 1, -1)), -1),
     ]:
         assert dict(result.metrics) == values

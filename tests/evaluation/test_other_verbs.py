@@ -56,6 +56,7 @@ def test_confusion(measure, kind, whole):
             tp / (tp + fn),
             (tp + tn) / same.size,
             2 * tp / (2 * tp + fp + fn),
+            fp / (fp + tn),
         ]
         assert [column[place] for column in table.values()] == pytest.approx(expected), threshold
 

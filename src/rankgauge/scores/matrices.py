@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_table, is_sparse
+from rankgauge.arrays import Array, as_array, as_table, check_table, is_sparse, on_accelerator
 from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.indexing import EVERYTHING, Selection
@@ -30,7 +30,9 @@ class Matrix(Scores):
     sign: int
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = as_table(matrix, self.measure)
+        values = matrix if on_accelerator(matrix) else as_array(matrix, self.measure)
+        self.per_pair = values.ndim == 1  # as `verification` takes them
+        self.matrix = as_table(values[:, None] if self.per_pair else values, self.measure)
         self.dtype = float_type(self.matrix, self.measure)
         least = self.matrix.min()
         if least != least:
@@ -46,6 +48,11 @@ class Matrix(Scores):
     @property
     def offers(self) -> Capabilities:
         return Capabilities(matrix=Stored(self.matrix, self.sign))
+
+    def refreshed(self) -> "Matrix":
+        if self.per_pair:  # Nothing can be ranked by them.
+            check_table(self.shape[:1], self.measure)
+        return self
 
     def _holding(self, matrix: Any) -> "Matrix":
         other = copy.copy(self)
@@ -97,6 +104,7 @@ class Similarities(Matrix):
     ----------
     matrix : array or tensor of shape (queries, gallery items)
         It is read where it lies, so it may be memory-mapped. ±inf are ordinary scores.
+        For `verification`, it may be a vector with a value per pair.
 
     Examples
     --------
@@ -115,6 +123,7 @@ class Distances(Matrix):
     ----------
     matrix : array or tensor of shape (queries, gallery items)
         It is read where it lies, so it may be memory-mapped. ±inf are ordinary scores.
+        For `verification`, it may be a vector with a value per pair.
 
     Examples
     --------

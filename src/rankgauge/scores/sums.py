@@ -85,8 +85,8 @@ def pair_sums(
     width = query.shape[1]
     # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
     bits, least, most = max(0, int(math.log2(_VALUES_PER_RUN / width))), len(gallery), 0
-    for pair in range(len(columns)):
-        least, most = min(least, columns[pair]), max(most, columns[pair])
+    for place in range(len(columns)):
+        least, most = min(least, columns[place]), max(most, columns[place])
     many = len(rows) > 2 * (most - least + 1) > 0
     order = _by_run(columns, bits, (len(gallery) >> bits) + 1) if many else np.empty(0, np.uint32)
     run, touched, widened, widened_row = -1, 0.0, np.empty((1, width)), -1

@@ -28,6 +28,10 @@ class Shards:
     def __getitem__(self, rows: Selection) -> Array:
         wanted = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         homes = np.searchsorted(self.starts, wanted, side="right") - 1
+        if isinstance(rows, slice) and rows.step in (None, 1) and len(wanted) and homes[0] == homes[-1]:
+            # A tile within one part is a view of it.
+            start = wanted[0] - self.starts[homes[0]]
+            return np.asarray(self.parts[homes[0]][start : start + len(wanted)], self.dtype)
         found = np.empty((len(wanted), self.shape[1]), self.dtype)
         for home in np.unique(homes):
             found[homes == home] = self.parts[home][wanted[homes == home] - self.starts[home]]

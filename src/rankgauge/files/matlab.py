@@ -49,7 +49,7 @@ def variables(path: Path) -> dict[str, Any]:
         check_claim(
             str(path), shape, {"sparse": 0, "double": 8, "single": 4, "cell": 8, "struct": 8}.get(kind, 1)
         )
-    loaded = loadmat(path, spmatrix=False)
+    loaded = loadmat(path)
     return {name: _plain(value) for name, value in loaded.items() if not name.startswith("__")}
 
 

@@ -125,7 +125,7 @@ class Annotations:
 
         try:
             with reading(path):
-                content = loadmat(path, variable_names=variables, spmatrix=False)
+                content = loadmat(path, variable_names=variables)
         except UnreadableError as error:
             raise self.refusal(str(error).rstrip(".")) from error
         if lacking := [name for name in variables if name not in content]:

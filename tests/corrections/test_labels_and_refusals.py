@@ -101,6 +101,7 @@ def test_flags_give_what_python_gives(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        ({"correction": "qbnorm"}, "Did you mean 'qb-norm'"),
         ({"beta": 3}, "--beta needs --correction dual-softmax or qb-norm"),
         ({"correction": "dual-softmax", "bank": "b.npy"}, "--bank needs --correction qb-norm or nnn"),
         ({"correction": "nnn", "scores": rg.KReciprocal(SCORES)}, "either --rerank or --correction"),
@@ -110,3 +111,19 @@ def test_flags_give_what_python_gives(tmp_path):
 def test_flags_that_do_not_go_together(flags, message):
     with pytest.raises(rg.InputError, match=message):
         by_flags(**flags)
+
+
+def test_a_correction_and_its_bank_from_the_command_line(cli, rng):
+    query, gallery, bank = (rng.normal(size=(count, 6)) for count in (12, 30, 20))
+    labels = np.arange(12) % 3, np.arange(30) % 3
+    np.savez("a.npz", query=query, gallery=gallery, query_labels=labels[0], gallery_labels=labels[1])
+    np.save("bank.npy", bank)
+    run = cli(
+        "retrieval", "a.npz", "--correction", "nnn", "--bank", "bank.npy", "--k", 5, "-m", "map", "--json"
+    )
+    expected = rg.evaluate(rg.NNN(rg.Cosine(query, gallery), bank, k=5), rg.Labels(*labels), "map")
+    assert (
+        run.metrics["map"]
+        == expected["map"]
+        != cli("retrieval", "a.npz", "-m", "map", "--json").metrics["map"]
+    )

@@ -11,7 +11,7 @@ from rankgauge.corrections.dual_softmax import DualSoftmax
 from rankgauge.corrections.nnn import NNN
 from rankgauge.corrections.qb_norm import QBNorm
 from rankgauge.corrections.query_expansion import QueryExpansion
-from rankgauge.errors import InputError
+from rankgauge.errors import InputError, unknown
 from rankgauge.scores.base import Scores
 
 # Each flag is the constructor's parameter of the same name.
@@ -38,6 +38,8 @@ def _bank(inputs: Inputs, source: str, scores: Scores) -> Array:
 def corrected(task: Task, inputs: Inputs, options: Correcting) -> Task:
     given = {name: value for name, value in asdict(options).items() if value is not None}
     method = given.pop("correction", None)
+    if method is not None and method not in CORRECTIONS:
+        raise unknown("correction", method, CORRECTIONS)
     for name in given:
         takers = [own for own, kind in CORRECTIONS.items() if name in signature(kind).parameters]
         if method not in takers:

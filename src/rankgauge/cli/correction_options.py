@@ -1,7 +1,7 @@
 """The flags of the corrections. This module imports nothing heavy, so that --help is quick."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -12,8 +12,7 @@ from rankgauge.cli.flag import flag
 @dataclass(frozen=True, kw_only=True)
 class Correcting:
     correction: Annotated[
-        Literal["dual-softmax", "qb-norm", "nnn", "query-expansion"] | None,
-        flag("Correct cosine or dot scores before ranking."),
+        str | None, flag("Correct cosine or dot scores: dual-softmax, qb-norm, nnn or query-expansion.")
     ] = None
     bank: Annotated[
         str | None, flag("For qb-norm and nnn: query-side embeddings. By default, the test queries.")

@@ -179,7 +179,7 @@ def _sources(scores: object, truth: Truth) -> dict[str, Source]:
         if len(directions) > 1:
             raise InputError(
                 f"Ranked lists hold one direction, but the truth has {' and '.join(directions)}. Choose "
-                "one with direction= (--direction), or give a dict with the lists of each."
+                "one with the direction= of Captions (--direction), or give a dict with the lists of each."
             )
         return {"": Source(only, transposed=any(directions.values()))}
     if not scores:

@@ -25,5 +25,5 @@ Measure = Annotated[
 Split = Annotated[
     str | None, flag("The split of the caption file to use. For a Karpathy file, test by default.")
 ]
-ResultFiles = Annotated[Path, flag("Results saved with -o.")]
+ResultFiles = Annotated[Path, flag("Results saved with -o, or folders of them.")]
 CODES, COMPUTED, EVALUATION, RULES, READING = Codes(), Computed(), Evaluation(), Rules(), Reading()

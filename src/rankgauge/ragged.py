@@ -1,10 +1,11 @@
 """A sorted list of gallery indices for each query, without a Python object per query."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array
+from rankgauge.arrays import Array, as_array
 from rankgauge.indexing import Selection
 
 
@@ -82,3 +83,9 @@ class Ragged(NamedTuple):
 
     def holds(self, wanted: Array) -> Array:
         return self.find(wanted) >= 0
+
+
+def padded(rows: Sequence[Any]) -> Array:
+    """Lists of indices as a table, with -1 after the end of each short list."""
+    width = max(map(len, rows), default=0)
+    return as_array([[*row, *[-1] * (width - len(row))] for row in rows], "indices")

@@ -178,6 +178,7 @@ def test_tags_groups_and_choices_from_the_command_line(cli, rng):
     ("name", "text"),
     [
         ("p.json", "[[2, -1, -1], [0, 3, -1], [1, -1, -1]]"),
+        ("ragged.json", "[[2], [0, 3], [1]]"),
         ("p.txt", "2 -1 -1\n0 3 -1\n1 -1 -1\n"),
         ("p.csv", "query,item\n1,3\n0,2\n2,1\n1,0\n"),
         ("p.tsv", "0\t0\t1\t0\n1\t0\t0\t1\n0\t1\t0\t0\n"),
@@ -191,6 +192,14 @@ def test_pairs_from_the_command_line(name, text, cli):
         "retrieval", "--distances", "d.npy", "--pairs", name, "--ignore", "ignore.txt", "-m", "map", "--json"
     )
     assert run.metrics["map"] == pytest.approx((1 / 2 + (1 + 2 / 4) / 2 + 1) / 3)
+
+
+def test_rows_of_unequal_length_are_ranked_lists_but_no_scores(cli):
+    Path("lists.json").write_text("[[3, 2], [], [1, 0, 2]]")
+    Path("p.txt").write_text("2\n0\n1\n")
+    run = cli("retrieval", "--ranked-lists", "lists.json", "--pairs", "p.txt", "-m", "hit@2", "--json")
+    assert run.metrics["hit@2"] == pytest.approx(2 / 3)
+    assert "differ in length" in cli("retrieval", "--distances", "lists.json", "--pairs", "p.txt").refusal
 
 
 def test_identities_of_one_set(rng, cli):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 from scipy.sparse import csr_array
 
 import rankgauge as rg
@@ -84,6 +85,12 @@ def test_whole_numbers_beyond_float64_are_refused(kind):
     kind(np.array([[2**60, 2**61]]))
     with pytest.raises(rg.InputError, match="cannot hold exactly"):
         kind(np.array([[2**60, 2**60 + 1]]))
+
+
+def test_sparse_distances_from_a_file_are_refused(cli):
+    savemat("a.mat", {"near": csr_array([[0.1, 0, 0, 0.5], [0, 0.2, 0.3, 0]])})
+    np.save("pairs.npy", [0, 1])
+    assert "sparse" in cli("retrieval", "--distances", "a.mat", "--pairs", "pairs.npy").refusal
 
 
 def test_sparse_distances_may_leave_out_only_the_diagonal():

@@ -12,11 +12,13 @@ from rankgauge.truth.pairs import Pairs
 def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool]:
     """Each query's gallery indices, or a queries × gallery matrix; and whether it is the matrix."""
     loaded, queries = inputs.load(name, "scores"), counts[0]
+    if loaded.padded and len(loaded.values) == queries:
+        return inputs.from_zero(loaded), False
     if loaded.values.shape == counts:
         return loaded.values, True
     table = inputs.from_zero(loaded)
     table = table.reshape(-1, 1) if table.size == queries and table.ndim < 3 and queries > 1 else table
-    if table.ndim == 2 and table.shape[1] == 2 and len(table) != queries:
+    if table.ndim == 2 and table.shape[1] == 2 and len(table) != queries and not loaded.padded:
         if table[:, 0].min() < 0 or table[:, 0].max() >= queries:
             raise InputError(f"{loaded.origin} pairs a query that is not among the {queries} queries.")
         table = table[np.argsort(table[:, 0], kind="stable")]

@@ -12,7 +12,7 @@ from rankgauge.files.columns import Role
 from rankgauge.files.sources import Loaded, Sources
 from rankgauge.files.stray_columns import find_stray_columns
 from rankgauge.scores.base import Scores
-from rankgauge.scores.matrices import Distances, Similarities
+from rankgauge.scores.matrices import Distances, Similarities, check_no_gaps
 from rankgauge.scores.ranked_lists import RankedLists
 
 
@@ -77,6 +77,10 @@ class RawScores:
             lists = self.inputs.from_zero(first)
             turn = self._turn(first, shape[0] == counts[0], shape[1] == counts[0], "a query in each column")
             return RankedLists(lists.T if turn else lists)
+        if first.padded:
+            raise InputError(f"The rows of {first.origin} differ in length, so it is no matrix of scores.")
+        if first.sparse and self.kind == "distances":
+            check_no_gaps(first.values, first.origin)
         turn = self._turn(first, shape == counts, shape[::-1] == counts, "gallery × query")
         return (Distances if self.kind == "distances" else Similarities)(
             first.values.T if turn else first.values

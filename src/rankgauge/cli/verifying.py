@@ -25,7 +25,7 @@ def _value_per_pair(inputs: Inputs, kind: str, measure: str | None) -> Scores:
             "hash codes go with --features."
         )
     loaded = inputs.load(kind, "scores")
-    if loaded.values.size != max(loaded.values.shape, default=1):
+    if loaded.padded or loaded.values.size != max(loaded.values.shape, default=1):
         raise InputError(
             f"{loaded.origin} has shape {loaded.values.shape}, but must hold one score per pair. Choose a "
             f"column, as in {loaded.origin}:0."

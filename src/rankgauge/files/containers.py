@@ -12,7 +12,7 @@ from typing import IO, Any, Final
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array
+from rankgauge.arrays import Array, as_array, is_sparse
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files import matlab
 from rankgauge.files.entries import Entries, Entry
@@ -50,6 +50,12 @@ def _shape_of(value: Any) -> tuple[int, ...]:
     return tuple(getattr(value, "shape", ()))
 
 
+def _is_ragged(value: Any) -> bool:
+    if not isinstance(value, list) or not all(isinstance(row, list) for row in value):
+        return False
+    return len(set(map(len, value))) > 1 and all(type(index) is int for row in value for index in row)
+
+
 def _flattened(value: Any, key: str, path: Path) -> Entries:
     """The arrays within an object that is already in memory."""
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 0:
@@ -69,7 +75,7 @@ def _flattened(value: Any, key: str, path: Path) -> Entries:
             check_claim(where, shape, getattr(value, "itemsize", 8))
         return _widened(as_array(value, where))
 
-    yield key, Entry(_shape_of(value), load)
+    yield key, Entry(_shape_of(value), load, is_sparse(value), value if _is_ragged(value) else None)
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -164,7 +170,8 @@ def read_hdf5(path: Path, options: ReadOptions, from_matlab: bool = False) -> En
                 continue
             if isinstance(node, h5py.Dataset) or (node is not None and "MATLAB_sparse" in node.attrs):
                 shape = matlab.hdf5_shape(node) if from_matlab else node.shape or ()
-                yield node.name[1:].replace("/", "."), Entry(shape, partial(load, node.name, shape))
+                entry = Entry(shape, partial(load, node.name, shape), "MATLAB_sparse" in node.attrs)
+                yield node.name[1:].replace("/", "."), entry
             elif isinstance(node, h5py.Group):
                 yield from walk(node)
 
@@ -250,7 +257,7 @@ def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
     with reading(path):
         read = next(reader for suffix, reader in READERS.items() if path.name.lower().endswith(suffix))
         found = read(path, options)
-        entries = {key: Entry(entry.shape, partial(guarded, entry.load)) for key, entry in found}
+        entries = {key: entry._replace(load=partial(guarded, entry.load)) for key, entry in found}
     if not entries:
         raise InputError(f"{path} holds no arrays.")
     return entries

@@ -11,6 +11,10 @@ class Entry(NamedTuple):
 
     shape: tuple[int, ...]
     load: Callable[[], Array]
+    # Whether the file leaves out the zeros. Loading fills them in.
+    sparse: bool = False
+    # Rows of indices that differ in length, which are no array until they are padded.
+    ragged: list[list[int]] | None = None
 
 
 Entries = Iterator[tuple[str, Entry]]

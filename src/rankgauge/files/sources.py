@@ -17,6 +17,7 @@ from rankgauge.files.entries import Entry
 from rankgauge.files.indexing import as_slice, check_index, parse_index
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.tables import TextTable, read_table
+from rankgauge.ragged import padded
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Loaded:
     columns_set_aside: tuple[str, ...] = ()
     column_names: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # What filled the gaps of a container's array: zeros if it was sparse, and -1 if its rows were ragged.
+    sparse: bool = False
+    padded: bool = False
 
     @property
     def from_matlab(self) -> bool:
@@ -121,7 +125,7 @@ class Sources:
         if path.is_dir():
             raise InputError(f"{path} is a folder, where a file of {role} is needed.")
         if is_container(path):
-            return Loaded(self._from_container(source, path, selector, role), path, source)
+            return self._from_container(source, path, selector, role)
         return self._from_table(source, path, selector, role)
 
     def _from_table(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
@@ -146,14 +150,17 @@ class Sources:
             values, path, source, table.rows_set_aside, tuple(left_out), tuple(table.names), tuple(warnings)
         )
 
-    def _from_container(self, source: str, path: Path, selector: str, role: Role) -> Array:
+    def _from_container(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
         entries = self.entries(path)
         key, rest = _split_selector(selector, entries)
-        values = entries[_full_key(key, entries, path)].load()
+        entry = entries[_full_key(key, entries, path)]
+        ragged = entry.ragged if role == "scores" else None
+        values = entry.load() if ragged is None else padded(ragged)
         if rest:
             index = parse_index(rest)
             if index is None:
                 raise InputError(f"In {source}, {rest!r} is no index of one or two axes, such as ::5 or :,2.")
             check_index(index, values.shape, source)
             values = np.asarray(values[index])
-        return as_codes_if_bits(values, source) if role == "numbers" else values
+        values = as_codes_if_bits(values, source) if role == "numbers" else values
+        return Loaded(values, path, source, sparse=entry.sparse, padded=ragged is not None)

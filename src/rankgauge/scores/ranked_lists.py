@@ -8,6 +8,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_array, as_whole, check_table
 from rankgauge.errors import InputError
 from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.ragged import padded
 from rankgauge.scores.base import Capabilities, Scores
 
 # In a split's own lists, an item that is not in its gallery. It leaves the ranking, as an ignored one does.
@@ -36,8 +37,7 @@ class RankedLists(Scores):
 
     def __init__(self, indices: Any) -> None:
         if isinstance(indices, list | tuple) and all(map(np.iterable, indices)):
-            width = max(map(len, indices), default=0)
-            indices = [[*as_array(row, "indices"), *[-1] * (width - len(row))] for row in indices]
+            indices = padded([as_array(row, "indices") for row in indices])
         table = as_array(indices, "indices")
         check_table(table.shape, "indices")
         self.indices = as_whole(table, "indices").copy()

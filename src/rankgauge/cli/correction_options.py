@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rankgauge.cli.flag import flag
+from rankgauge.cli.flag import CORRECTIONS, flag
 
 
-@Parameter(name="*", group="Corrections at test time")
+@Parameter(name="*", group=CORRECTIONS)
 @dataclass(frozen=True, kw_only=True)
 class Correcting:
     correction: Annotated[

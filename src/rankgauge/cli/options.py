@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from rankgauge.cli.correction_options import CORRECTING, Correcting
-from rankgauge.cli.flag import flag
+from rankgauge.cli.flag import MOST_USED, flag
 from rankgauge.convention import PRESETS, RULES
 
 
@@ -48,7 +48,9 @@ class Reading:
 @Parameter(name="*", group="Convention")
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    preset: Annotated[str | None, flag(f"A well-known script's rules: {', '.join(PRESETS)}.")] = None
+    preset: Annotated[
+        str | None, flag(f"A well-known script's rules: {', '.join(PRESETS)}.", group=MOST_USED)
+    ] = None
     ties: Annotated[str | None, _rule("ties")] = None
     ap_denominator: Annotated[str | None, _rule("ap_denominator")] = None
     ap_integration: Annotated[str | None, _rule("ap_integration")] = None
@@ -65,16 +67,16 @@ class Rules:
 @Parameter(name="*", group="Evaluation")
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    metric: Annotated[list[str] | None, flag("A metric such as map@1000. Repeatable.", "--metric", "-m")] = (
-        None
-    )
+    metric: Annotated[
+        list[str] | None, flag("A metric such as map@1000. Repeatable.", "--metric", "-m", group=MOST_USED)
+    ] = None
     curve: Annotated[
         list[str] | None, flag("A curve such as pr_radius, pr_rank, cmc or cmc@K. Repeatable.")
     ] = None
     confusion: Annotated[
         list[float] | None, flag("Count TP, FP, FN and TN at this threshold. Repeatable.")
     ] = None
-    explain: Annotated[bool, flag("Show the figures under every convention.")] = False
+    explain: Annotated[bool, flag("Show the figures under every convention.", group=MOST_USED)] = False
     claimed: Annotated[str | None, flag("Say which conventions give this published figure.")] = None
     name: Annotated[str | None, flag("The method's name. By default, the input file's.")] = None
     tag: Annotated[
@@ -91,10 +93,11 @@ class Evaluation:
             "'runs/{method}_{seed}.npz' for an input, a folder.",
             "--output",
             "-o",
+            group=MOST_USED,
         ),
     ] = None
     force: Annotated[bool, flag("With a pattern: also evaluate what is up to date.")] = False
-    report: Annotated[Path | None, flag("Write an HTML report.")] = None
+    report: Annotated[Path | None, flag("Write an HTML report.", group=MOST_USED)] = None
     image_root: Annotated[Path | None, flag("The folder that image names start from, for the report.")] = None
     transpose: Annotated[bool, flag("A square matrix is gallery × queries, or features are in columns.")] = (
         False

@@ -43,7 +43,11 @@ COMMANDS: list[Callable[..., None]] = [
 
 app = App(
     name="rankgauge",
-    help="Exact, fast evaluation of hash codes, re-identification and image–text retrieval.",
+    help=(
+        "Exact, fast evaluation of hash codes, re-identification and image–text retrieval.\n\n"
+        "New here? `rankgauge demo` runs an example, and `rankgauge inspect FILE` prints the command that "
+        "evaluates your file."
+    ),
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),

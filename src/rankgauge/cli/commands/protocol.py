@@ -14,7 +14,7 @@ from rankgauge.cli.commands.flags import (
     Measure,
 )
 from rankgauge.cli.commands.reid import K1, K2, Blend, reranking_of
-from rankgauge.cli.flag import flag
+from rankgauge.cli.flag import CORRECTIONS, flag
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 from rankgauge.errors import InputError
 
@@ -38,7 +38,9 @@ def protocol(
     gallery_names: Annotated[str | None, flag("The same for --gallery.")] = None,
     run: Annotated[str | None, flag("For trec: the run to evaluate.")] = None,
     measure: Measure = None,
-    rerank: Annotated[bool, flag("Re-rank each split by k-reciprocal neighbours.")] = False,
+    rerank: Annotated[
+        bool, flag("Re-rank each split by k-reciprocal neighbours.", group=CORRECTIONS)
+    ] = False,
     k1: K1 = None,
     k2: K2 = None,
     blend: Blend = None,

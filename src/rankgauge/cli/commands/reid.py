@@ -13,13 +13,15 @@ from rankgauge.cli.commands.flags import (
     Measure,
     Query,
 )
-from rankgauge.cli.flag import flag
+from rankgauge.cli.flag import CORRECTIONS, POOLING, flag
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 from rankgauge.errors import InputError
 
-K1 = Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.")]
-K2 = Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.")]
-Blend = Annotated[float | None, flag("The weight of the original distance. By default 0.3.")]
+K1 = Annotated[int | None, flag("The re-ranking's neighbourhood size. By default 20.", group=CORRECTIONS)]
+K2 = Annotated[int | None, flag("How many neighbours' sets it averages. By default 6.", group=CORRECTIONS)]
+Blend = Annotated[
+    float | None, flag("The weight of the original distance. By default 0.3.", group=CORRECTIONS)
+]
 
 
 def reranking_of(rerank: bool, **parameters: float | None) -> dict[str, Any] | None:
@@ -54,15 +56,23 @@ def reid(
         str, flag("The id of gallery items to ignore. By default -1; none for no junk.")
     ] = "-1",
     query_tracklets: Annotated[
-        str | None, flag("If the query's rows are frames: the tracklet of each, by which they are pooled.")
+        str | None,
+        flag(
+            "If the query's rows are frames: the tracklet of each, by which they are pooled.", group=POOLING
+        ),
     ] = None,
-    gallery_tracklets: Annotated[str | None, flag("The same for the gallery.")] = None,
+    gallery_tracklets: Annotated[str | None, flag("The same for the gallery.", group=POOLING)] = None,
     multi_query: Annotated[
-        str | None, flag("A bundle of mquery_f, mquery_label and mquery_cam, to pool for each query.")
+        str | None,
+        flag("A bundle of mquery_f, mquery_label and mquery_cam, to pool for each query.", group=POOLING),
     ] = None,
-    pool: Annotated[Literal["mean", "max"] | None, flag("How rows are pooled. By default, mean.")] = None,
+    pool: Annotated[
+        Literal["mean", "max"] | None, flag("How rows are pooled. By default, mean.", group=POOLING)
+    ] = None,
     measure: Measure = None,
-    rerank: Annotated[bool, flag("Re-rank by k-reciprocal neighbours, after dropping junk items.")] = False,
+    rerank: Annotated[
+        bool, flag("Re-rank by k-reciprocal neighbours, after dropping junk items.", group=CORRECTIONS)
+    ] = False,
     k1: K1 = None,
     k2: K2 = None,
     blend: Blend = None,

@@ -41,6 +41,16 @@ def _group_sum(a: int, n: int, m: int, earned: float, grade: float, harmonic: fl
 
 
 @kernel
+def precision_sums(ahead: Array, relevant_ahead: Array, size: Array, relevant: Array) -> Array:
+    """What each tie group of one long ranking adds to the sum of precisions."""
+    sums = np.empty(len(ahead))
+    for g in range(len(ahead)):
+        a, n = ahead[g], size[g]
+        sums[g] = _group_sum(a, n, relevant[g], float(relevant_ahead[g]), 1.0, _harmonic(a, n))
+    return sums
+
+
+@kernel
 def _averages(
     starts: Array, ahead: Array, size: Array, relevant: Array, k: Array, grades: Array, divisors: Array
 ) -> Array:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +110,11 @@ def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
     )
     command = [sys.executable, "-m", "rankgauge", "retrieval", "big.npz", "-o", "out.json", "--progress"]
     environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as process:
+    # A test run in the background would pass on its own deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, preexec_fn=listen
+    ) as process:
         seen = b""
         while b"Evaluating" not in seen and process.poll() is None:
             seen += process.stderr.read1()

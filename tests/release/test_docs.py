@@ -36,7 +36,7 @@ def test_pages_run_and_are_current(page, cli, monkeypatch):
     ("name", "printed"),
     [
         ("compare_hash_methods", "map@500, 64 bits"),
-        ("reid_with_reranking", "Re-ranked  *"),
+        ("reid_with_reranking", "Re-ranked‡  *"),
         ("image_text_from_captions", "rsum"),
         pytest.param("validation_loop", "epoch 2: map@r", marks=pytest.mark.extras),
     ],

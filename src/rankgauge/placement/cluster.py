@@ -4,6 +4,7 @@ Inputs enter as tasks rather than as scattered data, so that the scheduler can m
 worker dies.
 """
 
+import asyncio
 import copy
 import warnings
 from collections import deque
@@ -109,7 +110,7 @@ class ShardBackend(Backend):
                 tick(0)
                 try:
                     future.exception(timeout=0.2)
-                except TimeoutError:
+                except asyncio.TimeoutError:  # not yet the built-in one in Python 3.10
                     continue
             yield future.result()
 

@@ -16,10 +16,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]* -->\n)?```(\w+)\n(.*?)```", re.S)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_pages_run_and_are_current(page, cli, monkeypatch):
-    text, names = page.read_text(encoding="utf-8"), {}
-    monkeypatch.setattr("rankgauge.files.containers.READERS", dict(READERS))  # One page adds a reader.
+def run_blocks(text, cli):
+    names = {}
     for excuse, language, code in BLOCK.findall(text):
         if language == "python" and not excuse:
             exec(code, names)
@@ -27,6 +25,13 @@ def test_pages_run_and_are_current(page, cli, monkeypatch):
             program, *arguments = shlex.split(line)
             run = cli(*arguments)
             assert (program, run.code) == ("rankgauge", 0), (line, run.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages_run_and_are_current(page, cli, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    monkeypatch.setattr("rankgauge.files.containers.READERS", dict(READERS))  # One page adds a reader.
+    run_blocks(text, cli)
     assert text == refreshed(text), "Run `make docs`."
     for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / target).exists(), target

@@ -1,10 +1,22 @@
 """Image files, as a viewer shows them."""
 
+import os
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from rankgauge.errors import InputError
+
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+
+
+def is_picture_name(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def is_file(path: Path) -> bool:
+    """False also for a caption that is too long to be a file's name, for which `Path.is_file` raises."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def open_picture(path: Path) -> Image.Image:

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import rankgauge as rg
+from rankgauge.demo import faults
 from rankgauge.reports.report import write_report
 from tests import reference
 
@@ -49,9 +50,11 @@ def test_contents(report):
         "Cumulative match",
     ):
         assert part in page
-    strips = {int(part.partition(":")[0]): re.findall("[✓✗]", part) for part in page.split("<h3>Query ")[1:]}
+    strips = {
+        int(part.partition('"')[0]): re.findall("[✓✗]", part) for part in page.split('data-query="')[1:]
+    }
     assert strips == {query: ["✓" if hit else "✗" for hit in row] for query, row in enumerate(hits)}
-    assert page.count("data:image/jpeg") == 44
+    assert page.count("data:image/jpeg") == 44 + page.count("tile missed")
 
 
 @pytest.mark.extras
@@ -65,7 +68,12 @@ def test_in_a_browser(report):
         page.on("console", lambda message: events.append(message.text))
         page.on("pageerror", events.append)
         page.goto(report[0].as_uri())
-        assert page.inner_text("tbody th") == SCRIPT
+        assert page.inner_text("h1").endswith(SCRIPT)
+        for width in (1000, 1920):
+            page.set_viewport_size({"width": width, "height": 900})
+            assert page.evaluate(
+                "[...document.querySelectorAll('html, .table')].every(e => e.scrollWidth <= e.clientWidth)"
+            )
         assert page.evaluate(
             "[...document.images].every(image => image.naturalWidth > 0) && !document.scripts.length"
         )
@@ -101,4 +109,8 @@ def test_the_demo(cli):
     assert len(lsh) == 3
     assert all(10 < worse < better for worse, better in zip(lsh, itq, strict=True))
     assert all(word in out for word in ("Alpaydin", "hit@5", "t2i/hit@1"))
-    assert sorted(out.split()[-4:]) == sorted(str(path) for path in Path("rankgauge-demo").iterdir())
+    page = Path("rankgauge-demo/reid.html").read_text(encoding="utf-8")
+    assert all("were planted" in text and "6 and 10" in text for text in (out, page))
+    assert all(f"Query {query} and gallery item" in page for query in faults.COPIED)
+    assert "data:image/jpeg" in page
+    assert sorted(out.split()[-6:]) == sorted(str(path) for path in Path("rankgauge-demo").iterdir())

@@ -12,15 +12,15 @@ from rankgauge.cli.pairing import caption_file, check_repeats, count_images_and_
 from rankgauge.cli.scoring import RawScores
 from rankgauge.embedding.bundle import find_images
 from rankgauge.errors import InputError, whole_number
+from rankgauge.evaluation.kept_items import Items
 from rankgauge.files.bundles import TWO_MATRICES
 from rankgauge.files.captions import CaptionFile
-from rankgauge.reports.strips import Items
 from rankgauge.truth.captions import Captions
 
 
 def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
     saved_root = Path(inputs.load("image_root").values.item()) if inputs.has("image_root") else None
-    if inputs.shared.evaluation.report is None or not file.images or not file.captions:
+    if not inputs.shared.evaluation.shows_items or not file.images or not file.captions:
         return None
     images, root = file.images, inputs.image_root(saved_root or Path())
     with suppress(InputError):  # The report says which images it could not show.

@@ -10,6 +10,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_whole
 from rankgauge.cli.options import Shared
 from rankgauge.errors import InputError
+from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
@@ -17,7 +18,6 @@ from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Loaded, Sources
-from rankgauge.reports.strips import Items
 from rankgauge.truth.base import Truth
 
 Files = Mapping[str, str | list[str] | None]
@@ -222,14 +222,14 @@ class Inputs:
         return self._recorded(f"{side}_names", load_names(self.sources, sources[0])) if sources else None
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
-        """Each side's image paths, where a report is wanted and they were given."""
-        if self.shared.evaluation.report is None:
+        """Each side's image paths, where they were given and will be shown or kept."""
+        if not self.shared.evaluation.shows_items:
             return None
         query = self.names("query")
         gallery = query if one_set else self.names("gallery")
         if query is None or gallery is None:
             if query or gallery or self.shared.evaluation.image_root:
-                raise InputError("The report's image strips need both --query-names and --gallery-names.")
+                raise InputError("Pictures of the items need both --query-names and --gallery-names.")
             return None
         sides = []
         for names, count in zip((query, gallery), counts, strict=True):

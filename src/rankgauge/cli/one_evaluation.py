@@ -6,19 +6,22 @@ from dataclasses import asdict, dataclass
 
 from rankgauge.arrays import Array
 from rankgauge.atomic import check_outputs
+from rankgauge.auditing.audit import audit_setup
+from rankgauge.auditing.model import to_plain
 from rankgauge.cli.correcting import corrected
 from rankgauge.cli.given import Given, assignments
 from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
 from rankgauge.convention import Convention, as_convention, with_rules
-from rankgauge.errors import InputError, import_extra
+from rankgauge.errors import InputError, import_extra, whole_number
 from rankgauge.evaluation.confusion import as_thresholds
 from rankgauge.evaluation.evaluate import evaluate_setup
+from rankgauge.evaluation.kept_items import keep_items
 from rankgauge.evaluation.setup import Setup, set_up
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
 from rankgauge.reports.explain import Claim, Explanation, explain_with
-from rankgauge.reports.strips import make_strips
+from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
 from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import Tag, checked_tags, tag_from_text
@@ -58,6 +61,10 @@ def _convention(rules: Rules, truth: Truth | None = None) -> Convention:
 def checked_request(shared: Shared) -> Request:
     options = shared.evaluation
     _convention(shared.rules)
+    if options.keep_top is not None:
+        whole_number(options.keep_top, "--keep-top")
+        if not (options.output or options.report):
+            raise InputError("--keep-top keeps items in the saved result, so it needs -o or --report.")
     claim = None if options.claimed is None else Claim.parse(options.claimed)
     metrics = options.metric and [
         str(Measure.parse(name)) for given in options.metric for name in given.split(",")
@@ -93,14 +100,19 @@ def _set_up(task: Task, inputs: Inputs, group_files: dict[str, str]) -> Setup:
 
 
 def _write_files(task: Task, setup: Setup, result: Result, options: Evaluation, runner: Runner) -> None:
+    if options.keep_top and (options.output or options.report):
+        result._items = keep_items(setup, options.keep_top, task.pictures, runner, options.output)
     if options.output:
         result.save(options.output)
     if options.report:
+        from rankgauge.reports.page.examples import TOP
         from rankgauge.reports.report import write_report
 
-        strips, problems = make_strips(setup, result, *task.pictures, runner) if task.pictures else ([], [])
+        if not options.keep_top:
+            hardest = {scope: hardest_first(result, scope)[1] for scope in setup.scopes}
+            result._items = keep_items(setup, TOP, task.pictures, runner, hardest=hardest)
+        problems = write_report(result, options.report)
         result.warnings += problems
-        write_report(result, options.report, strips)
 
 
 def evaluate_once(
@@ -123,6 +135,8 @@ def evaluate_once(
     result = evaluate_setup(setup, metrics, curves, convention, runner, options.progress, request.thresholds)
     if options.explain or claim:
         explanation = explain_with(task.scores, task.truth, metrics, claim, runner, result.convention)
+    if options.audit:
+        result._audit = to_plain(audit_setup(setup, runner, metrics, convention))
 
     notes = tuple(dict.fromkeys(inputs.protocol))
     result.name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem

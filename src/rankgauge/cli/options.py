@@ -78,6 +78,10 @@ class Evaluation:
     ] = None
     explain: Annotated[bool, flag("Show the figures under every convention.", group=MOST_USED)] = False
     claimed: Annotated[str | None, flag("Say which conventions give this published figure.")] = None
+    audit: Annotated[bool, flag("Look for copied queries, wrong labels and split identities.")] = False
+    keep_top: Annotated[
+        int | None, flag("Save the names and this many top items of each query, for report and plot.")
+    ] = None
     name: Annotated[str | None, flag("The method's name. By default, the input file's.")] = None
     tag: Annotated[
         list[str] | None, flag("What tells this run from others, as dataset=COCO. Repeatable.")
@@ -110,6 +114,11 @@ class Evaluation:
         None
     )
     correcting: Correcting = CORRECTING
+
+    @property
+    def shows_items(self) -> bool:
+        """Whether the items' names are needed."""
+        return self.report is not None or self.keep_top is not None
 
 
 # These change how a result is computed or shown, but not what is saved. Any other flag makes it outdated.

@@ -6,6 +6,7 @@ from pathlib import Path
 from rankgauge.cli.saved import print_warnings, read_saved
 from rankgauge.errors import InputError
 from rankgauge.reports.figures import check_format
+from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.plots.drawing import draw_figure
 from rankgauge.reports.plots.kind import Limits, Options
 
@@ -21,10 +22,24 @@ def parse_limits(flag: str, words: list[str] | None) -> Limits | None:
     return low, high
 
 
-def plot_files(paths: Sequence[Path], kind: str, options: Options, output: Path) -> None:
+def parse_queries(words: list[str] | None) -> list[int] | None:
+    """From `--queries 3 17` or `--queries 3,17`."""
+    if words is None:
+        return None
+    try:
+        return [int(word) for word in " ".join(words).replace(",", " ").split()]
+    except ValueError as error:
+        raise InputError(
+            f"--queries takes numbers, as in --queries 3,17, not {' '.join(words)!r}."
+        ) from error
+
+
+def plot_files(
+    paths: Sequence[Path], kind: str, options: Options, output: Path, image_root: Path | None
+) -> None:
     check_format(output)
     saved = read_saved(paths, output)
-    figure, warnings = draw_figure(saved.methods, kind, options, "built-in")
+    figure, warnings = draw_figure(with_images_found(saved, image_root), kind, options, "built-in")
     figure.write(output)
     print_warnings([*saved.warnings, *warnings])
     print(f"Wrote {output}")

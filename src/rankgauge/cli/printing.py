@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.auditing.model import TITLES, from_plain
 from rankgauge.cli.one_evaluation import Evaluated
 from rankgauge.cli.options import Evaluation
 from rankgauge.metrics.measure import Measure, scoped, split_scope
@@ -57,6 +58,8 @@ def as_text(evaluated: Evaluated, options: Evaluation) -> str:
     parts += [f"{name}\n{curve_text(curve)}" for name, curve in _asked_curves(result, options).items()]
     for scope, table in result._confusion.items():
         parts.append(f"{scope}\n{_columns(table)}" if len(result._confusion) > 1 else _columns(table))
+    if result._audit:
+        parts.append(str(from_plain(result._audit)))
     if evaluated.explanation:
         parts.append(str(evaluated.explanation))
     return "\n\n".join(parts)
@@ -66,11 +69,13 @@ def as_rows(results: list[Result]) -> str:
     """One line for each result of a study."""
     tags = list(dict.fromkeys(name for result in results for name in result.tags))
     measures = {key: measure for result in results for key, measure in result._measures.items()}
-    rows = [["method", *tags, *measures]]
+    checks = list(TITLES) if all(result._audit for result in results) else []
+    rows = [["method", *tags, *measures, *checks]]
     for result in results:
         metrics = dict(result.metrics)
         values = [measure.show(metrics[key]) if key in metrics else "–" for key, measure in measures.items()]
-        rows.append([str(result.name), *(str(result.tags[name]) for name in tags), *values])
+        leads = ["–" if own in result._audit["unchecked"] else str(len(result._audit[own])) for own in checks]
+        rows.append([str(result.name), *(str(result.tags[name]) for name in tags), *values, *leads])
     return aligned(rows)
 
 
@@ -96,11 +101,12 @@ def as_document(evaluated: Evaluated, options: Evaluation) -> dict[str, Any]:
         "warnings": result.warnings,
         "curves": _asked_curves(result, options),
         "confusion": confusion,
+        "audit": result._audit,
         "explanation": explanation
         and {
             "metrics": {name: own.metrics for name, own in explanation.results.items()},
             "verdict": explanation.verdict,
         },
     }
-    optional = ("curves", "confusion", "explanation")
+    optional = ("curves", "confusion", "audit", "explanation")
     return {key: value for key, value in document.items() if value or key not in optional}

@@ -2,22 +2,39 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rankgauge import demo
+from rankgauge.auditing.audit import audit_setup
+from rankgauge.auditing.model import to_plain
 from rankgauge.cli.comparing import show
 from rankgauge.cli.saved import print_warnings, read_saved
+from rankgauge.demo.faults import PLANTED
 from rankgauge.errors import InputError
+from rankgauge.placement.runner import Runner
 from rankgauge.reports.compare import compare
+from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots import panels
 from rankgauge.reports.report import write_report
 
 
-def report_files(paths: Sequence[Path], output: Path) -> None:
+def report_files(paths: Sequence[Path], output: Path, image_root: Path | None) -> None:
     saved = read_saved(paths, output)
-    write_report(saved.methods, output)
-    print_warnings([*saved.warnings, *mixing_warnings(saved.methods)])
+    problems = write_report(with_images_found(saved, image_root), output)
+    print_warnings([*saved.warnings, *mixing_warnings(saved.methods), *problems])
     print(f"Wrote {output}")
+
+
+def _show_audit(one_model: Path, two_models: Path) -> None:
+    with TemporaryDirectory() as pictures:
+        (old, _), (new, setup) = demo.faulty_reid(Path(pictures))
+        audit = audit_setup(setup, Runner(), ["map", "hit@1"])
+        print(f"\n{PLANTED}\n{audit}")
+        audit.notes.insert(0, f"{PLANTED} {demo.CREDIT}")
+        new._audit = to_plain(audit)
+        write_report(new, one_model)
+        write_report([old, new], two_models)
 
 
 def show_demo(folder: Path) -> None:
@@ -44,4 +61,6 @@ def show_demo(folder: Path) -> None:
     for name, (results, kind) in drawings.items():
         panels(results, kind).write(folder / name)
     write_report(codes, folder / "report.html")
-    print("\nWrote", *(folder / name for name in [*drawings, "report.html"]), sep="\n  ")
+    _show_audit(folder / "reid.html", folder / "diff.html")
+    written = [*drawings, "report.html", "reid.html", "diff.html"]
+    print("\nWrote", *(folder / name for name in written), sep="\n  ")

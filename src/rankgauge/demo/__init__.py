@@ -1,13 +1,17 @@
 """The three tasks on the UCI optical digits (see NOTICE). Every model is fitted and evaluated on the spot."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.demo.faults import ITEMS, QUERIES, with_faults
 from rankgauge.demo.models import cca, itq, lsh, principal_axes
 from rankgauge.evaluation.evaluate import evaluate_setup
-from rankgauge.evaluation.setup import AnyScores, set_up
+from rankgauge.evaluation.kept_items import keep_items
+from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.scores.hamming import Hamming
@@ -20,11 +24,15 @@ CREDIT = "Data: Optical Recognition of Handwritten Digits, E. Alpaydin and C. Ka
 _HELD_OUT = 300
 
 
-def _digits() -> tuple[Array, Array, Array, Array]:
-    """Held-out pixels and digits, then the rest, centred on the rest."""
+def _shuffled() -> tuple[Array, Array]:
     with (files(__name__) / "digits.npz").open("rb") as stream, np.load(stream) as saved:
         order = np.random.default_rng(0).permutation(len(saved["digit"]))
-        pixels, digit = saved["pixels"][order].astype(np.float32), saved["digit"][order]
+        return saved["pixels"][order].astype(np.float32), saved["digit"][order]
+
+
+def _digits() -> tuple[Array, Array, Array, Array]:
+    """Held-out pixels and digits, then the rest, centred on the rest."""
+    pixels, digit = _shuffled()
     pixels -= pixels[_HELD_OUT:].mean(axis=0)
     return pixels[:_HELD_OUT], digit[:_HELD_OUT], pixels[_HELD_OUT:], digit[_HELD_OUT:]
 
@@ -56,6 +64,24 @@ def reid() -> list[Result]:
         _named(name, Euclidean(query @ onto, rest[kept] @ onto), truth, ["cmc"])
         for name, onto in features.items()
     ]
+
+
+def faulty_reid(folder: Path) -> list[tuple[Result, Setup]]:
+    """A weak and a better model on a set with planted faults. Its pictures are saved in the folder."""
+    pixels, digit = _shuffled()
+    faulty, rest = with_faults(pixels, digit), pixels[ITEMS:]
+    sides, axes = faulty.save_pictures(folder), principal_axes(rest - rest.mean(axis=0))
+    evaluated = []
+    for count in (4, 24):
+        features = faulty.pixels @ axes[:, :count]
+        scores = Euclidean(features[:QUERIES], features[QUERIES:])
+        result, setup = (
+            _named(f"PCA, {count} axes", scores, faulty.truth, ["cmc"]),
+            set_up(scores, faulty.truth),
+        )
+        result._items = keep_items(setup, 10, sides, Runner())
+        evaluated.append((result, setup))
+    return evaluated
 
 
 def image_text() -> list[Result]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
-from rankgauge.errors import warn_caller
+from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.kept_items import as_items, keep_items
 from rankgauge.evaluation.plan import make_plan
 from rankgauge.evaluation.scanning import run_plans
 from rankgauge.evaluation.setup import AnyScores, Setup, set_up
@@ -28,6 +29,8 @@ def evaluate(
     tags: Mapping[str, Tag] | None = None,
     groups: Mapping[str, Any] | None = None,
     queries: Any = None,
+    keep_top: int | None = None,
+    item_names: Any = None,
     threads: int | None = None,
     device: Any = None,
     client: Any = None,
@@ -57,6 +60,11 @@ def evaluate(
         for the images also serve their captions.
     queries : array of indices, or bool array of shape (queries,), optional
         The queries to evaluate. With both directions of `Captions` they choose images, and their captions.
+    keep_top : int, optional
+        Keep this many of each query's top items in the result, for `report` and the plot "examples".
+    item_names : (list of str, list of str), optional
+        With `keep_top`: an image path or a text for each row of the scores, and for each column. With
+        `Captions` these are the images and the captions. One set needs only one list.
     threads : int, optional
         By default, as many as the process may use.
     device : str, optional
@@ -79,7 +87,13 @@ def evaluate(
     """
     setup, runner = set_up(scores, truth, queries, groups), Runner(threads, device, client)
     own_tags = checked_tags(tags, setup.sources[0].bits)
+    if item_names is not None and keep_top is None:
+        raise InputError("item_names are kept with each query's top items, so give keep_top too, such as 10.")
+    keep_top = None if keep_top is None else whole_number(keep_top, "keep_top")
+    sides = None if item_names is None else as_items(item_names, setup)
     result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
+    if keep_top is not None:
+        result._items = keep_items(setup, keep_top, sides, runner)
     result.name, result.tags = None if name is None else str(name), own_tags
     warn_caller(result.warnings)
     return result

@@ -1,87 +1,121 @@
-"""Strips of a query and its top ten, as pictures or captions."""
+"""A query and what was retrieved for it, read from the items that a result has kept."""
 
-import base64
-import io
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.evaluation.setup import Setup
-from rankgauge.evaluation.top_k import nearest_in
-from rankgauge.indexing import evenly_spaced
-from rankgauge.metrics.measure import Measure
-from rankgauge.pictures import open_picture
-from rankgauge.placement.runner import Runner
+from rankgauge.evaluation.kept_items import Items as Items
+from rankgauge.pictures import is_file, is_picture_name
 from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
 
-_STRIPS, _TOP, _THUMBNAIL = 8, 10, (160, 160)
+
+class Item(NamedTuple):
+    side: str  # "query" or "gallery"
+    number: int  # its row or column in the scores
+    name: str | None  # a path or a caption
+    path: Path | None  # set for an image
+    labels: dict[str, Any]  # its identity or class, and its camera
+
+    @property
+    def text(self) -> str:
+        return f"{self.side} {self.number}" if self.name is None else self.name
+
+    @property
+    def is_caption(self) -> bool:
+        return self.name is not None and self.path is None and not is_picture_name(self.name)
+
+    @property
+    def label(self) -> Any:
+        return self.labels.get("identity", self.labels.get("class"))
 
 
-class Items(NamedTuple):
-    """One side's image paths under `root`, or without a root its captions."""
-
-    names: Array
-    root: Path | None = None
-
-
-class Shown(NamedTuple):
-    text: str
-    picture: str | None  # a data URI
-    hit: bool = False
+class Retrieved(NamedTuple):
+    item: Item
+    rank: int | None  # None beyond a ranked list
+    score: float | None
+    hit: bool
 
 
 class Strip(NamedTuple):
-    title: str
-    query: Shown
-    top: list[Shown]
+    query: Item
+    top: list[Retrieved]
+    missed: Retrieved | None  # the best match beyond the top
 
 
-def _shown(items: Items, index: int, problems: list[str], hit: bool = False) -> Shown:
-    name = str(items.names[index])
-    if items.root is None:
-        return Shown(name, None, hit)
-    try:
-        picture = open_picture(items.root / name)
-    except InputError as error:
-        problems.append(str(error))
-        return Shown(name, None, hit)
-    picture.thumbnail(_THUMBNAIL)
-    out = io.BytesIO()
-    picture.save(out, "JPEG", quality=80)
-    return Shown(name, f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}", hit)
+def _number(saved: Any) -> float | None:
+    return None if saved is None else float(saved)
 
 
-def make_strips(
-    setup: Setup, result: Result, rows: Items, columns: Items, runner: Runner
-) -> tuple[list[Strip], list[str]]:
-    """Strips for queries spread evenly from the hardest to the easiest, and any trouble with the images."""
-    strips = []
-    problems: list[str] = []
-    for scope in setup.scopes:
-        name, ranked = hardest_first(result, scope)
-        wanted, by_place = ranked[evenly_spaced(len(ranked), _STRIPS)], {}
-        for case in setup.first_trial(scope):
-            split = case.split
-            asking, answering = (columns, rows) if split.transposed else (rows, columns)
-            if not len(queries := np.flatnonzero(np.isin(split.places, wanted))):
-                continue
-            found = nearest_in(case, min(_TOP, case.ranks), queries, runner)[0]
-            hits, measure = split.relevance.judge(queries).find_listed(found) >= 0, Measure.of_key(name)
-            for query, items, own_hits in zip(queries, case.in_gallery(found), hits, strict=True):
-                place, row = split.places[query], query if split.queries is None else split.queries[query]
-                top = [
-                    _shown(answering, items[rank], problems, bool(own_hits[rank]))
-                    for rank in np.flatnonzero(items >= 0)
-                ]
-                title = f"Query {place}: {measure.title} {measure.show(result.per_query[name][place])}"
-                by_place[place] = Strip(title, _shown(asking, int(row), problems), top)
-        strips += [by_place[place] for place in wanted if place in by_place]
-    if problems:
-        problems = [
-            f"{len(set(problems))} image(s) are shown by name only; check --image-root. {problems[0]}"
+class Kept:
+    """The kept items of one result in one scope."""
+
+    def __init__(self, result: Result, scope: str) -> None:
+        self.result, self.scope, self._own = result, scope, result._items["scopes"][scope]
+        sides = result._items["sides"] or [{"names": [], "root": None}] * 2
+        self._sides = dict(
+            zip(("query", "gallery"), sides[:: -1 if self._own["transposed"] else 1], strict=True)
+        )
+        self._row_of = {query: row for row, query in enumerate(self._own["queries"])}
+
+    @classmethod
+    def of(cls, result: Result, scope: str) -> "Kept | None":
+        return cls(result, scope) if scope in result._items.get("scopes", {}) else None
+
+    def item(self, side: str, number: int) -> Item:
+        names, root = self._sides[side]["names"], self._sides[side]["root"]
+        name, path = names[number] if number < len(names) else None, None
+        if name is not None and root is not None and (is_picture_name(name) or is_file(Path(root, name))):
+            path = Path(root, name)
+        columns = self._own[f"{side}_labels"].items()
+        labels = {
+            label: own[number] for label, own in columns if number < len(own) and own[number] is not None
+        }
+        return Item(side, number, name, path, labels)
+
+    def labelled(self, label: Any) -> list[int]:
+        """The gallery items of one identity or class."""
+        columns = self._own["gallery_labels"]
+        labels = columns.get("identity", columns.get("class", []))
+        return [number for number, own in enumerate(labels) if own == label]
+
+    def has_match(self, query: int) -> bool:
+        row = self._row_of.get(query)
+        return row is not None and (any(self._own["hits"][row]) or self._own["missed"][row] is not None)
+
+    def first_is_hit(self, query: int) -> bool:
+        return bool(self._own["hits"][self._row_of[query]][0])
+
+    def strip(self, query: int, k: int) -> Strip:
+        if query not in self._row_of:
+            raise InputError(
+                f"There is no query {query} in this result. Its {len(self._row_of):,} kept queries lie "
+                f"between {min(self._row_of, default=0)} and {max(self._row_of, default=0)}."
+            )
+        own, row = self._own, self._row_of[query]
+        columns = zip(own["top"][row], own["scores"][row], own["hits"][row], strict=True)
+        ranking = [
+            Retrieved(self.item("gallery", number), rank, _number(score), bool(hit))
+            for rank, (number, score, hit) in enumerate(columns, 1)
+            if number >= 0
         ]
-    return strips, problems
+        missed = next((each for each in ranking[k:] if each.hit), None)
+        if missed is None and own["missed"][row] is not None:
+            number, score, rank = own["missed"][row]
+            missed = Retrieved(self.item("gallery", number), rank, _number(score), True)
+        return Strip(self.item("query", own["query_items"][row]), ranking[:k], missed)
+
+
+def hardest_with_match(models: Sequence[Kept]) -> list[int]:
+    """The queries that have a match, from the hardest. A query is as hard as its best model finds it."""
+    places: dict[int, list[int]] = {}
+    for kept in models:
+        order = hardest_first(kept.result, kept.scope)[1]
+        for place, query in enumerate(np.asarray(order).tolist()):
+            if kept.has_match(query):
+                places.setdefault(query, []).append(place)
+    shared = [query for query, own in places.items() if len(own) == len(models)]
+    return sorted(shared, key=lambda query: max(places[query]))

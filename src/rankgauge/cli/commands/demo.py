@@ -8,11 +8,11 @@ from rankgauge.cli.flag import flag
 
 def demo(
     *,
-    output: Annotated[Path, flag("The folder for its plots and report.", "--output", "-o")] = Path(
+    output: Annotated[Path, flag("The folder for its plots and reports.", "--output", "-o")] = Path(
         "rankgauge-demo"
     ),
 ) -> None:
-    """Run the three tasks on handwritten digits, offline.
+    """Run the three tasks and an audit on handwritten digits, offline.
 
     Example: rankgauge demo -o demo/
     """

@@ -10,7 +10,8 @@ from rankgauge.cli.flag import flag
 
 _KINDS = (
     "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs or open_set. "
-    "A metric: bits, metric (over --x) or per_class."
+    "A metric: bits, metric (over --x) or per_class. "
+    "Queries with their top items: examples."
 )
 
 
@@ -37,6 +38,13 @@ def plot(
         Literal["linear", "log"] | None, flag("By default, log for long depths, false rates and bits.")
     ] = None,
     percent: Annotated[bool, flag("Show rates in percent, as tables do.")] = False,
+    queries: Annotated[
+        list[str] | None,
+        flag("The queries of examples, as 3,17. By default, the hardest.", consume_multiple=True),
+    ] = None,
+    image_root: Annotated[
+        Path | None, flag("The folder that the kept image names start from, if it moved.")
+    ] = None,
 ) -> None:
     """Draw saved results, with one mean line and a band for each method's seeds.
 
@@ -57,5 +65,6 @@ def plot(
         ylim=plotting.parse_limits("--ylim", ylim),
         xscale=xscale,
         percent=percent,
+        queries=plotting.parse_queries(queries),
     )
-    plotting.plot_files(results, kind, options, output)
+    plotting.plot_files(results, kind, options, output, image_root)

@@ -9,7 +9,13 @@ from rankgauge.cli.commands.flags import (
 from rankgauge.cli.flag import flag
 
 
-def report(*results: ResultFiles, output: Annotated[Path, flag("The HTML file.", "--output", "-o")]) -> None:
+def report(
+    *results: ResultFiles,
+    output: Annotated[Path, flag("The HTML file.", "--output", "-o")],
+    image_root: Annotated[
+        Path | None, flag("The folder that the kept image names start from, if it moved.")
+    ] = None,
+) -> None:
     """Write one self-contained HTML page about saved results.
 
     Example: rankgauge report lsh.json itq.json -o report.html
@@ -18,4 +24,4 @@ def report(*results: ResultFiles, output: Annotated[Path, flag("The HTML file.",
     from rankgauge.cli.outputs import check_report_name
 
     check_report_name(output)
-    reporting.report_files(results, output)
+    reporting.report_files(results, output, image_root)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown, warn_caller
 from rankgauge.reports.figures import PaperFigure
+from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.methods import Methods, Results, by_method
-from rankgauge.reports.plots.kind import Limits, Options, Scale
+from rankgauge.reports.plots.kind import Limits, Options, Scale, as_queries
 from rankgauge.reports.plots.layout import several_panels, single_panel
 from rankgauge.reports.plots.registry import KINDS, KindName
 from rankgauge.reports.plots.selecting import DefaultPanels, select, warnings_about
@@ -33,6 +35,8 @@ def _draw(
     if name not in KINDS:
         raise unknown("kind of plot", name, KINDS)
     kind = KINDS[name]
+    if options.queries is not None and not kind.takes_queries:
+        raise InputError(f"A plot of {name} shows all the queries. To choose some, draw 'examples'.")
     chosen = select(methods, kind, options, default)
     kind = kind.fitted([panel.series for panel in chosen])
     if len(chosen) == 1:
@@ -81,6 +85,8 @@ def plot(
     ylim: Limits | None = None,
     xscale: Scale | None = None,
     percent: bool = False,
+    queries: Sequence[int] | None = None,
+    image_root: FilePath | None = None,
 ) -> FigureAxes:
     """Draw results for a paper, with a line for each method.
 
@@ -92,7 +98,8 @@ def plot(
     results : Result, list of them, dict by name, or the path of a folder of saved results
     kind : str
         A curve: "pr_radius", "pr_rank", "precision_at_k", "recall_at_k", "cmc", "roc", "det", "pr_pairs" or
-        "open_set". A metric: "bits" or "metric" for a line over the tag `x`, or "per_class".
+        "open_set". A metric: "bits" or "metric" for a line over the tag `x`, or "per_class". Or "examples",
+        for some queries with each method's top items, from results that were evaluated with `keep_top`.
     metric : str or list of str
         By default the first that all the results have. Several get a panel each.
     direction : str
@@ -113,6 +120,10 @@ def plot(
         By default, depths beyond 200, false rates and code lengths are logarithmic.
     percent : bool
         Show rates in percent, as tables do.
+    queries : list of int
+        The queries of "examples", counted from 0. By default, the four hardest that have a match.
+    image_root : str or Path
+        The folder that the kept image names start from, if the images have moved away from the results.
 
     Returns
     -------
@@ -138,8 +149,9 @@ def plot(
         ylim=ylim,
         xscale=xscale,
         percent=percent,
+        queries=as_queries(queries),
     )
     gathered = gather(results)
-    ax, warnings = _draw(gathered.methods, kind, options, "none", ax)
+    ax, warnings = _draw(with_images_found(gathered, image_root), kind, options, "none", ax)
     warn_caller([*gathered.warnings, *warnings])
     return cast(FigureAxes, ax)

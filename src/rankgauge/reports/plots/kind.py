@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 
+from rankgauge.arrays import as_array
 from rankgauge.errors import InputError, unknown
 from rankgauge.reports.figures import Style
 from rankgauge.reports.selection import Entry, TagNames, Where
@@ -27,6 +29,15 @@ def _check_limits(name: str, limits: Any) -> None:
         raise InputError(f"{name} must be two numbers, the lower first, not {limits!r}.")
 
 
+def as_queries(queries: Any) -> list[int] | None:
+    if queries is None:
+        return None
+    given = np.atleast_1d(as_array(queries, "queries"))
+    if given.ndim != 1 or given.dtype.kind not in "iu":
+        raise InputError(f"queries must be a list of query indices, such as [3, 17], not {queries!r}.")
+    return [int(query) for query in given]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The user's choices, as `plot` describes them."""
@@ -41,6 +52,7 @@ class Options:
     ylim: Limits | None = None
     xscale: Scale | None = None
     percent: bool = False
+    queries: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         for name, limits in (("xlim", self.xlim), ("ylim", self.ylim)):
@@ -65,6 +77,7 @@ class Series(NamedTuple):
 class Kind(ABC):
     # Whether a panel takes the page's whole width, with the legend above it.
     wide: ClassVar[bool] = False
+    takes_queries: ClassVar[bool] = False
 
     @abstractmethod
     def entries(self, options: Options, found: list[Entry]) -> list[Entry]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from rankgauge.reports.plots.classes import PerClass
 from rankgauge.reports.plots.curves import CurvePlot, RadiusPlot
+from rankgauge.reports.plots.examples import Examples
 from rankgauge.reports.plots.kind import Kind
 from rankgauge.reports.plots.metrics import OverTag
 from rankgauge.reports.plots.thresholds import DetPlot, FalseRatePlot, ThresholdPlot
@@ -21,6 +22,7 @@ KindName = Literal[
     "bits",
     "metric",
     "per_class",
+    "examples",
 ]
 
 _PR = ("Recall", "Precision")
@@ -42,4 +44,5 @@ KINDS: dict[str, Kind] = {
     "bits": OverTag(),
     "metric": OverTag(),  # The same, under a name that suits x="epoch".
     "per_class": PerClass(),
+    "examples": Examples(),
 }

@@ -1,0 +1,140 @@
+"""The hardest queries with what each model retrieved, and for two models those that changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports.methods import hardest_first, scopes
+from rankgauge.reports.page.leads import Marks, marks_of
+from rankgauge.reports.page.listing import Labelled, joined
+from rankgauge.reports.page.tiles import Tile, TileMaker
+from rankgauge.reports.strips import Kept, Retrieved, Strip, hardest_with_match
+
+TOP = 10
+_MOST_TASKS, _MOST_MODELS, _MOST_QUERIES, _MOST_ROWS = 4, 3, 8, 36
+_AGREEING = 0.6
+
+Models = dict[str, Kept]
+
+
+class Row(NamedTuple):
+    """One model's ranking."""
+
+    model: str
+    remark: str
+    top: list[Tile]
+    missed: Tile | None
+
+
+class Example(NamedTuple):
+    number: int
+    query: Tile
+    rows: list[Row]
+
+
+class Examples(NamedTuple):
+    title: str
+    note: str
+    examples: list[Example]
+
+
+def _tasks(results: Labelled) -> list[Models]:
+    """The results that kept items, by the queries that they share."""
+    tasks: dict[tuple[str, str], Models] = {}
+    for label, result in results.items():
+        for scope in scopes(result):
+            if kept := Kept.of(result, scope):
+                tasks.setdefault((scope, result._scopes[scope].truth), {})[label] = kept
+    return list(tasks.values())
+
+
+def _value(kept: Kept, query: int) -> tuple[Measure, float]:
+    name = hardest_first(kept.result, kept.scope)[0]
+    return Measure.of_key(name), float(kept.result.per_query[name][query])
+
+
+def _agreement(strip: Strip) -> str:
+    """Wrong items that share one label hint at a wrong label, where a weak model's would be mixed."""
+    wrong = Counter(each.item.label for each in strip.top if not each.hit and each.item.label is not None)
+    for label, count in wrong.most_common(1):
+        if count > 2 and count >= _AGREEING * len(strip.top):
+            return f"{count} of the top {len(strip.top)} are labelled {label}"
+    return ""
+
+
+def _example(models: Models, query: int, marks: Marks, maker: TileMaker) -> Example:
+    def tile(found: Retrieved, kind: str, title: str) -> Tile:
+        return maker.tile(found.item, kind, title, found.score, marks.get(("gallery", found.item.number), ()))
+
+    rows = []
+    for label, kept in models.items():
+        strip, (metric, value) = kept.strip(query, TOP), _value(kept, query)
+        top = [
+            tile(each, "hit", f"{each.rank} ✓") if each.hit else tile(each, "miss", f"{each.rank} ✗")
+            for each in strip.top
+        ]
+        missed = None
+        if strip.missed is not None:
+            missed = tile(
+                strip.missed, "missed", f"rank {strip.missed.rank:,}" if strip.missed.rank else "unlisted"
+            )
+        remark = "; ".join(filter(None, [f"{metric.name} {metric.show(value)}", _agreement(strip)]))
+        rows.append(Row(label, remark, top, missed))
+    leads = marks.get(("query", strip.query.number), ())
+    return Example(query, maker.tile(strip.query, "query", f"query {query}", leads=leads), rows)
+
+
+def _marks(models: Models) -> Marks:
+    """Those of the models' audits, where all agree."""
+    audits = [marks_of(kept.result, kept.scope) for kept in models.values() if kept.result._audit]
+    if not audits:
+        return {}
+    return {item: own for item, own in audits[0].items() if all(other.get(item) == own for other in audits)}
+
+
+def _choices(models: Models) -> dict[str, list[int]]:
+    """Queries under their headings, the most telling first."""
+    hardest = hardest_with_match(list(models.values()))
+    if len(models) == 1:
+        return {"The hardest queries that have a match": hardest}
+    if len(models) > 2 or not hardest:
+        return {"The hardest for all": hardest}
+    old, (name, new) = next(iter(models.values())), list(models.items())[1]
+    before, after = (
+        {query: place for place, query in enumerate(hardest_with_match([kept]))} for kept in (old, new)
+    )
+    by_loss = sorted(hardest, key=lambda query: after[query] - before[query])
+    return {
+        "The hardest for both": hardest,
+        f"Broken by {name}": [own for own in by_loss if old.first_is_hit(own) and not new.first_is_hit(own)],
+        f"Fixed by {name}": [
+            own for own in by_loss[::-1] if new.first_is_hit(own) and not old.first_is_hit(own)
+        ],
+    }
+
+
+def examples_of(results: Labelled, maker: TileMaker) -> Iterator[Examples]:
+    every = _tasks(results)
+    tasks = every[:_MOST_TASKS]
+    for number, all_models in enumerate(tasks):
+        models = dict(list(all_models.items())[:_MOST_MODELS])
+        first, choices, marks, notes = next(iter(models.values())), _choices(models), _marks(models), []
+        measures = dict.fromkeys(kept.result._measure for kept in models.values())
+        notes.append(f"Scores: {' and '.join(measures)}.")
+        if not number and len(every) > len(tasks):
+            notes.append(
+                f"The first {len(tasks)} of {len(every)} test sets, splits and directions are shown."
+            )
+        if len(all_models) > len(models):
+            notes.append(f"These are the first {len(models)} of {len(all_models)} results.")
+        if first.result.trials:
+            notes.append("The rankings are those of the first trial.")
+        count = min(
+            _MOST_QUERIES // min(2, len(models)), _MOST_ROWS // (len(tasks) * len(models) * len(choices))
+        )
+        for title, queries in choices.items():
+            if queries:
+                shown = [_example(models, query, marks, maker) for query in queries[:count]]
+                yield Examples(joined(title, first.scope), " ".join(notes), shown)
+                notes = []

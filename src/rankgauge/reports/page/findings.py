@@ -1,0 +1,94 @@
+"""What the report starts with: the main numbers, the change between two models, weak groups and warnings."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rankgauge.errors import InputError, without_numbers
+from rankgauge.metrics.measure import Measure, split_scope
+from rankgauge.reports.diff import diff_quietly
+from rankgauge.reports.difference import rows_of, sentences_of
+from rankgauge.reports.methods import Methods, breakdown, hardest_first
+from rankgauge.reports.page.listing import Labelled, Listing, joined
+from rankgauge.result import Result
+
+_MOST_HEADLINES, _MOST_NUMBERS, _MOST_ROWS = 4, 6, 12
+_FEWEST_QUERIES = 3  # Fewer are hard queries, and not a weak group.
+
+
+class Change(NamedTuple):
+    table: Listing
+    sentences: list[str]
+
+
+class _Weak(NamedTuple):
+    gap: float  # as tables print it
+    row: list[str]
+
+
+def headlines(results: Labelled) -> dict[str, str]:
+    """Each result's first numbers, unless the results are so many that only a table can hold them."""
+    if len(results) > _MOST_HEADLINES:
+        return {}
+    found = {}
+    for label, result in results.items():
+        measures = [own for own in result._measures.values() if not own.definition.auxiliary]
+        found[label] = " · ".join(f"{own} {own.show(result[str(own)])}" for own in measures[:_MOST_NUMBERS])
+    return found
+
+
+def change_between(methods: Methods, results: Labelled) -> Change | None:
+    """From the first of two models to the second."""
+    if len(methods) != 2 or len(results) != 2:
+        return None
+    (old_name, old), (new_name, new) = results.items()
+    try:
+        diff = diff_quietly(old, new)[0]
+    except InputError:  # They do not pair, which the table of results explains.
+        return None
+    head, *rows = rows_of(diff)
+    return Change(Listing(f"From {old_name} (old) to {new_name} (new)", head, rows), sentences_of(diff))
+
+
+def _weak_in(label: str, result: Result, key: str) -> Iterator[_Weak]:
+    """The groups of one kind that are worse than the whole."""
+    scope, group = split_scope(key)
+    name = hardest_first(result, scope)[0]
+    if group == "image" or name not in result:
+        return
+    metric, overall = Measure.of_key(name), result[name]
+    sign = -1 if metric.definition.less_is_better else 1
+    for value, (own, queries) in breakdown(result, name, group).items():
+        gap = sign * (overall - own)
+        if queries >= _FEWEST_QUERIES and gap > 0 and metric.show(own) != metric.show(overall):
+            numbers = [str(queries), *map(metric.show, (own, overall, gap))]
+            yield _Weak(gap * metric.scale, [f"{group} {value}", label, name, *numbers])
+
+
+def weakest_groups(results: Labelled) -> Listing | None:
+    kinds = [
+        sorted(_weak_in(label, result, key), reverse=True)
+        for label, result in results.items()
+        for key in result.query_groups
+    ]
+    each = min(3, max(1, _MOST_ROWS // max(1, len(kinds))))
+    weakest = [weak for own in kinds for weak in own[:each]]
+    caption = f"The weakest of each kind, among groups of {_FEWEST_QUERIES} queries or more"
+    if len(weakest) > _MOST_ROWS:
+        weakest = sorted(weakest, reverse=True)[:_MOST_ROWS]
+        caption = joined(caption, f"cut to the {_MOST_ROWS} widest gaps")
+    head = ["Group", "Model", "Metric", "Queries", "In the group", "Overall", "Worse by"]
+    return Listing(caption, head, [weak.row for weak in weakest], 3) if weakest else None
+
+
+def warnings_of(results: Labelled) -> list[tuple[str, str]]:
+    """Who warns, and of what. In a study, a warning that many results share is given once."""
+    every = [(label, warning) for label, result in results.items() for warning in result.warnings]
+    if len(results) <= _MOST_HEADLINES:
+        return every
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for label, warning in every:
+        alike.setdefault(without_numbers(warning), []).append((label, warning))
+    return [
+        (f"{label} (and {len(others)} more like it)" if others else label, warning)
+        for (label, warning), *others in alike.values()
+    ]

@@ -1,0 +1,140 @@
+"""The audits that results have saved, with pictures where the items were kept."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports.page.listing import Labelled, Listing
+from rankgauge.reports.page.tiles import Tile, TileMaker
+from rankgauge.reports.strips import Kept
+from rankgauge.result import Result
+
+Lead = dict[str, Any]
+Marks = dict[tuple[str, int], list[str]]  # by an item's side and number
+
+_CHECKS = {
+    "duplicates": "Near-copies of queries",
+    "suspects": "Doubtful labels",
+    "merges": "Labels that look like one",
+}
+_SHOWN, _MOST_AUDITS, _OF_EACH_LABEL = 6, 12, 3
+
+
+class Card(NamedTuple):
+    caption: str
+    tiles: list[Tile]
+
+
+class Check(NamedTuple):
+    title: str
+    outcome: str
+    cards: list[Card]  # a card without tiles is a line of text
+    without: Listing | None
+
+
+class ShownAudit(NamedTuple):
+    label: str
+    notes: list[str]
+    checks: list[Check]
+    others: Listing | None
+
+
+def marks_of(result: Result, scope: str) -> Marks:
+    """A few words for the tile of each item that the audit names. It looked at the first scope only."""
+    marks: Marks = {}
+    if not result._audit or scope != next(iter(result._scopes)):
+        return marks
+    for lead in result._audit["suspects"]:
+        marks.setdefault((lead["side"], lead["index"]), []).append(f"likely {lead['likely']}")
+    for lead in result._audit["duplicates"]:
+        marks.setdefault(("gallery", lead["gallery"]), []).append(f"copy of query {lead['query']}")
+    return marks
+
+
+def _caption(check: str, lead: Lead) -> str:
+    if check == "duplicates":
+        return f"Query {lead['query']} and gallery item {lead['gallery']}"
+    if check == "merges":
+        return "{} and {}".format(*lead["labels"])
+    who = "Query" if lead["side"] == "query" else "Gallery item"
+    return (
+        f"{who} {lead['index']} is labelled {lead['label']}, but {lead['agreement']:.0%} of its neighbours "
+        f"are {lead['likely']}"
+    )
+
+
+def _tiles(check: str, lead: Lead, kept: Kept, marks: Marks, maker: TileMaker) -> list[Tile]:
+    def examples(label: Any, count: int) -> Iterator[Tile]:
+        """Items whose label is not in doubt. In one set the audit calls them queries."""
+        doubted = {number for _, number in marks}
+        for number in [own for own in kept.labelled(label) if own not in doubted][:count]:
+            yield maker.tile(kept.item("gallery", number), "plain", "example")
+
+    if check == "duplicates":
+        return [maker.tile(kept.item(side, lead[side]), "plain", side) for side in ("query", "gallery")]
+    if check == "merges":
+        return [tile for label in lead["labels"] for tile in examples(label, _OF_EACH_LABEL)]
+    suspect = maker.tile(kept.item(lead["side"], lead["index"]), "query", "in doubt")
+    return [suspect, *examples(lead["label"], 1), *examples(lead["likely"], 1)]
+
+
+def _without_copies(audit: dict[str, Any]) -> Listing | None:
+    rows = [
+        [key, *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
+        for key, value in audit["metrics_without_duplicates"].items()
+    ]
+    return Listing("", ["Metric", "As given", "Without the copies"], rows) if rows else None
+
+
+def _outcome(audit: dict[str, Any], check: str) -> str:
+    if check in audit["unchecked"]:
+        return f"cannot be checked, since {audit['unchecked'][check]}"
+    count = len(audit[check])
+    if count > _SHOWN:
+        return f"{count:,}, of which these are the first {_SHOWN}"
+    return str(count) if count else "none found"
+
+
+def _checks(result: Result, maker: TileMaker) -> Iterator[Check]:
+    audit, scope = result._audit, next(iter(result._scopes))
+    kept = Kept.of(result, scope) if result._items.get("sides") else None
+    marks = marks_of(result, scope)
+    for check, title in _CHECKS.items():
+        cards = [
+            Card(_caption(check, lead), _tiles(check, lead, kept, marks, maker) if kept else [])
+            for lead in audit[check][:_SHOWN]
+        ]
+        without = _without_copies(audit) if check == "duplicates" else None
+        yield Check(title, _outcome(audit, check), cards, without)
+
+
+def _counts(audited: Labelled) -> Listing:
+    rows = [
+        [
+            label,
+            *("–" if check in own._audit["unchecked"] else str(len(own._audit[check])) for check in _CHECKS),
+        ]
+        for label, own in list(audited.items())[:_MOST_AUDITS]
+    ]
+    cut = f", for the first {_MOST_AUDITS} of {len(audited)}" if len(audited) > _MOST_AUDITS else ""
+    return Listing(f"Leads by model{cut}", ["Model", *_CHECKS.values()], rows)
+
+
+def _strength(result: Result) -> float:
+    for key, measure in result._measures.items():
+        return -result[key] if measure.definition.less_is_better else result[key]
+    return 0
+
+
+def shown_audit(results: Labelled, maker: TileMaker) -> ShownAudit | None:
+    """The leads of the best model on the first test set, since a weak one raises false leads."""
+    audited = {label: result for label, result in results.items() if result._audit}
+    if not audited:
+        return None
+    first = next(iter(audited.values()))
+    rivals = [label for label, own in audited.items() if own._fingerprint == first._fingerprint]
+    label = max(rivals, key=lambda own: _strength(audited[own]))
+    checks = list(_checks(audited[label], maker))
+    return ShownAudit(
+        label, audited[label]._audit["notes"], checks, _counts(audited) if len(audited) > 1 else None
+    )

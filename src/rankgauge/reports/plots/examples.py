@@ -1,0 +1,133 @@
+"""Chosen queries, each in a row, with the top items of the methods side by side."""
+
+import math
+import textwrap
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch, Rectangle
+
+from rankgauge.errors import InputError
+from rankgauge.pictures import open_picture
+from rankgauge.reports import figures
+from rankgauge.reports.markup import one_line
+from rankgauge.reports.plots.kind import Handles, Kind, Options, Series
+from rankgauge.reports.selection import Entry
+from rankgauge.reports.strips import Item, Kept, Retrieved, hardest_with_match
+
+_ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
+_GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
+_SMALL, _CHARACTER, _LINE = 6, 0.052, 0.1  # a font size, and its width and height in inches
+_FRAMES = {
+    "query": {"edgecolor": "black", "linewidth": 0.8},
+    "match": {"edgecolor": "#0072B2", "linewidth": 1.8},
+    "wrong": {"edgecolor": "#D55E00", "linewidth": 1.2, "linestyle": (0, (2, 1))},
+}
+
+
+class _Box(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+def _kept(entry: Entry) -> Kept:
+    kept = Kept.of(entry.result, entry.scope)
+    if kept is None:
+        raise InputError(f"{entry.method!r} has kept no items. Evaluate it with keep_top=10 (--keep-top 10).")
+    return kept
+
+
+def _write(ax: Axes, x: float, y: float, text: str, size: float = _SMALL, align: str = "center") -> None:
+    ax.text(x, y, text, fontsize=size, ha=align, va="center", parse_math=False, usetex=False)
+
+
+def _fitted(text: str, box: _Box, inches: float) -> str:
+    """As much of the text as the box holds. `inches` is the width of a picture."""
+    width, lines = int(box.width * inches / _CHARACTER), int(box.height * inches / _LINE)
+    return textwrap.fill(one_line(text), max(4, width), max_lines=max(1, lines), placeholder="…")
+
+
+def _draw_item(ax: Axes, item: Item, frame: str, cell: _Box, inches: float) -> None:
+    box = _Box(cell.left + _PAD, cell.top + _PAD, cell.width - 2 * _PAD, cell.height - 2 * _PAD)
+    x, y = box.left + box.width / 2, box.top + box.height / 2
+    if item.path is None:
+        label = "" if item.label is None else f" ({item.label})"
+        _write(ax, x, y, _fitted(item.text + label, box, inches))
+    else:
+        try:
+            picture = open_picture(item.path)
+        except InputError as error:
+            raise InputError(f"{error} Give its folder as image_root (--image-root).") from error
+        picture.thumbnail((400, 400))
+        scale = min(box.width / picture.width, box.height / picture.height)
+        width, height = picture.width * scale, picture.height * scale
+        box = _Box(x - width / 2, y - height / 2, width, height)
+        ax.imshow(picture, extent=(box.left, box.left + width, box.top + height, box.top))
+    ax.add_patch(Rectangle(box[:2], box.width, box.height, fill=False, clip_on=False, **_FRAMES[frame]))
+
+
+def _draw_top(ax: Axes, top: list[Retrieved], block: _Box, inches: float) -> None:
+    """Pictures stand in a row, and captions in a column."""
+    for place, found in enumerate(top):
+        cell = block._replace(left=block.left + place, width=1)
+        if found.item.is_caption:
+            height = block.height / len(top)
+            cell = block._replace(top=block.top + place * height, height=height)
+        _draw_item(ax, found.item, "match" if found.hit else "wrong", cell, inches)
+
+
+def _row_height(first: Item) -> float:
+    """That of a picture, so that people stand upright and scenes lie flat."""
+    if first.is_caption:
+        return 0.5 * _MOST_CAPTIONS
+    if first.path is None or not first.path.is_file():
+        return 1
+    picture = open_picture(first.path)
+    return float(np.clip(picture.height / picture.width, 0.8, 2))
+
+
+class Examples(Kind):
+    wide = True
+    takes_queries = True
+
+    def entries(self, options: Options, found: list[Entry]) -> list[Entry]:
+        """Those of the first split and direction, since each numbers its own queries."""
+        if options.panels or options.xlim or options.ylim or options.xscale:
+            raise InputError("examples has one panel and no axes. Leave out panels, xlim, ylim and xscale.")
+        entries = [entry for entry in found if entry.scope == found[0].scope]
+        if len({_kept(entry).result._scopes[entry.scope].truth for entry in entries}) > 1:
+            raise InputError("These results are of different test sets. Choose one with where (--where).")
+        return entries
+
+    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+        models = [_kept(series.entries[0]) for series in all_series]
+        queries = options.queries or hardest_with_match(models)[:_USUAL_QUERIES]
+        if not queries:
+            raise InputError("No metric tells which queries are hard. Name some with queries (--queries).")
+        k = max(_FEWEST, math.ceil(_ACROSS / len(models)))
+        rows = [[kept.strip(query, k) for kept in models] for query in queries]
+        sample = rows[0][0]
+        first = sample.top[0].item if sample.top else sample.query
+        if not first.is_caption:
+            k = max(1, *(len(strip.top) for strips in rows for strip in strips))
+        height, query_width = _row_height(first), 2 if sample.query.is_caption or first.is_caption else 1
+        lefts = [query_width + _GAP + number * (k + _GAP) for number in range(len(models))]
+        width = lefts[-1] + k
+        inches = figures.PAGE / max(width, _ACROSS)
+
+        _write(ax, query_width / 2, -_HEAD / 2, "Query", figures.FONT)
+        for left, series in zip(lefts, all_series, strict=True):
+            _write(ax, left + k / 2, -_HEAD / 2, one_line(series.label), figures.FONT)
+        for row, strips in enumerate(rows):
+            _draw_item(ax, strips[0].query, "query", _Box(0, row * height, query_width, height), inches)
+            for left, strip in zip(lefts, strips, strict=True):
+                top = strip.top[:_MOST_CAPTIONS] if first.is_caption else strip.top
+                _draw_top(ax, top, _Box(left, row * height, k, height), inches)
+        ax.set(xlim=(0, width), ylim=(len(rows) * height, -_HEAD), aspect="equal")
+        ax.set_axis_off()
+        if isinstance(ax.figure, figures.PaperFigure):
+            ax.figure.set_size_inches(width * inches, (len(rows) * height + _HEAD) * inches + 0.15)
+        return {name: Patch(fill=False, label=name, **_FRAMES[name]) for name in ("match", "wrong")}

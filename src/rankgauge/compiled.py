@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 
 # Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -61,8 +62,24 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             Path(self._cache_file._index_path).unlink()
 
 
+class _Interruptible(CPUDispatcher):  # type: ignore[misc]
+    """Numba turns a Ctrl-C into a SystemError if it comes during a kernel that returns an array."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **named)
+        except SystemError as error:
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
+
+
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher.__class__ = _Interruptible
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         dispatcher._cache = _OptionalCache(function)  # as cache=True does with Numba's own class
     return cast(Function, dispatcher)

@@ -127,6 +127,24 @@ def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
     assert [path.name for path in tmp_path.iterdir()] == ["big.npz"]
 
 
+def test_ctrl_c_inside_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
+    program = """
+import signal, numpy as np
+from rankgauge.placement.pooled_kernels import merge_tallies
+tally = np.arange(2e6), np.ones(2_000_000, np.int64)
+merge_tallies(*tally, *tally, 10**7)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(5):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        while True:
+            merge_tallies(*tally, *tally, 10**7)
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    assert python(program).stdout.split() == ["stopped"] * 5
+
+
 def test_an_install_where_no_cache_can_be_written(tmp_path):
     # Files stand where the cache folders would go, which stops even root from making them.
     package = shutil.copytree(

@@ -32,6 +32,10 @@ class Example(NamedTuple):
     query: Tile
     rows: list[Row]
 
+    @property
+    def has_words(self) -> bool:
+        return self.query.is_caption or any(tile.is_caption for tile in self.rows[0].top)
+
 
 class Examples(NamedTuple):
     title: str
@@ -47,6 +51,16 @@ def _tasks(results: Labelled) -> list[Models]:
             if kept := Kept.of(result, scope):
                 tasks.setdefault((scope, result._scopes[scope].truth), {})[label] = kept
     return list(tasks.values())
+
+
+def _few(models: Models) -> Models:
+    """One result of each method, before a second of any."""
+    seen: Counter[str | None] = Counter()
+    turns = {}
+    for label, kept in models.items():
+        turns[label] = seen[kept.result.name]
+        seen[kept.result.name] += 1
+    return {label: models[label] for label in sorted(models, key=turns.__getitem__)[:_MOST_MODELS]}
 
 
 def _value(kept: Kept, query: int) -> tuple[Measure, float]:
@@ -118,7 +132,7 @@ def examples_of(results: Labelled, maker: TileMaker) -> Iterator[Examples]:
     every = _tasks(results)
     tasks = every[:_MOST_TASKS]
     for number, all_models in enumerate(tasks):
-        models = dict(list(all_models.items())[:_MOST_MODELS])
+        models = _few(all_models)
         first, choices, marks, notes = next(iter(models.values())), _choices(models), _marks(models), []
         measures = dict.fromkeys(kept.result._measure for kept in models.values())
         notes.append(f"Scores: {' and '.join(measures)}.")
@@ -127,7 +141,7 @@ def examples_of(results: Labelled, maker: TileMaker) -> Iterator[Examples]:
                 f"The first {len(tasks)} of {len(every)} test sets, splits and directions are shown."
             )
         if len(all_models) > len(models):
-            notes.append(f"These are the first {len(models)} of {len(all_models)} results.")
+            notes.append(f"These are {len(models)} of {len(all_models)} results.")
         if first.result.trials:
             notes.append("The rankings are those of the first trial.")
         count = min(

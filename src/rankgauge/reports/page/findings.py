@@ -32,6 +32,10 @@ def headlines(results: Labelled) -> dict[str, str]:
     found = {}
     for label, result in results.items():
         measures = [own for own in result._measures.values() if not own.definition.auxiliary]
+        if len(measures) > _MOST_NUMBERS:  # Each split and direction then gets its first metrics.
+            names = list(dict.fromkeys(own.name for own in measures))
+            names = names[: max(1, _MOST_NUMBERS // len(result._scopes))]
+            measures = [own for own in measures if own.name in names]
         found[label] = " · ".join(f"{own} {own.show(result[str(own)])}" for own in measures[:_MOST_NUMBERS])
     return found
 

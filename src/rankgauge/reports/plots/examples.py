@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ from rankgauge.reports.strips import Item, Kept, Retrieved, hardest_with_match
 _ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
 _GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
 _SMALL, _CHARACTER, _LINE = 6, 0.052, 0.1  # a font size, and its width and height in inches
-_FRAMES = {
+_FRAMES: dict[str, dict[str, Any]] = {
     "query": {"edgecolor": "black", "linewidth": 0.8},
     "match": {"edgecolor": "#0072B2", "linewidth": 1.8},
     "wrong": {"edgecolor": "#D55E00", "linewidth": 1.2, "linestyle": (0, (2, 1))},
@@ -74,7 +74,7 @@ def _draw_top(ax: Axes, top: list[Retrieved], block: _Box, inches: float) -> Non
     for place, found in enumerate(top):
         cell = block._replace(left=block.left + place, width=1)
         if found.item.is_caption:
-            height = block.height / len(top)
+            height = (block.height - _GAP) / _MOST_CAPTIONS
             cell = block._replace(top=block.top + place * height, height=height)
         _draw_item(ax, found.item, "match" if found.hit else "wrong", cell, inches)
 
@@ -82,7 +82,7 @@ def _draw_top(ax: Axes, top: list[Retrieved], block: _Box, inches: float) -> Non
 def _row_height(first: Item) -> float:
     """That of a picture, so that people stand upright and scenes lie flat."""
     if first.is_caption:
-        return 0.5 * _MOST_CAPTIONS
+        return 0.55 * _MOST_CAPTIONS + _GAP
     if first.path is None or not first.path.is_file():
         return 1
     picture = open_picture(first.path)
@@ -113,7 +113,9 @@ class Examples(Kind):
         first = sample.top[0].item if sample.top else sample.query
         if not first.is_caption:
             k = max(1, *(len(strip.top) for strips in rows for strip in strips))
-        height, query_width = _row_height(first), 2 if sample.query.is_caption or first.is_caption else 1
+        height, query_width = _row_height(first), 1
+        if sample.query.is_caption or first.is_caption:
+            height, query_width = max(height, 1.1), 3
         lefts = [query_width + _GAP + number * (k + _GAP) for number in range(len(models))]
         width = lefts[-1] + k
         inches = figures.PAGE / max(width, _ACROSS)

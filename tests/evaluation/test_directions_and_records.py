@@ -202,6 +202,20 @@ def test_rows_of_unequal_length_are_ranked_lists_but_no_scores(cli):
     assert "differ in length" in cli("retrieval", "--distances", "lists.json", "--pairs", "p.txt").refusal
 
 
+def test_a_matrix_of_grades_goes_with_ranked_lists(cli):
+    np.save("lists.npy", [[3, 1], [0, 4]])
+    np.save("grades.npy", [[0, 0, 0, 2, 0], [0, 0, 0, 0, 2]])
+    run = cli("retrieval", "--ranked-lists", "lists.npy", "--pairs", "grades.npy", "-m", "mrr", "--json")
+    assert run.metrics["mrr"] == (1 + 1 / 2) / 2
+
+
+@pytest.mark.parametrize("text", ["0,1\n0,2\n2,3\n", "1,3,1\n0,2,2\n2,1,3\n", "query,item\n2,3\n0,1\n0,2\n"])
+def test_rows_of_query_and_item_that_are_as_many_as_the_queries_are_questioned(text, cli):
+    np.save("d.npy", np.tile(np.arange(4.0), (3, 1)))
+    Path("p.csv").write_text(text)
+    assert "may hold rows of" in cli("retrieval", "--distances", "d.npy", "--pairs", "p.csv").refusal
+
+
 def test_identities_of_one_set(rng, cli):
     rows, ids, cameras = rng.normal(size=(30, 4)), np.arange(30) % 5, rng.integers(0, 3, 30)
     same = ids[:, None] == ids

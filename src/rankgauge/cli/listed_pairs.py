@@ -4,9 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from rankgauge.arrays import Array
 from rankgauge.cli.inputs import Inputs
 from rankgauge.errors import InputError
 from rankgauge.truth.pairs import Pairs
+
+
+def _is_matrix(table: Array, counts: tuple[int, ...]) -> bool:
+    """Ranked lists do not tell the gallery's size, but no list of indices is mostly zeros."""
+    wide = table.ndim == 2 and len(table) == counts[0] and table.shape[1] > 2
+    return table.shape == counts or (wide and np.mean(table == 0) > 0.5)
+
+
+def _may_begin_with_queries(table: Array) -> bool:
+    """Whether a table with as many rows as there are queries could be rows of (query, item)."""
+    first = table[:, 0]
+    if table.shape[1] not in (2, 3) or table.min() < 0 or first.max() >= len(table):
+        return False
+    return bool(np.all(np.diff(first) >= 0)) or len(np.unique(first)) == len(table)
 
 
 def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool]:
@@ -14,7 +29,7 @@ def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool
     loaded, queries = inputs.load(name, "scores"), counts[0]
     if loaded.padded and len(loaded.values) == queries:
         return inputs.from_zero(loaded), False
-    if loaded.values.shape == counts:
+    if _is_matrix(loaded.values, counts):
         return loaded.values, True
     table = inputs.from_zero(loaded)
     table = table.reshape(-1, 1) if table.size == queries and table.ndim < 3 and queries > 1 else table
@@ -28,10 +43,10 @@ def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool
             f"{loaded.origin} has shape {table.shape}. Give a row of gallery indices for each of the "
             f"{queries} queries, rows of (query, item), or a queries × gallery matrix."
         )
-    if table.shape[1] == 2 and np.array_equal(np.sort(table[:, 0]), np.arange(queries)):
+    if _may_begin_with_queries(table) or "query" in "".join(loaded.column_names[:1]).lower():
         raise InputError(
-            f"{loaded.origin} may hold rows of (query, item), or two items for each query. For the first, "
-            "give only the items, in the queries' order; for the second, add a third column of -1."
+            f"{loaded.origin} may hold rows of (query, item), or the items of each query. For the first, "
+            "give a queries × gallery matrix or a JSON list for each query; for the second, add a column of -1."
         )
     return table, False
 

@@ -124,3 +124,9 @@ def test_the_command(cli, damaged):
     ]:
         other.save("other.json")
         assert cause in cli("diff", "old.json", "other.json").refusal
+
+
+@pytest.mark.parametrize("name", ["class", "identity", "image"])
+def test_no_group_can_take_a_name_that_the_gate_passes_over(name):
+    with pytest.raises(rg.InputError, match="kept for the truth"):
+        rg.evaluate(rg.Distances([[0, 1]]), rg.Pairs([[0]]), groups={name: ["a"]})

@@ -9,7 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_array, as_whole
 from rankgauge.errors import InputError
 from rankgauge.metrics.measure import split_scope, within
-from rankgauge.truth.base import Extent, Split
+from rankgauge.truth.base import LABEL_GROUPS, Extent, Split
 from rankgauge.truth.classes import as_names
 
 
@@ -67,11 +67,13 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
     if groups is not None and not isinstance(groups, Mapping):
         raise InputError("groups must be a dict from each group's name to a value per query.")
     found = [dict(s.relevance.groups() if s.groups is None else s.groups) for s in splits]
-    own_names = {name for own in found for name in own}
+    own_names = {*LABEL_GROUPS, *(name for own in found for name in own)}
     for key, given in (groups or {}).items():
         scope, name = split_scope(str(key))
         if not name or name in own_names:
-            raise InputError(f"A group cannot be named {name!r}, which the truth uses. Choose another name.")
+            raise InputError(
+                f"A group cannot be named {name!r}, which is kept for the truth. Choose another name."
+            )
         values = as_names(given, f"The group {key!r}")
         rows, columns = (_side_size(splits, extent, side) for side in (False, True))
         wanted = [number for number, split in enumerate(splits) if within(split.scope, scope)]

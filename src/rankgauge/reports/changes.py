@@ -15,9 +15,7 @@ from rankgauge.reports import resampling
 from rankgauge.reports.pairing import Units, scopes_behind
 from rankgauge.reports.resampling import SIGNIFICANT
 from rankgauge.result import Result
-
-# The truth's own labels. There are too many of each, with too few queries, for a test.
-_NOT_GROUPS = ("class", "identity", "image")
+from rankgauge.truth.base import LABEL_GROUPS
 
 
 class Slice(NamedTuple):
@@ -46,7 +44,8 @@ def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]
     """Cameras and the user's own groups. The queries are the same, so one result may supply them."""
     for key, labels in {**old.query_groups, **new.query_groups}.items():
         own_scope, group = split_scope(key)
-        if own_scope != scope or group in (*_NOT_GROUPS, old._scopes[scope].unit) or labels.ndim > 1:
+        # There are too many classes or identities, with too few queries each, for a test.
+        if own_scope != scope or group in (*LABEL_GROUPS, old._scopes[scope].unit) or labels.ndim > 1:
             continue
         if not np.array_equal(dict(old.query_groups).get(key, labels).astype(str), labels.astype(str)):
             raise InputError(f"Cannot pair the results: they put the queries in different groups of {group}.")

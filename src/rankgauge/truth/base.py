@@ -20,6 +20,9 @@ from rankgauge.public import Public
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
 
+# The groups that hold the truth's own labels. Tables, reports and tests treat them unlike any other.
+LABEL_GROUPS = ("class", "identity", "image")
+
 
 class Extent(NamedTuple):
     """What a truth is told about the scores. Ranked lists leave the size of their gallery's side unknown."""

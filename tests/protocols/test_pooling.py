@@ -95,3 +95,11 @@ def test_multiple_queries_are_made_unit_only_under_cosine(measure, frames, rng, 
 def test_refusals(flags, message, frames, cli):
     np.savez("few.npz", mquery_f=np.ones((2, 10)), mquery_label=[0, 0], mquery_cam=[0, 0])
     assert message in cli("reid", "frames.npz", *flags).refusal
+
+
+def test_ids_per_tracklet_are_refused_where_their_order_is_unclear(rng, cli):
+    np.savez("a.npz", query=rng.normal(size=(24, 4)), query_ids=np.arange(12) % 3)
+    np.save("tracklets.npy", [f"t{frame // 2}" for frame in range(24)])  # t10 sorts before t2
+    assert (
+        "order of query_ids is unclear" in cli("reid", "a.npz", "--query-tracklets", "tracklets.npy").refusal
+    )

@@ -45,6 +45,11 @@ class Tracklets:
                 f"{name} has {len(values)} entries, but there are {len(self.of_frame)} frames in "
                 f"{len(self.names)} tracklets."
             )
+        if self.names.dtype.kind == "U" and np.any(np.diff(self.first_frames) < 0):
+            raise InputError(
+                f"The tracklets' names do not come in sorted order, so the order of {name} is unclear. Give "
+                "a value for each frame."
+            )
         return values
 
 

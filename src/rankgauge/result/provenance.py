@@ -14,7 +14,7 @@ from typing import Any
 Record = dict[str, Any]
 
 # A folder is read for the names of its images, or for a data set's annotations.
-_IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff")
+_IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 _ANNOTATIONS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".mat", ".npy", ".pkl")
 _SAVED_RESULT = b'{"format_version":'
 

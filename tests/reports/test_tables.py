@@ -200,6 +200,12 @@ def test_published_numbers_as_a_spreadsheet_saves_them(study, tmp_path):
         (PUBLISHED.replace("99.5", "99,5"), {}, "line 2 has 7 value"),
         (PUBLISHED.replace("t2i", "i2t"), {}, "twice"),
         ("method,metric,percent\nOld,map,5\n", {}, "need a column dataset"),
+        (
+            "method,direction,bits,metric,percent\nOld,i2t,8,map,5\n",
+            {"where": {"dataset": "A"}},
+            "a column dataset",
+        ),
+        (PUBLISHED, {"where": {"metric": "t2i/map"}}, "without its direction"),
         (PUBLISHED, {"baseline": "Old"}, "is quoted"),
     ],
 )

@@ -90,7 +90,9 @@ def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]
     rows, columns = tag_names(request.rows, known), tag_names(request.columns, known)
     orders = chosen_values([*evaluated, *quoted], request.where)
     if quoted:
-        kept = [n for n in evaluated if all(n.tags.get(tag) in own for tag, own in orders.items())]
+        # Choosing one data set with `where` must not make it that of numbers which name none.
+        stated = {tag: own for tag, own in orders.items() if tag in tags_of(quoted)}
+        kept = [n for n in evaluated if all(n.tags.get(tag) in own for tag, own in stated.items())]
         quoted = completed(quoted, kept, [*rows, *columns, *orders, *KEY_TAGS])
     numbers = narrowed([*evaluated, *quoted], orders)
 

@@ -16,7 +16,7 @@ _BAND_POINTS = 300
 
 
 def mean_and_deviation(values: Array) -> tuple[Array, Array]:
-    """Over the repeats in the rows, leaving out NaN. The deviation is the sample's, as in the tables."""
+    """Over the repeats in the rows, leaving out NaN. The deviation is the sample's."""
     present = np.ma.masked_invalid(values)
     deviation = present.std(axis=0, ddof=1) if len(values) > 1 else np.zeros(values.shape[1])
     return np.ma.filled(present.mean(axis=0), np.nan), np.ma.filled(deviation, 0)

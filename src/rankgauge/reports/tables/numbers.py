@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports.methods import Methods, keys_for
 from rankgauge.reports.selection import Where, allowed_values, entry_of, narrowed, values_of
@@ -53,8 +54,13 @@ def chosen_values(numbers: list[Number], where: Where | None) -> dict[str, list[
     if isinstance(where, Mapping) and "metric" in where:
         given = where["metric"]
         texts = given if isinstance(given, list | tuple) else [given]
-        names = [Measure.of_key(name.strip()).name for text in texts for name in str(text).split(",")]
-        where = {**where, "metric": names}
+        measures = [Measure.of_key(name.strip()) for text in texts for name in str(text).split(",")]
+        for scoped_measure in (measure for measure in measures if measure.scope):
+            raise InputError(
+                f"where takes a metric without its direction or split, not {scoped_measure}. Choose those "
+                "by the tags direction and split."
+            )
+        where = {**where, "metric": [measure.name for measure in measures]}
     narrowed(numbers, where)  # It refuses what is unknown.
     return {
         tag: allowed_values(tag, given, [value for value in values_of(numbers, tag) if value is not None])

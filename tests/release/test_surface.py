@@ -14,6 +14,22 @@ from rankgauge.reports.plots import KINDS
 from rankgauge.truth.identities import IGNORED_BY_RULE
 from scripts.doc_tables import public_callables
 
+# Flags that come with a shared group, but that the command refuses. They promise nothing.
+CORRECTING = ("--correction", "--bank", "--beta", "--k", "--weight", "--alpha")
+REFUSED = {
+    "hashing": CORRECTING,
+    "verification": (
+        *CORRECTING,
+        "--ranked-lists",
+        "--explain",
+        "--claimed",
+        "--group",
+        "--image-root",
+        "--audit",
+        "--keep-top",
+    ),
+}
+
 
 def surface():
     """A line for each thing, so that adding to the surface changes no line."""
@@ -26,14 +42,22 @@ def surface():
         ):
             where = "keyword" if each.kind is each.KEYWORD_ONLY else place
             yield f"call {name} {where} {each.replace(annotation=each.empty)}"
-    for kind in (rg.Result, rg.Explanation, Cell):
+    for kind in (rg.Result, rg.Explanation, rg.Audit, Cell):
         fields = [field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")]
         yield from (f"attribute {kind.__name__}.{field}" for field in fields)
+    result = rg.evaluate(rg.Distances([[0, 1], [1, 0]]), rg.Pairs([[0], [0]]))
+    yield from (
+        f"attribute Diff.{name}" for name in vars(rg.diff(result, result)) if not name.startswith("_")
+    )
     for command in (name for name in app if not name.startswith("-")):
         yield f"command {command}"
         for argument in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
             if not argument.children:
-                yield from (f"command {command} {flag}" for flag in argument.names)
+                yield from (
+                    f"command {command} {flag}"
+                    for flag in argument.names
+                    if flag not in REFUSED.get(command, ())
+                )
     for what, names in {
         "metric": METRICS,
         "curve": CURVES,

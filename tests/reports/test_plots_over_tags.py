@@ -66,11 +66,11 @@ def test_seeds_are_a_mean_line_with_a_band(study, results):
 
 
 def test_panels_show_their_own_results(study, results):
-    axes = rg.plot(results, "bits", panels="dataset,direction", percent=True).figure.axes
+    axes = rg.plot(results, "bits", panels="dataset,direction").figure.axes
     assert [ax.get_title() for ax in axes][1:3] == ["(b) A, Text → Image", "(c) B, Image → Text"]
     means = [np.mean([study["base", "B", bits, seed]["i2t/map"] for seed in (1, 2, 3)]) for bits in (8, 16)]
-    np.testing.assert_allclose(axes[2].lines[0].get_data(), [[8, 16], 100 * np.array(means)])
-    assert axes[0].get_ylabel() == "mAP (%)"
+    np.testing.assert_allclose(axes[2].lines[0].get_data(), [[8, 16], means])
+    assert axes[0].get_ylabel() == "mAP"
     assert axes[0].get_ylim() == axes[1].get_ylim() != axes[2].get_ylim()
     assert [text.get_text() for text in axes[0].figure.legends[0].get_texts()] == ["base", "ours"]
 
@@ -106,7 +106,7 @@ def test_a_method_keeps_its_style(results):
 )
 def test_any_numeric_tag_can_be_the_x_axis(values, scale, hashed):
     runs = {float(value): hashed("a", seed=n, tags={"epoch": value}) for n, value in enumerate(values)}
-    ax = rg.plot(list(runs.values()), "metric", x="epoch")
+    ax = rg.plot(list(runs.values()), "bits", x="epoch")
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[x, runs[x]["map"]] for x in sorted(runs)])
     assert (ax.get_xlabel(), ax.get_xscale()) == ("Epoch", scale)
 
@@ -150,7 +150,7 @@ def test_the_worst_of_many_classes_are_named(metric, rng):
 def test_a_sum_over_directions(rng):
     result = rg.evaluate(rg.Cosine(*rng.normal(size=(2, 12, 4))), rg.Captions(), name="a")
     runs = [replace(result, tags={"epoch": epoch}) for epoch in (1, 2)]
-    (line,) = rg.plot(runs, "metric", x="epoch", metric="rsum").lines
+    (line,) = rg.plot(runs, "bits", x="epoch", metric="rsum").lines
     assert line.get_ydata().tolist() == [result["rsum"]] * 2
 
 

@@ -4,6 +4,7 @@ from scipy.stats import norm
 
 import rankgauge as rg
 from rankgauge.reports.plots.averaging import by_x
+from rankgauge.reports.plots.drawing import panels
 
 
 def ranked(pattern):
@@ -39,7 +40,7 @@ def test_the_best_and_worst_rankings_can_be_drawn(kind, pattern):
 
 
 def test_det_shows_rejected_matches_in_normal_deviates():
-    ax = rg.plot(ranked("+-+--+-"), "det", percent=True)
+    ax = panels(ranked("+-+--+-"), "det").axes[0]  # in percent, as the report shows it
     assert pytest.approx([25, 100 / 3]) in ax.lines[0].get_xydata().tolist()
     for axis in (ax.xaxis, ax.yaxis):
         np.testing.assert_allclose(axis.get_transform().transform([1.0, 50.0]), norm.ppf([0.01, 0.5]))

@@ -10,7 +10,7 @@ from rankgauge.cli.flag import flag
 
 _KINDS = (
     "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs or open_set. "
-    "A metric: bits, metric (over --x) or per_class. "
+    "A metric: bits (or over another tag, with --x) or per_class. "
     "Queries with their top items: examples."
 )
 
@@ -37,7 +37,6 @@ def plot(
     xscale: Annotated[
         Literal["linear", "log"] | None, flag("By default, log for long depths, false rates and bits.")
     ] = None,
-    percent: Annotated[bool, flag("Show rates in percent, as tables do.")] = False,
     queries: Annotated[
         list[str] | None,
         flag("The queries of examples, as 3,17. By default, the hardest.", consume_multiple=True),
@@ -64,7 +63,6 @@ def plot(
         xlim=plotting.parse_limits("--xlim", xlim),
         ylim=plotting.parse_limits("--ylim", ylim),
         xscale=xscale,
-        percent=percent,
         queries=plotting.parse_queries(queries),
     )
     plotting.plot_files(results, kind, options, output, image_root)

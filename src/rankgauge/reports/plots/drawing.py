@@ -84,7 +84,6 @@ def plot(
     xlim: Limits | None = None,
     ylim: Limits | None = None,
     xscale: Scale | None = None,
-    percent: bool = False,
     queries: Sequence[int] | None = None,
     image_root: FilePath | None = None,
 ) -> FigureAxes:
@@ -98,7 +97,7 @@ def plot(
     results : Result, list of them, dict by name, or the path of a folder of saved results
     kind : str
         A curve: "pr_radius", "pr_rank", "precision_at_k", "recall_at_k", "cmc", "roc", "det", "pr_pairs" or
-        "open_set". A metric: "bits" or "metric" for a line over the tag `x`, or "per_class". Or "examples",
+        "open_set". A metric: "bits" for a line over the tag `x`, or "per_class". Or "examples",
         for some queries with each method's top items, from results that were evaluated with `keep_top`.
     metric : str or list of str
         By default the first that all the results have. Several get a panel each.
@@ -109,7 +108,7 @@ def plot(
     panels : str or list of str
         The tags whose values get a panel each. `bits`, `split`, `direction` and `method` count as tags.
     x : str
-        The numeric tag along the x axis of "bits" and "metric". By default, `bits`.
+        The numeric tag along the x axis of "bits". By default, `bits`.
     where : dict
         Draw only the results with these tags, as in `{"bits": 64}`. A list allows each of its values.
     highlight : str or list of str
@@ -118,8 +117,6 @@ def plot(
         In the units of the axis. By default the axes fit the data.
     xscale : "linear" or "log"
         By default, depths beyond 200, false rates and code lengths are logarithmic.
-    percent : bool
-        Show rates in percent, as tables do.
     queries : list of int
         The queries of "examples", counted from 0. By default, the four hardest that have a match.
     image_root : str or Path
@@ -148,7 +145,6 @@ def plot(
         xlim=xlim,
         ylim=ylim,
         xscale=xscale,
-        percent=percent,
         queries=as_queries(queries),
     )
     gathered = gather(results)

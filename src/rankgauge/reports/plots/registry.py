@@ -20,7 +20,6 @@ KindName = Literal[
     "pr_pairs",
     "open_set",
     "bits",
-    "metric",
     "per_class",
     "examples",
 ]
@@ -42,7 +41,6 @@ KINDS: dict[str, Kind] = {
         "open_set", "fpir", "dir", labels=("False positive identification rate", "Identification rate")
     ),
     "bits": OverTag(),
-    "metric": OverTag(),  # The same, under a name that suits x="epoch".
     "per_class": PerClass(),
     "examples": Examples(),
 }

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from rankgauge.atomic import check_outputs, write_text
 from rankgauge.cli.outputs import strict_json
-from rankgauge.cli.saved import print_warnings, read_saved
+from rankgauge.cli.printing import tell
+from rankgauge.cli.saved import read_saved
 from rankgauge.errors import InputError
 from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.comparison import Comparison
@@ -85,7 +86,7 @@ def compare_files(
     comparison, warnings = tabulate(methods, request)
     if output:
         write_text(output, _TABLE_FORMATS[output.suffix.lower()](comparison))
-    print_warnings([*saved.warnings, *warnings, *_about_file_names(methods, saved.results, saved.paths)])
+    tell("warning", [*saved.warnings, *warnings, *_about_file_names(methods, saved.results, saved.paths)])
     if json:
         print(strict_json({"cells": comparison.records()}))
     else:
@@ -97,7 +98,7 @@ def diff_files(
 ) -> None:
     (before, old_warnings), (after, new_warnings) = one_result(old, str(old)), one_result(new, str(new))
     diff, warnings = diff_quietly(before, after, metric, max_drop, resamples, seed)
-    print_warnings([*old_warnings, *new_warnings, *warnings])
+    tell("warning", [*old_warnings, *new_warnings, *warnings])
     print(strict_json(diff._document()) if json else diff, flush=True)
     if not diff.passed:
         sys.exit(1)

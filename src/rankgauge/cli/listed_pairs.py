@@ -45,8 +45,8 @@ def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool
         )
     if _may_begin_with_queries(table) or "query" in "".join(loaded.column_names[:1]).lower():
         raise InputError(
-            f"{loaded.origin} may hold rows of (query, item), or the items of each query. For the first, "
-            "give a queries × gallery matrix or a JSON list for each query; for the second, add a column of -1."
+            f"{loaded.origin} may hold rows of (query, item), or the items of each query. Instead, "
+            "list each query's items in a row of their own, and end each row with -1."
         )
     return table, False
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rankgauge.cli.saved import print_warnings, read_saved
+from rankgauge.cli.printing import tell
+from rankgauge.cli.saved import read_saved
 from rankgauge.errors import InputError
 from rankgauge.reports.figures import check_format
 from rankgauge.reports.image_roots import with_images_found
@@ -41,5 +42,5 @@ def plot_files(
     saved = read_saved(paths, output)
     figure, warnings = draw_figure(with_images_found(saved, image_root), kind, options, "built-in")
     figure.write(output)
-    print_warnings([*saved.warnings, *warnings])
+    tell("warning", [*saved.warnings, *warnings])
     print(f"Wrote {output}")

@@ -11,8 +11,8 @@ from rankgauge.arrays import Array
 from rankgauge.auditing.model import TITLES, from_plain
 from rankgauge.cli.one_evaluation import Evaluated
 from rankgauge.cli.options import Evaluation
+from rankgauge.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure, scoped, split_scope
-from rankgauge.reports.markup import aligned, one_line
 from rankgauge.result import Result
 
 _FEW_THRESHOLDS = 30

@@ -8,7 +8,8 @@ from rankgauge import demo
 from rankgauge.auditing.audit import audit_setup
 from rankgauge.auditing.model import to_plain
 from rankgauge.cli.comparing import show
-from rankgauge.cli.saved import print_warnings, read_saved
+from rankgauge.cli.printing import tell
+from rankgauge.cli.saved import read_saved
 from rankgauge.demo.faults import PLANTED
 from rankgauge.errors import InputError
 from rankgauge.placement.runner import Runner
@@ -22,7 +23,7 @@ from rankgauge.reports.report import write_report
 def report_files(paths: Sequence[Path], output: Path, image_root: Path | None) -> None:
     saved = read_saved(paths, output)
     problems = write_report(with_images_found(saved, image_root), output)
-    print_warnings([*saved.warnings, *mixing_warnings(saved.methods), *problems])
+    tell("warning", [*saved.warnings, *mixing_warnings(saved.methods), *problems])
     print(f"Wrote {output}")
 
 

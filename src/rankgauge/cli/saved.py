@@ -1,12 +1,10 @@
 """What the commands that read saved results share."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from rankgauge.atomic import check_outputs
 from rankgauge.errors import InputError
-from rankgauge.reports.markup import one_line
 from rankgauge.reports.selection import Gathered, gather
 
 
@@ -17,8 +15,3 @@ def read_saved(paths: Sequence[Path], output: Path | None) -> Gathered:
     gathered = gather(paths)
     check_outputs([output], gathered.paths)
     return gathered
-
-
-def print_warnings(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print(f"warning: {one_line(warning)}", file=sys.stderr)

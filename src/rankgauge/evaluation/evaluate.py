@@ -41,9 +41,10 @@ def evaluate(
     Parameters
     ----------
     scores : Hamming, Cosine, Dot, Euclidean, Similarities, Distances, RankedLists, or a dict of these
-        How alike queries and gallery items are. A dict holds scores for each direction, as in
+        How alike queries and gallery items are. A correction such as `KReciprocal` may wrap them.
+        A dict holds scores for each direction, as in
         `{"i2t": a, "t2i": b}`; each is its own queries × its own gallery.
-    truth : Labels, Identities, Captions or Pairs
+    truth : Labels, Identities, Captions, Pairs, or what `protocol` returns
         What is relevant to each query.
     metrics : str or list of str, optional
         Names such as "map@1000". The default depends on the truth.

@@ -251,7 +251,7 @@ def set_up(
     if not isinstance(truth, Truth):
         raise InputError(
             f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions or "
-            "rg.Pairs."
+            "rg.Pairs, or use rg.protocol."
         )
     sources = _sources(scores, truth)
     extent = _common_extent(sources)

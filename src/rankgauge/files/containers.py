@@ -263,6 +263,7 @@ def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
     return entries
 
 
-def listing(entries: dict[str, Entry], most: int = 30) -> str:
+def listing(entries: dict[str, Entry]) -> str:
+    most = 30
     shown = [f"{key or '(unnamed)'} {entry.shape}" for key, entry in entries.items()]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

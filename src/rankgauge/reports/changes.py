@@ -12,7 +12,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate, Sample
 from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports import resampling
-from rankgauge.reports.pairing import Units, scopes_behind
+from rankgauge.reports.pairing import Units
 from rankgauge.reports.resampling import SIGNIFICANT
 from rankgauge.result import Result
 from rankgauge.truth.base import LABEL_GROUPS
@@ -55,7 +55,7 @@ def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]
 def slices_of(old: Result, new: Result, key: str) -> Iterator[Slice]:
     """All the queries behind a key, and then each group of them. Nothing without per-query values."""
     measure = Measure.of_key(key)
-    scopes = scopes_behind(old, measure)
+    scopes = old._scopes_behind(measure)
     units = Units([old, new], scopes)
     before, after = units.estimate([old], key), units.estimate([new], key)
     if before is None or after is None:

@@ -18,7 +18,6 @@ from rankgauge.reports.tables.numbers import (
     Number,
     asked_keys,
     chosen_values,
-    methods_behind,
     numbers_of,
     usual_keys,
 )
@@ -65,7 +64,8 @@ def _keys(methods: Methods, numbers: list[Number], request: Request, placed: lis
 
 
 def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> str:
-    evaluated = [str(method) for method in methods if method in methods_behind(numbers)]
+    with_results = {number.method for number in numbers if number.result is not None}
+    evaluated = [str(method) for method in methods if method in with_results]
     if not evaluated:
         raise InputError(
             "Only quoted numbers are left in the table. Choose metrics and tags that a result has."

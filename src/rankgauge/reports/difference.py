@@ -3,10 +3,10 @@
 import html
 from typing import Any
 
+from rankgauge import markup
 from rankgauge.arrays import Array
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports import markup
-from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.resampling import SIGNIFICANT, p_text
 
 Change = dict[str, Any]
 
@@ -112,10 +112,6 @@ def name_of(change: Change) -> str:
     return f"{Measure.of_key(change['metric']).scope} {group}".strip()
 
 
-def _p_text(p: float) -> str:
-    return "p<0.001" if p < 0.001 else f"p={p:.3f}"
-
-
 def _row(change: Change) -> list[str]:
     measure = Measure.of_key(change["metric"])
 
@@ -130,7 +126,7 @@ def _row(change: Change) -> list[str]:
         measure.show(change["new"]),
         signed(change["change"]) + ("†" if _significant(change) else ""),
         "–" if change["interval"] is None else "[{}, {}]".format(*map(signed, change["interval"])),
-        "–" if change["p"] is None else _p_text(change["p"]),
+        "–" if change["p"] is None else p_text(change["p"]),
     ]
 
 
@@ -164,7 +160,7 @@ def _verdict(diff: Diff) -> list[str]:
         values = f"{measure.name} from {measure.show(change['old'])} to {measure.show(change['new'])}"
         sentences.append(
             f"Failed: {name_of(change)} worsened by {measure.show(abs(change['change']))} ({values}, "
-            f"{_p_text(change['p'])}), which is more than {diff.max_drop:g}."
+            f"{p_text(change['p'])}), which is more than {diff.max_drop:g}."
         )
     if diff.passed:
         sentences.append(f"Passed: nothing worsened significantly by more than {diff.max_drop:g}.")

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 
 from rankgauge.atomic import FilePath, replacing
 from rankgauge.errors import InputError
-from rankgauge.reports.markup import one_line
+from rankgauge.markup import one_line
 
 FORMATS = (".pdf", ".svg", ".png")
 COLUMN, PAGE = 3.4, 7.0  # widths in inches

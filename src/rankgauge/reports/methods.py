@@ -64,6 +64,10 @@ def everything(methods: Methods) -> list[Result]:
     return [result for results in methods.values() for result in results]
 
 
+def of_identities(result: Result) -> bool:
+    return any(split_scope(key)[1] == "identity" for key in result.query_groups)
+
+
 def spans_lengths(methods: Methods) -> bool:
     return any(len(lengths(results)) > 1 for results in methods.values())
 

@@ -50,13 +50,6 @@ def plural(unit: str) -> str:
     return _PLURALS.get(unit, f"{unit}s")
 
 
-def scopes_behind(result: Result, measure: Measure) -> list[str]:
-    """The measure's own scope, or for a sum over directions each of them."""
-    if measure.definition.spans_directions:
-        return [key for key, scope in result._scopes.items() if scope.split == measure.scope]
-    return [measure.scope]
-
-
 def _unit_names(result: Result, scope: str, count: int) -> Array:
     """Each query's unit, by a name that is the same in every trial."""
     unit = result._scopes[scope].unit

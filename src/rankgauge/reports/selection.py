@@ -15,7 +15,6 @@ from rankgauge.reports.loading import load_results, natural_order
 from rankgauge.reports.methods import REPEATS as REPEATS
 from rankgauge.reports.methods import Methods, Results, by_method, scopes
 from rankgauge.result import Result
-from rankgauge.result.scope import Scope
 from rankgauge.result.tags import Tag, tag_from_text
 
 Sources = Results | FilePath | Sequence[FilePath]
@@ -58,7 +57,7 @@ def gather(sources: Sources) -> Gathered:
 
 
 def entry_of(method: str, result: Result, scope: str) -> Entry:
-    own = result._scopes.get(scope) or Scope(split=scope)  # A sum over directions has only a split.
+    own = result._scope_of(scope)
     built_in = {"bits": result.bits, "split": own.split, "direction": own.direction}
     tags = {"method": method, **result.tags, **{name: value for name, value in built_in.items() if value}}
     return Entry(method, result, scope, tags)

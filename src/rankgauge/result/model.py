@@ -144,17 +144,23 @@ class Result:
     def _measures(self) -> dict[str, Measure]:
         return {key: Measure.of_key(key) for key in self.metrics}
 
-    def _scope_of(self, measure: Measure) -> Scope:
+    def _scope_of(self, scope: str) -> Scope:
         """A sum over directions has only a split."""
-        return self._scopes.get(measure.scope) or Scope(split=measure.scope)
+        return self._scopes.get(scope) or Scope(split=scope)
+
+    def _scopes_behind(self, measure: Measure) -> list[str]:
+        """The measure's own scope, or for a sum over directions each of them."""
+        if measure.definition.spans_directions:
+            return [key for key, scope in self._scopes.items() if scope.split == measure.scope]
+        return [measure.scope]
 
     def _estimate(self, measure: Measure) -> Estimate | None:
         """How a metric follows from per-query values, if it does."""
         definition, keys = measure.definition, {str(measure): measure.scope}
         if definition.spans_directions:
-            scopes = [key for key, scope in self._scopes.items() if scope.split == measure.scope]
+            scopes = self._scopes_behind(measure)
             keys = {scoped(scope, name): scope for scope in scopes for name in definition.made_from()}
-        statistic = definition.statistic(with_rules(self.convention, self._scope_of(measure).rules))
+        statistic = definition.statistic(with_rules(self.convention, self._scope_of(measure.scope).rules))
         if statistic is None or not keys or not set(keys) <= set(self.per_query):
             return None
         samples = []
@@ -185,8 +191,8 @@ class Result:
                 "method": self.name,
                 **self.tags,
                 "bits": self.bits or self.tags.get("bits"),
-                "split": self._scope_of(measure).split or None,
-                "direction": self._scope_of(measure).direction or None,
+                "split": self._scope_of(measure.scope).split or None,
+                "direction": self._scope_of(measure.scope).direction or None,
                 "metric": measure.name,
                 "value": self.metrics[key],
             }

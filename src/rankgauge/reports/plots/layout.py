@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
+from rankgauge.markup import one_line
 from rankgauge.reports import figures
 from rankgauge.reports.figures import PaperFigure
-from rankgauge.reports.markup import one_line
 from rankgauge.reports.methods import REPEATS
 from rankgauge.reports.plots.kind import Handles, Kind, Options
 from rankgauge.reports.plots.selecting import Panel, tag_title

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.metrics.measure import Measure, listed, scoped, split_scope, within
+from rankgauge.metrics.measure import Measure, listed, scoped, within
 from rankgauge.reports import figures
+from rankgauge.reports.methods import of_identities
 from rankgauge.reports.plots import lines
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.selection import Entry, entry_of, tag_names, tags_of
@@ -24,13 +25,9 @@ def metric_key(entry: Entry) -> str:
     return scoped(entry.scope, entry.tags["metric"])
 
 
-def of_identities(entry: Entry) -> bool:
-    return any(split_scope(key)[1] == "identity" for key in entry.result.query_groups)
-
-
 def metric_title(entry: Entry) -> str:
     """As the paper's table heads its column."""
-    return paper_title(Measure.of_key(str(entry.tags["metric"])), of_identities(entry))
+    return paper_title(Measure.of_key(str(entry.tags["metric"])), of_identities(entry.result))
 
 
 def metric_units(entry: Entry, options: Options) -> tuple[str, int]:

@@ -8,10 +8,10 @@ from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import listed, within
 from rankgauge.reports import selection
 from rankgauge.reports.figures import Style
-from rankgauge.reports.methods import Methods
+from rankgauge.reports.methods import Methods, of_identities
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots.kind import Kind, Options, Series
-from rankgauge.reports.plots.metrics import metric_title, of_identities
+from rankgauge.reports.plots.metrics import metric_title
 from rankgauge.reports.selection import Entry
 from rankgauge.reports.tables.style import paper_direction
 from rankgauge.result.tags import Tag
@@ -36,7 +36,7 @@ def tag_title(tag: str, entry: Entry) -> str:
     if tag == "bits":
         return f"{value} bits"
     if tag == "direction":
-        return paper_direction(str(value), of_identities(entry))
+        return paper_direction(str(value), of_identities(entry.result))
     if tag == "metric":
         return metric_title(entry)
     return value if isinstance(value, str) else f"{tag} {value}"

@@ -9,7 +9,7 @@ from rankgauge.arrays import Array
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports import resampling, seeds
-from rankgauge.reports.pairing import Units, check_conventions, check_truths, paired, scopes_behind
+from rankgauge.reports.pairing import Units, check_conventions, check_truths, paired
 from rankgauge.reports.tables.layout import Address, Layout
 from rankgauge.reports.tables.numbers import Number
 from rankgauge.result import Result
@@ -69,7 +69,7 @@ class _Evaluated(NamedTuple):
         return any(
             result._correction.get(scope, {}).get("uses_test_queries", False)
             for result in self.results
-            for scope in scopes_behind(result, Measure.of_key(self.key))
+            for scope in result._scopes_behind(Measure.of_key(self.key))
         )
 
 
@@ -112,7 +112,7 @@ class Cells:
         by_method = {self._layout.numbers[address][0].method: address for address in contest}
         trials = {method: self._evaluated[address].results for method, address in by_method.items()}
         results, key = [result for own in trials.values() for result in own], self._evaluated[contest[0]].key
-        scopes = scopes_behind(results[0], Measure.of_key(key))
+        scopes = results[0]._scopes_behind(Measure.of_key(key))
         # The metrics of one scope share their units.
         if (sample := (*map(id, results), *scopes)) not in self._units:
             check_conventions(trials)

@@ -4,8 +4,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rankgauge.metrics.measure import Measure, scoped
-from rankgauge.reports.methods import tag_text
-from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.methods import of_identities, tag_text
+from rankgauge.reports.resampling import SIGNIFICANT, p_text
 from rankgauge.reports.selection import values_of
 from rankgauge.reports.tables.cells import Cell
 from rankgauge.reports.tables.layout import KEY_TAGS, Address, Layout, Place
@@ -44,12 +44,7 @@ class Grid:
     def __init__(self, layout: Layout, cells: dict[Address, Cell], style: Style, notation: Notation) -> None:
         self.layout, self.cells, self.style, self.notation = layout, cells, style, notation
         self._contests = {address: contest for contest in layout.contests for address in contest}
-        self._of_identities = any(
-            key.rpartition("/")[2] == "identity"
-            for number in layout.all_numbers
-            if number.result is not None
-            for key in number.result.query_groups
-        )
+        self._of_identities = any(of_identities(n.result) for n in layout.all_numbers if n.result is not None)
 
     def label(self, tag: str, value: Tag | None, bare: bool = False) -> str:
         """One value of a tag. A bare one stands under its tag's name."""
@@ -149,5 +144,5 @@ class Grid:
         if cell.interval is not None:
             details.append("[{}, {}]".format(*(style.number(end, measure) for end in cell.interval)))
         if cell.p is not None and notation.shows_p:
-            details.append(notation.text("p<0.001" if cell.p < 0.001 else f"p={cell.p:.3f}"))
+            details.append(notation.text(p_text(cell.p)))
         return text + marks + (notation.detail.format(" ".join(details)) if details else "")

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rankgauge.reports import markup
+from rankgauge import markup
 
 
 class Notation(NamedTuple):

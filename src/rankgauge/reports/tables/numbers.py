@@ -1,6 +1,6 @@
 """The numbers that a table is made from, each with its tags, and the choice among them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from rankgauge.errors import InputError
@@ -39,14 +39,6 @@ def numbers_of(methods: Methods) -> list[Number]:
         for result in results
         for key, measure in result._measures.items()
     ]
-
-
-def methods_behind(numbers: Iterable[Number]) -> Methods:
-    found: dict[str, dict[int, Result]] = {}
-    for number in numbers:
-        if number.result is not None:
-            found.setdefault(number.method, {})[id(number.result)] = number.result
-    return {method: list(results.values()) for method, results in found.items()}
 
 
 def chosen_values(numbers: list[Number], where: Where | None) -> dict[str, list[Tag]]:

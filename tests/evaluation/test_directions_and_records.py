@@ -143,7 +143,7 @@ def test_tags_and_groups_are_saved_and_recorded(matrices, tmp_path):
         ({"tags": {"method": "x"}}, "name="),
         ({"tags": {"a": [1]}}, "text or a finite number"),
         ({"groups": {"site": [1]}}, "1 values, but there are 10 or 30"),
-        ({"groups": {"image": range(10)}}, "truth uses"),
+        ({"groups": {"image": range(10)}}, "kept for the truth"),
     ],
 )
 def test_bad_tags_and_groups_are_refused(options, message, matrices):

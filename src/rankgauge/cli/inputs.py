@@ -11,7 +11,7 @@ from rankgauge.arrays import Array, as_whole
 from rankgauge.cli.options import Shared
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
-from rankgauge.evaluation.setup import AnyScores
+from rankgauge.evaluation.setup import AnyScores, Setup
 from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container, listing
@@ -32,6 +32,7 @@ class Task:
     usual_curves: list[str]
     pictures: tuple[Items, Items] | None = None
     name: str | None = None
+    with_junk: Setup | None = None  # the same task before junk was dropped for re-ranking
 
 
 def flag_of(name: str) -> str:

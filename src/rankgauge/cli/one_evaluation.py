@@ -141,6 +141,8 @@ def evaluate_once(
     notes = tuple(dict.fromkeys(inputs.protocol))
     result.name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
     result.tags = tags
+    if task.with_junk is not None:
+        result._correction[""]["truth_with_junk"] = [task.with_junk.fingerprint, task.with_junk.sizes[1]]
     result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *notes]))
     result.warnings = list(dict.fromkeys([*inputs.warnings, *result.warnings]))
     if options.output:

@@ -12,7 +12,7 @@ from rankgauge.cli.pooling import Pooling
 from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
-from rankgauge.evaluation.setup import ONE_SET
+from rankgauge.evaluation.setup import ONE_SET, set_up
 from rankgauge.files.bundles import CROSS_MODAL
 from rankgauge.pooling import How
 from rankgauge.reports.strips import Items
@@ -133,7 +133,9 @@ def reid(
     if raw.kind:
         return Task(raw.computed(counts), truth, ["cmc"], pictures)
     features = pooling.features(counts, arrays, measure)
+    with_junk = None
     if rerank and truth.junk.any():
+        with_junk = None if truth.one_set else set_up(measured(inputs, measure, *features), truth)
         inputs.protocol.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
         kept = np.flatnonzero(~truth.junk)
         truth = identities(
@@ -144,4 +146,5 @@ def reid(
             gallery = Items(pictures[1].names[kept], pictures[1].root)
             pictures = gallery if one_set else pictures[0], gallery
     scores: Any = measured(inputs, measure, *features)
-    return Task(scores if reranking is None else KReciprocal(scores, **reranking), truth, ["cmc"], pictures)
+    scores = scores if reranking is None else KReciprocal(scores, **reranking)
+    return Task(scores, truth, ["cmc"], pictures, with_junk=with_junk)

@@ -17,6 +17,14 @@ def rule_changes(first: Result, second: Result) -> str:
     )
 
 
+def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
+    """A result's fingerprint and gallery size. One that dropped junk to re-rank also has those from before."""
+    before = result._correction.get("", {}).get("truth_with_junk")
+    if before and any(other._fingerprint == before[0] for other in results):
+        return before[0], before[1]
+    return result._fingerprint, result._sizes[1]
+
+
 def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
     """For each method, a text for each result that is equal where the truths behind these keys are.
 
@@ -31,9 +39,10 @@ def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, lis
         if shared and all(map(all, own.values())):
             return {name: [" ".join(own[id(r)]) for r in trials] for name, trials in methods.items()}
     sized = all(result._sizes[1] for result in results)  # Ranked lists may not know their gallery.
+    found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {
-        name: [r._fingerprint + (f" on {r._sizes[1]} items" if sized else "") for r in trials]
-        for name, trials in methods.items()
+        name: [fingerprint + (f" on {items} items" if sized else "") for fingerprint, items in own]
+        for name, own in found.items()
     }
 
 
@@ -97,13 +106,15 @@ def _about_depths(groups: Methods) -> Iterator[str]:
         return
     # Without a cutoff of its own, a metric counts whatever the lists hold.
     measures = (measure for result in results for measure in result._measures.values())
-    if uncut := [measure.name for measure in measures if measure.parameter is None]:
+    if uncut := [
+        measure.name for measure in measures if measure.parameter is None and not measure.definition.auxiliary
+    ]:
         shown = _listed(
             "the whole ranking" if depth is None else str(depth) for depth in sorted(depths, key=str)
         )
         yield (
             f"These results rank to different depths ({shown}), and that alone changes {_listed(uncut)}. "
-            "Use a cutoff that all of them reach, as in map@10."
+            "Use a cutoff that all of them reach, as in ndcg@10."
         )
 
 

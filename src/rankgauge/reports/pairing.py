@@ -12,7 +12,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.methods import Methods
-from rankgauge.reports.mixing import rule_changes, truths
+from rankgauge.reports.mixing import rule_changes, truth_among, truths
 from rankgauge.result import Result
 
 _PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}
@@ -71,6 +71,7 @@ class Units:
     """Numbers the units that hold a counted query, in these scopes of any of the results."""
 
     def __init__(self, results: list[Result], scopes: list[str]) -> None:
+        self._results = results
         self.kind = "query"
         names, counted = {}, [np.zeros(0, str)]
         for result in results:
@@ -78,13 +79,16 @@ class Units:
                 values = [each for key, each in result.per_query.items() if split_scope(key)[0] == scope]
                 if not values:
                     continue
-                self.kind, truth = result._scopes[scope].unit, (result._fingerprint, scope)
+                self.kind, truth = result._scopes[scope].unit, (self._truth(result), scope)
                 if truth not in names:
                     names[truth] = _unit_names(result, scope, len(values[0]))
                 counted.append(np.unique(names[truth][~np.isnan(values).all(axis=0)]))
         known = np.unique(np.concatenate(counted))
         self.count = len(known)
         self._numbers = {truth: np.searchsorted(known, own) for truth, own in names.items()}
+
+    def _truth(self, result: Result) -> str:
+        return truth_among(result, self._results)[0]
 
     def estimate(self, trials: list[Result], key: str) -> Estimate | None:
         """The mean over the trials. None for a metric without per-query values."""
@@ -93,7 +97,7 @@ class Units:
             if (own := result._estimate(Measure.of_key(key))) is None:
                 return None
             samples += [
-                each._replace(units=self._numbers[result._fingerprint, each.scope]) for each in own.samples
+                each._replace(units=self._numbers[self._truth(result), each.scope]) for each in own.samples
             ]
         return own and replace(own, samples=samples)
 

@@ -1,0 +1,30 @@
+"""Slips that a newcomer makes, and what the commands say about them."""
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+
+
+@pytest.fixture
+def people(rng):
+    """A bundle whose gallery ends with ten junk items."""
+    ids = np.arange(100) % 10
+    rows = rng.normal(size=(10, 8))[ids] + rng.normal(size=(100, 8))
+    gallery_ids = np.where(np.arange(80) < 70, ids[20:], -1)
+    return {"query": rows[:20], "gallery": rows[20:], "query_ids": ids[:20], "gallery_ids": gallery_ids}
+
+
+def test_re_ranking_without_the_junk_pairs_with_the_plain_result(people, cli):
+    np.savez("a.npz", **people)
+    cli("reid", "a.npz", "-o", "plain.json")
+    cli("reid", "a.npz", "--rerank", "--name", "re-ranked", "-o", "reranked.json")
+    plain, reranked = rg.load("plain.json"), rg.load("reranked.json")
+    found = rg.compare([plain, reranked], "map").records()[1]
+    # The same numbers, as results of one truth.
+    twin = rg.load("plain.json")
+    twin.name, twin.metrics, twin.per_query = "twin", reranked.metrics, reranked.per_query
+    expected = rg.compare([plain, twin], "map").records()[1]
+    assert (found["p"], found["interval"]) == (expected["p"], expected["interval"])
+    run = cli("diff", "plain.json", "reranked.json")
+    assert (run.code, run.err) == (0, "")

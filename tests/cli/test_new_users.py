@@ -28,3 +28,9 @@ def test_re_ranking_without_the_junk_pairs_with_the_plain_result(people, cli):
     assert (found["p"], found["interval"]) == (expected["p"], expected["interval"])
     run = cli("diff", "plain.json", "reranked.json")
     assert (run.code, run.err) == (0, "")
+
+
+def test_a_study_says_when_it_replaces_a_result(people, cli):
+    np.savez("run_ours.npz", **people)
+    assert "replaced" not in cli("reid", "run_{method}.npz", "-o", "results").err
+    assert "1 earlier result(s)" in cli("reid", "run_{method}.npz", "--rerank", "-o", "results").err

@@ -25,6 +25,7 @@ class _Finished:
     evaluated: Evaluated
     saved: Path | None
     up_to_date: bool
+    replaced: bool = False  # whether it took the place of an earlier result
 
 
 def _check(options: Evaluation, request: Request, fields: set[str]) -> None:
@@ -81,12 +82,13 @@ class _Study:
             current = None if options.force else up_to_date(saved, given, self.digests)
         if current is not None and not (options.explain or request.claim):
             return _Finished(run.source, Evaluated(current), saved, up_to_date=True)
+        replaced = current is None and saved is not None and saved.exists()
         # An explanation is not saved, so it is worked out even for a result that is up to date.
         given = given.with_options(output=saved if current is None else None)
         evaluated = evaluate_once(given, self.build, request, self.runner, self.digests)
         if current is not None:
             evaluated = replace(evaluated, result=current)
-        return _Finished(run.source, evaluated, saved, up_to_date=current is not None)
+        return _Finished(run.source, evaluated, saved, current is not None, replaced)
 
 
 def _once_each(messages: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -115,6 +117,11 @@ def _print(finished: list[_Finished], failed: list[dict[str, str]], options: Eva
     elif finished:
         print(as_rows([own.evaluated.result for own in finished]))
     sys.stdout.flush()
+    if replaced := [own.saved for own in finished if own.replaced]:
+        tell(
+            "note",
+            [f"{len(replaced)} earlier result(s) of the same name and tags replaced, such as {replaced[0]}"],
+        )
     kept = sum(own.up_to_date for own in finished)
     where = f"The results are in {options.output}." if options.output else "Without -o, nothing is saved."
     print(

@@ -34,3 +34,12 @@ def test_a_study_says_when_it_replaces_a_result(people, cli):
     np.savez("run_ours.npz", **people)
     assert "replaced" not in cli("reid", "run_{method}.npz", "-o", "results").err
     assert "1 earlier result(s)" in cli("reid", "run_{method}.npz", "--rerank", "-o", "results").err
+
+
+def ranked(name, **tags):
+    return rg.evaluate(rg.Distances(np.eye(4)), rg.Pairs([[1]] * 4), "map", name=name, tags=tags)
+
+
+def test_the_caption_counts_a_lone_seed():
+    results = [*(ranked("base", seed=seed) for seed in (1, 2, 3)), ranked("ours", seed=1)]
+    assert "over 1 to 3 seeds" in str(rg.compare(results, resamples=20))

@@ -36,6 +36,7 @@ class Basis:
     resamples: int
     units: list[str] = field(default_factory=list)  # the kind that was resampled
     seeds_in_std: list[int] = field(default_factory=list)  # how many, or 0 where it is over trials
+    lone_seeds: int = 0  # how many cells have a single seed
     interval_covers_seeds: list[bool] = field(default_factory=list)
     test_covers_seeds: list[bool] = field(default_factory=list)
     has_repeats: bool = False  # whether a cell holds several results, or one with a seed
@@ -102,6 +103,7 @@ class Cells:
         if (own := self._evaluated.get(address)) is None:
             return Cell(value, quoted=True)
         self.basis.has_repeats |= len(own.results) > 1 or own.runs.seeded
+        self.basis.lone_seeds += own.runs.seeded and not own.runs.has_seeds
         if (std := own.std) is not None:
             self.basis.seeds_in_std.append(len(own.runs.values) if own.runs.has_seeds else 0)
         return Cell(value, std, uses_test_queries=own.uses_test_queries)

@@ -46,6 +46,8 @@ def _spread(basis: Basis) -> str:
     counts = sorted({count for count in basis.seeds_in_std if count})
     if not counts:
         return "trials"
+    if basis.lone_seeds:
+        counts.insert(0, 1)
     over = f"{counts[0]} seeds" if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
     return over if all(basis.seeds_in_std) else f"{over}, or over trials where a method has fewer"
 

@@ -43,3 +43,9 @@ def ranked(name, **tags):
 def test_the_caption_counts_a_lone_seed():
     results = [*(ranked("base", seed=seed) for seed in (1, 2, 3)), ranked("ours", seed=1)]
     assert "over 1 to 3 seeds" in str(rg.compare(results, resamples=20))
+
+
+def test_a_quoted_data_set_in_another_spelling_is_noticed():
+    quoted = [{"method": "old", "dataset": "NUSWIDE", "metric": "map", "percent": 70}]
+    with pytest.warns(rg.InputWarning, match=r"dataset that no result has \(NUSWIDE\)"):
+        rg.compare([ranked("ours", dataset="NUS-WIDE")], columns="dataset", quoted=quoted, resamples=20)

@@ -21,7 +21,13 @@ from rankgauge.reports.tables.numbers import (
     numbers_of,
     usual_keys,
 )
-from rankgauge.reports.tables.quoted import Quoted, completed, quoted_warnings, read_quoted
+from rankgauge.reports.tables.quoted import (
+    Quoted,
+    completed,
+    quoted_warnings,
+    read_quoted,
+    unmatched_warnings,
+)
 from rankgauge.reports.tables.style import DisplayNames, Style, checked_style
 from rankgauge.result.tags import Tag
 
@@ -107,6 +113,7 @@ def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]
     kept_methods = {name: [r for r in results if id(r) in shown] for name, results in methods.items()}
     warnings = mixing_warnings({name: results for name, results in kept_methods.items() if results})
     if quoted:
+        warnings += unmatched_warnings(quoted, evaluated)
         warnings += quoted_warnings([number for number in numbers if number.result is None])
     return Comparison(layout, filled.cells, filled.basis, request.style), warnings
 

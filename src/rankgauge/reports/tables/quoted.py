@@ -169,3 +169,15 @@ def quoted_warnings(quoted: list[Number]) -> list[str]:
     if rates and max(rates) <= 0.01:
         return ["Every quoted rate is 1% or less. If they are fractions, name their column fraction."]
     return []
+
+
+def unmatched_warnings(quoted: list[Number], evaluated: list[Number]) -> Iterator[str]:
+    """A tag's value in another spelling makes a column of its own, where it competes with nothing."""
+    for tag in tags_of(quoted):
+        known = [value for value in values_of(evaluated, tag) if value is not None]
+        others = [value for value in values_of(quoted, tag) if value is not None and value not in known]
+        if tag != "method" and known and others:
+            yield (
+                f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so they "
+                f"meet no result in the table. The results have {', '.join(map(str, known))}."
+            )

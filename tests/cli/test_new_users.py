@@ -49,3 +49,13 @@ def test_a_quoted_data_set_in_another_spelling_is_noticed():
     quoted = [{"method": "old", "dataset": "NUSWIDE", "metric": "map", "percent": 70}]
     with pytest.warns(rg.InputWarning, match=r"dataset that no result has \(NUSWIDE\)"):
         rg.compare([ranked("ours", dataset="NUS-WIDE")], columns="dataset", quoted=quoted, resamples=20)
+
+
+def test_a_small_false_accept_rate_keeps_its_digits(cli):
+    np.save("scores.npy", np.arange(50_001.0))
+    np.save("matches.npy", np.arange(50_001) == 50_000)
+    run = cli(
+        "verification", "--similarities", "scores.npy", "--matches", "matches.npy", "--confusion", 49_999
+    )
+    assert run.out.split()[-1] == "0.002"
+    assert "far (%)" in run.out

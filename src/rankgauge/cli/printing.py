@@ -34,10 +34,15 @@ def _columns(columns: dict[str, Array], rows: Any = slice(None), small_rates: bo
     def cell(name: str, value: Any) -> str:
         if name == "threshold" or value.dtype.kind == "i":
             return str(value)
-        return f"{100 * value:.2g}" if small_rates and 0 < value < 1e-3 else f"{100 * value:.2f}"
+        return (
+            f"{100 * value:.2g}"
+            if (small_rates or name == "far") and 0 < value < 1e-3
+            else f"{100 * value:.2f}"
+        )
 
     shown = [[cell(name, value) for value in values[rows]] for name, values in columns.items()]
-    return aligned([list(columns), *map(list, zip(*shown, strict=True))])
+    heads = ["far (%)" if name == "far" else name for name in columns]  # tar@far=F names it as a fraction
+    return aligned([heads, *map(list, zip(*shown, strict=True))])
 
 
 def curve_text(curve: dict[str, Array]) -> str:

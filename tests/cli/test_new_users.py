@@ -59,3 +59,11 @@ def test_a_small_false_accept_rate_keeps_its_digits(cli):
     )
     assert run.out.split()[-1] == "0.002"
     assert "far (%)" in run.out
+
+
+def test_packed_codes_are_not_taken_for_embeddings_in_silence(people, cli):
+    np.savez(
+        "a.npz", **people | {side: np.packbits(people[side] > 0, axis=1) for side in ("query", "gallery")}
+    )
+    assert "--packed-bits" in cli("reid", "a.npz").err
+    assert "--packed-bits" not in cli("reid", "a.npz", "--measure", "cosine").err

@@ -21,6 +21,10 @@ def _cosine_misranks(features: Any) -> bool:
     return bool(np.isin(sample, (0, 1)).all() and np.ptp(np.count_nonzero(sample, axis=1)))
 
 
+def _may_be_packed(features: Any) -> bool:
+    return isinstance(features, np.ndarray) and features.dtype == np.uint8 and features.max(initial=0) > 1
+
+
 def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
     codes = inputs.shared.codes
     if measure == "hamming":
@@ -33,5 +37,10 @@ def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
             inputs.warnings.append(
                 "The features are 0/1 codes, which cosine ranks differently from the Hamming distance. Pass "
                 "--measure hamming, or --measure cosine if that is meant."
+            )
+        elif all(map(_may_be_packed, sides)):
+            inputs.warnings.append(
+                "The features are bytes. If they are packed hash codes, pass --measure hamming and "
+                f"--packed-bits; if not, pass --measure {measure}."
             )
     return MEASURES[measure](*sides)

@@ -67,3 +67,10 @@ def test_packed_codes_are_not_taken_for_embeddings_in_silence(people, cli):
     )
     assert "--packed-bits" in cli("reid", "a.npz").err
     assert "--packed-bits" not in cli("reid", "a.npz", "--measure", "cosine").err
+
+
+def test_reversed_scores_of_listed_pairs_are_noticed(rng):
+    matches = np.arange(200) % 2 == 0
+    similarities = matches + 0.3 * rng.normal(size=200)
+    assert rg.verification(rg.Similarities(similarities), matches).warnings == []
+    assert "or the reverse" in rg.verification(rg.Distances(similarities), matches).warnings[0]

@@ -153,6 +153,7 @@ class Accumulator:
             if (total := self._total(setup.first_trial(scope))) is not None:
                 warnings += result_checks.about_queries(cases[0], self.plan, total)
         warnings += [text for summary in summaries.values() for text in summary.warnings]
+        warnings += result_checks.about_pairs(summaries)
         warnings += result_checks.about_ties(summaries)
         per_trial = {key: s.per_query for key, s in by_key.items() if s.per_query is not None}
         bits = {scores.bits for scores in setup.sources}

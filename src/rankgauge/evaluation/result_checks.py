@@ -9,13 +9,16 @@ from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Case
 from rankgauge.metrics.definition import Summary
 from rankgauge.metrics.measure import Measure
+from rankgauge.metrics.pooled import OfPairs
 
 
 def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
     """`total` is of one trial of the case's scope."""
     queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
     expected_by_measure = any(measure.definition.expects_unmatched for measure in plan.of(case))
-    if total.unmatched and not (case.split.expects_unmatched or expected_by_measure):
+    # Over all pairs, a query without a match is one more source of wrong pairs.
+    only_pairs = all(isinstance(measure.definition, OfPairs) for measure in plan.of(case))
+    if total.unmatched and not (only_pairs or case.split.expects_unmatched or expected_by_measure):
         fate = "count as zero" if rule == "zero" else "are skipped"
         counted = f"{total.unmatched} of {total.asked} {queries}"
         yield f"{counted} have no relevant item; they {fate} (no_relevant={rule!r})."
@@ -37,6 +40,15 @@ def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
         )
     if case.split.captioned and any(measure.form == "recall@K" for measure in plan.of(case)):
         yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
+
+
+def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
+    values = {measure.name: summary.value for measure, summary in summaries.items()}
+    if values.get("roc_auc", 1) < 0.3 or values.get("eer", 0) > 0.7:
+        yield (
+            "The matching pairs score clearly worse than the others. Were distances given as similarities, "
+            "or the reverse?"
+        )
 
 
 def about_ties(summaries: dict[Measure, Summary]) -> Iterator[str]:

@@ -142,7 +142,7 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
             return (
                 f"No convention gives {claim.text} exactly, but it lies within the tie range of {name} under "
                 f"{conventions[0]} ({least} to {greatest}), so a script that orders ties differently "
-                "could print it."
+                "could print it. If the paper used another cutoff, ask for it, as in map@50."
             )
     unranged = [name for name in names if name not in results["default"].tie_range]
     caveat = f" ({', '.join(unranged)} has no tie range to check.)" if unranged else ""

@@ -18,7 +18,7 @@ def rule_changes(first: Result, second: Result) -> str:
 
 
 def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
-    """A result's fingerprint and gallery size. One that dropped junk to re-rank also has those from before."""
+    """A result's fingerprint and gallery size. One that dropped junk to re-rank has a second pair."""
     before = result._correction.get("", {}).get("truth_with_junk")
     if before and any(other._fingerprint == before[0] for other in results):
         return before[0], before[1]

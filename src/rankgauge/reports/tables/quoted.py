@@ -178,6 +178,6 @@ def unmatched_warnings(quoted: list[Number], evaluated: list[Number]) -> Iterato
         others = [value for value in values_of(quoted, tag) if value is not None and value not in known]
         if tag != "method" and known and others:
             yield (
-                f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so they "
-                f"meet no result in the table. The results have {', '.join(map(str, known))}."
+                f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so "
+                f"they meet no result. The results have {', '.join(map(str, known))}."
             )

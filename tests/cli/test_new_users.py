@@ -1,5 +1,8 @@
 """Slips that a newcomer makes, and what the commands say about them."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -74,3 +77,15 @@ def test_reversed_scores_of_listed_pairs_are_noticed(rng):
     similarities = matches + 0.3 * rng.normal(size=200)
     assert rg.verification(rg.Similarities(similarities), matches).warnings == []
     assert "or the reverse" in rg.verification(rg.Distances(similarities), matches).warnings[0]
+
+
+def test_a_benchmark_without_a_protocol_points_to_reid(cli):
+    assert "use `rankgauge reid`" in cli("protocol", "Market-1501").refusal
+
+
+def test_a_method_comes_before_its_variant(cli):
+    Path("results").mkdir()
+    for name in ("base", "base RR"):
+        ranked(name, seed=1).save(f"results/{name}_seed=1.json")
+    cells = json.loads(cli("compare", "results", "--resamples", 20, "--json").out)["cells"]
+    assert [cell["method"] for cell in cells] == ["base", "base RR"]

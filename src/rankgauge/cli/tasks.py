@@ -81,6 +81,13 @@ def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_moda
 
 def hashing(inputs: Inputs) -> Task:
     cross_modal = not inputs.has("query") and not inputs.computed("query") and inputs.has("q_img")
+    if inputs.bundle and not (
+        cross_modal or inputs.has("query") or inputs.computed("query") or inputs.matrices_by_direction()
+    ):
+        raise InputError(
+            f"{inputs.missing('query')} For cross-modal codes, the keys are q_img, q_txt, r_img, r_txt, "
+            "q_l and r_l."
+        )
     return _labelled(inputs, "hamming", ["pr_radius", "pr_rank"], cross_modal)
 
 

@@ -63,9 +63,15 @@ PROTOCOLS = {
     "vpr": Entry(places.vpr, "the root, with queries/ and database/, unless the rows are named"),
     "trec": Entry(trec.trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
 }
+_PLAIN_REID = ("market", "msmt", "duke", "regdb", "veri")
 
 
 def checked_name(name: object) -> str:
+    if str(name).lower().replace("-", "").startswith(_PLAIN_REID):
+        raise InputError(
+            f"{name} needs no protocol of its own: use `rankgauge reid` or rg.Identities. The manual's page "
+            "of benchmarks has the command."
+        )
     if str(name).lower() not in PROTOCOLS:
         raise unknown("protocol", name, PROTOCOLS)
     return str(name).lower()

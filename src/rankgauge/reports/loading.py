@@ -42,7 +42,8 @@ def _saved_in(folder: Path) -> list[Path]:
     saved = [path for path in found if not path.is_dir() and not _is_other_json(path)]
     if not saved:
         raise InputError(f"The folder {folder} holds no saved results. Save some there with -o.")
-    return sorted(saved, key=natural_order)
+    # The first method is the baseline, so "base" must come before "base re-ranked", whatever follows them.
+    return sorted(saved, key=lambda path: natural_order(re.sub("[_.]", "\x01", path.name)))
 
 
 def _shown(path: Path) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from rankgauge.metrics.measure import split_scope
 from rankgauge.reports.methods import Methods, everything, labelled_by_length, telling_tags
+from rankgauge.reports.tables.numbers import AREAS
 from rankgauge.result import Result
 
 
@@ -107,7 +108,7 @@ def _about_depths(groups: Methods) -> Iterator[str]:
     # Without a cutoff of its own, a metric counts whatever the lists hold.
     measures = (measure for result in results for measure in result._measures.values())
     if uncut := [
-        measure.name for measure in measures if measure.parameter is None and not measure.definition.auxiliary
+        measure.name for measure in measures if measure.parameter is None and measure.name not in AREAS
     ]:
         shown = _listed(
             "the whole ranking" if depth is None else str(depth) for depth in sorted(depths, key=str)

@@ -103,7 +103,11 @@ class Grid:
         for number, place in enumerate(layout.rows):
             addresses = [Address(place, column) for column in layout.columns]
             marks = self._marks([self.cells[own] for own in addresses if own in self.cells])
-            labels = [self.label(tag, value, bare=True) for tag, value in zip(tags, place, strict=True)]
+            # A blank would read as the value in the row above.
+            labels = [
+                self.label(tag, value, bare=True) or self.notation.text("–")
+                for tag, value in zip(tags, place, strict=True)
+            ]
             for depth in range(outer):
                 if number and layout.rows[number - 1][: depth + 1] == place[: depth + 1]:
                     labels[depth] = ""

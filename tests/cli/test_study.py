@@ -126,6 +126,6 @@ def test_a_curve_by_threshold_is_thinned_and_keeps_small_rates():
     rates = np.arange(1, 100_001) / 100_000
     text = curve_text({"threshold": 1 - np.arange(100_000) / 4, "far": rates, "tar": rates**0})
     rows = [line.split() for line in text.splitlines()]
-    assert rows[:2] == [["threshold", "far", "tar"], ["1.0", "0.001", "100.00"]]
+    assert rows[:2] == [["threshold", "far", "(%)", "tar"], ["1.0", "0.001", "100.00"]]
     assert rows[-1] == ["-24998.75", "100.00", "100.00"]
     assert len(rows) < 40

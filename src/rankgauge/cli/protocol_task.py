@@ -146,7 +146,7 @@ def _pictures(
 ) -> tuple[Items, Items] | None:
     """Strips need to know where the images are: under --image-root, or in the folders that named them."""
     options = inputs.shared.evaluation
-    if options.report is None or not (folders or options.image_root) or not isinstance(scores, Scores):
+    if not options.shows_items or not (folders or options.image_root) or not isinstance(scores, Scores):
         return None
     root, sides = inputs.image_root(Path()), []
     for side, count in zip(truth.sides, scores.shape, strict=True):

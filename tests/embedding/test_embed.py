@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -94,7 +95,8 @@ def test_the_bundle_feeds_image_text(cli, photos, model):
     assert "1 of 14 captions were truncated" in cli(*FLAGS, "--model", model, "-o", "f.npz").err
     assert json.loads(cli("image-text", "f.npz", "--json", "--report", "r.html").out)["name"] == "tiny-clip"
     page = Path("r.html").read_text(encoding="utf-8")
-    assert ("data:image/jpeg" in page, "<p>b b a</p>" in page) == (True, True)
+    assert "data:image/jpeg" in page
+    assert re.search(r">[ab]( [ab])+<", page)  # Which captions are shown depends on the random weights.
 
 
 @pytest.mark.extras

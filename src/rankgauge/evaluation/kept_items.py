@@ -19,8 +19,6 @@ from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain
 from rankgauge.result.provenance import seen_from
 
-# Where a relevance holds each label of both its sides, if it has that label.
-_LABELS = {"identity": "ids", "class": "classes", "camera": "cameras"}
 _ENOUGH_FOR_A_REPORT = 64
 
 
@@ -60,9 +58,8 @@ def _labels(cases: list[Case], side: int) -> dict[str, list[Any]]:
     """For the queries (side 0) or the gallery (side 1). An item that is in no split has None."""
     found: dict[str, dict[int, Any]] = {}
     for case in cases:
-        for label, attribute in _LABELS.items():
-            classes = getattr(case.split.relevance, attribute, None)
-            if classes is not None and not case.split.captioned:
+        for label, classes in case.split.relevance.item_labels().items():
+            if not case.split.captioned:
                 own = np.arange(len(classes[side]))
                 items = case.in_gallery(own) if side else case.in_queries(own)
                 names = classes.names[classes[side]].tolist()

@@ -17,6 +17,7 @@ from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.public import Public
+from rankgauge.truth.classes import Classes
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
 
@@ -155,6 +156,10 @@ class Relevance(Truth):
 
     def groups(self) -> dict[str, Array]:
         """What each query belongs to: its class, identity or camera."""
+        return {}
+
+    def item_labels(self) -> dict[str, Classes]:
+        """The class, identity or camera of the items on both sides, where each has one."""
         return {}
 
     def identities(self) -> Array | None:

@@ -176,6 +176,9 @@ class Identities(Relevance):
         cameras = {"camera": self.cameras.query_names} if self.cameras else {}
         return {"identity": self.ids.query_names, **cameras}
 
+    def item_labels(self) -> dict[str, Classes]:
+        return {"identity": self.ids, **({"camera": self.cameras} if self.cameras else {})}
+
     def identities(self) -> Array:
         return np.unique(self.ids.gallery, return_inverse=True)[1].astype(np.int32)
 

@@ -155,6 +155,9 @@ class Labels(Relevance):
         assert self.planes is not None
         return {"class": _rows_of(self.planes[0], self.width)}
 
+    def item_labels(self) -> dict[str, Classes]:
+        return {} if self.classes is None else {"class": self.classes}
+
     def sides_differ(self) -> bool:
         return not np.array_equal(*(self.planes or (self.classes or ())[:2]))
 

@@ -9,12 +9,24 @@ import pytest
 
 import rankgauge as rg
 
-SAVED = sorted(Path(__file__).with_name("saved").glob("v1-*.json"))
+FOLDER = Path(__file__).with_name("saved")
+SAVED, SAVED_2 = (sorted(FOLDER.glob(f"v{version}-*.json")) for version in (1, 2))
 
 
 def test_each_kind_is_there():
     kinds = {"hashing", "cross-modal", "reid", "image-text", "one-caption", "retrieval", "ranked-lists"}
     assert {path.stem.removeprefix("v1-") for path in SAVED} == kinds
+    added = {
+        "study",
+        "trials",
+        "splits",
+        "two-matrices",
+        "thresholds",
+        "verification",
+        "corrected",
+        "audited",
+    }
+    assert {path.stem.removeprefix("v2-") for path in SAVED_2} == added
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -38,4 +50,29 @@ def test_version_1_loads_whole(path, cli):
         assert {column: result.curves[name][column].tolist() for column in curve} == curve
     result.save("again.json")
     assert rg.load("again.json") == result
+    assert cli("compare", path, "--resamples", 20).code == 0
+
+
+def holds(later, stored):
+    """Whether a document has all that a stored one has. It may have more keys."""
+    if isinstance(stored, dict):
+        return all(key in later and holds(later[key], own) for key, own in stored.items())
+    return later == stored
+
+
+@pytest.mark.parametrize("path", SAVED_2, ids=lambda path: path.stem)
+def test_version_2_loads_whole(path, cli):
+    stored, result = json.loads(path.read_text(encoding="utf-8")), rg.load(path)
+    assert (result.metrics, result.tags, result.protocol) == (
+        stored["metrics"],
+        stored["tags"],
+        stored["protocol"],
+    )
+    result.save("again.json")
+    again = json.loads(Path("again.json").read_text(encoding="utf-8"))
+    # Paths are saved as seen from the result, so they change with its place.
+    assert [own["sha256"] for own in again["inputs"]["files"]] == [
+        own["sha256"] for own in stored["inputs"]["files"]
+    ]
+    assert holds(again, {key: own for key, own in stored.items() if key not in ("format_version", "inputs")})
     assert cli("compare", path, "--resamples", 20).code == 0

@@ -147,3 +147,11 @@ def test_a_cpu_without_vector_units_gives_the_same_digits(tmp_path, request):
         program, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path), OPENBLAS_CORETYPE="Nehalem"
     )
     assert generic.stdout == python(program).stdout
+
+
+@pytest.mark.parametrize("shape", [(1, 5_000_000), (2500, 2000)])
+def test_a_nan_at_the_end_of_a_large_matrix_is_refused(shape):
+    matrix = np.zeros(shape, np.float32)
+    matrix[-1, -1] = np.nan
+    with pytest.raises(rg.InputError, match=f"row {shape[0] - 1} holds NaN"):
+        rg.Distances(matrix)

@@ -12,6 +12,9 @@ from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.scores.base import Capabilities, Scores, Stored, Tile
 from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.rows import float_type, is_direct
+from rankgauge.threads import map_blocks, thread_count
+
+_WORTH_THREADS = 1 << 22
 
 
 @kernel
@@ -26,6 +29,17 @@ def _copy_keys(values: Array, start: int, sign: Any, out: Array) -> bool:
     return nans != 0
 
 
+def _holds_nan(matrix: Any) -> bool:
+    """One core cannot read memory at full speed, so threads share a large array."""
+    if isinstance(matrix, np.ndarray) and matrix.size > _WORTH_THREADS:
+        threads = thread_count(None)
+        parts = np.array_split(matrix, min(threads, len(matrix)))
+        leasts = list(map_blocks(lambda part, _: part.min(), parts, threads, multiplies=False))
+    else:
+        leasts = [matrix.min()]
+    return any(least != least for least in leasts)
+
+
 class Matrix(Scores):
     sign: int
 
@@ -34,8 +48,7 @@ class Matrix(Scores):
         self.per_pair = values.ndim == 1  # as `verification` takes them
         self.matrix = as_table(values[:, None] if self.per_pair else values, self.measure)
         self.dtype = float_type(self.matrix, self.measure)
-        least = self.matrix.min()
-        if least != least:
+        if _holds_nan(self.matrix):
             row = np.argmax(as_array((self.matrix != self.matrix).any(1), self.measure))
             raise InputError(
                 f"{self.measure} row {row} holds NaN. Use ±inf for a pair that should rank last."

@@ -7,7 +7,7 @@ from rankgauge.scores.base import Scores
 
 # What one block may hold. Each relevant entry costs about 100 bytes, and each identity count about 12.
 ENTRIES_PER_BLOCK, IDENTITY_COUNTS_PER_BLOCK = 3 << 18, 1 << 23
-PRODUCT_ROWS, OTHER_ROWS, FEWEST_ROWS = 1024, 256, 16
+PRODUCT_ROWS, OTHER_ROWS, FEWEST_ROWS = 1024, 512, 16
 
 
 def scan_costs(scores: Scores, entries: Array) -> Array:

@@ -137,6 +137,9 @@ def scan(
     while start < size:
         # For a weak model 8 bits settle little, so their tiles start narrow, and grow as they prove useful.
         own_width = width if precision.eight_bit is None else min(width, PROBE_WIDTH + 8 * start)
+        # A tile that spans the gallery would show too late that a finer precision is cheaper.
+        if finer and start == 0:
+            own_width = min(own_width, _MANY_CUTS_WIDTH)
         columns = slice(start, min(start + own_width, size))
         tile = backend.tile(
             scores, columns, precision, rows=rows, first_column=first_column + start, exact=exact

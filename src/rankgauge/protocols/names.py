@@ -106,7 +106,7 @@ def rows_of(items: Items, given: list[str], argument: str) -> Array:
             )
         if meanings:
             found[meanings[0]].append(row)
-    rows = np.full(len(items), -1)
+    rows = [-1] * len(items)
     for name, own in found.items():
         # An item that the annotations list several times may have one row, or a row for each time.
         if len(own) > 1 and len(own) != len(places[name]):
@@ -116,7 +116,7 @@ def rows_of(items: Items, given: list[str], argument: str) -> Array:
             )
         for turn, place in enumerate(places[name]):
             rows[place] = own[turn % len(own)]
-    return rows
+    return np.array(rows, int)
 
 
 def missing(items: Items, absent: Array, given: list[str], argument: str, protocol: str) -> InputError:

@@ -18,6 +18,7 @@ from rankgauge.truth.base import Relevance
 
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
 PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 20, 1 << 23
+_GALLERY_VALUES = 1 << 22
 PROBE_WIDTH, _MANY_CUTS_WIDTH = 64, 4096
 
 
@@ -81,6 +82,8 @@ class Backend:
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
         rows = scores.shape[0]
         width = min(PRODUCT_TILE // rows, 8192) if scores.multiplies else CACHED_TILE // rows
+        if (product := scores.product) is not None:  # A tile's gallery rows may have to be copied or widened.
+            width = min(width, _GALLERY_VALUES // product.gallery.width)
         if any(reducer.transposes for reducer in reducers):
             width //= 2
         return max(1, width, min(max(reducer.least_width for reducer in reducers), LARGEST_TILE // rows))

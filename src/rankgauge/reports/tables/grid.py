@@ -3,13 +3,14 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.metrics.measure import Measure
 from rankgauge.reports.methods import of_identities, tag_text
 from rankgauge.reports.resampling import SIGNIFICANT, p_text
 from rankgauge.reports.selection import values_of
 from rankgauge.reports.tables.cells import Cell
 from rankgauge.reports.tables.layout import KEY_TAGS, Address, Layout, Place
 from rankgauge.reports.tables.notation import Notation
+from rankgauge.reports.tables.numbers import key_of
 from rankgauge.reports.tables.style import Style, paper_direction, paper_title
 from rankgauge.result.tags import Tag
 
@@ -35,7 +36,7 @@ def column_name(layout: Layout, column: Place, titled: bool = False) -> str:
         if "metric" not in layout.row_tags + layout.column_tags:
             tags = {"metric": layout.all_numbers[0].tags["metric"], **tags}
         return ", ".join(tag_text(tag, value) for tag, value in tags.items()) or "value"
-    key = scoped("/".join(str(tags[tag]) for tag in ("split", "direction") if tag in tags), tags["metric"])
+    key = key_of(tags)
     others = [tag_text(tag, value) for tag, value in tags.items() if tag not in KEY_TAGS]
     return ", ".join([Measure.of_key(key).title if titled else key, *others])
 

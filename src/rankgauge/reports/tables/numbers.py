@@ -14,6 +14,12 @@ from rankgauge.result.tags import Tag
 AREAS = ("pr_radius_auc", "pr_rank_auc")
 
 
+def key_of(tags: Mapping[str, Tag]) -> str:
+    """The key that a result gives the metric with these tags."""
+    scope = "/".join(str(tags[tag]) for tag in ("split", "direction") if tag in tags)
+    return scoped(scope, tags["metric"])
+
+
 class Number(NamedTuple):
     """One metric of one result, or a published number, which has no result."""
 
@@ -27,9 +33,7 @@ class Number(NamedTuple):
 
     @property
     def key(self) -> str:
-        """As a result names it."""
-        scope = "/".join(str(self.tags[tag]) for tag in ("split", "direction") if tag in self.tags)
-        return scoped(scope, self.tags["metric"])
+        return key_of(self.tags)
 
 
 def numbers_of(methods: Methods) -> list[Number]:

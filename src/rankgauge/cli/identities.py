@@ -43,7 +43,7 @@ def identity_arrays(inputs: Inputs, counts: set[int]) -> dict[str, Array]:
     for side in SIDES:
         outranking = inputs.flags if f"{side}_names" in inputs.flags else given
         wanted = [what for what in ("ids", "cameras") if f"{side}_{what}" not in outranking]
-        if not wanted or (names := inputs.names(side)) is None:
+        if not wanted or (names := inputs.names(f"{side}_names")) is None:
             continue
         try:
             named[f"{side}_ids"], named[f"{side}_cameras"] = ids_and_cameras(names)

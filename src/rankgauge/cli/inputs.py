@@ -217,17 +217,17 @@ class Inputs:
                 f"same-camera matches count. {mend}"
             )
 
-    def names(self, side: str) -> Loaded | None:
-        sources = self.sources_of(f"{side}_names")
+    def names(self, name: str) -> Loaded | None:
+        sources = self.sources_of(name)
         self._read |= set(sources)
-        return self._recorded(f"{side}_names", load_names(self.sources, sources[0])) if sources else None
+        return self._recorded(name, load_names(self.sources, sources[0])) if sources else None
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
         """Each side's image paths, where they were given and will be shown or kept."""
         if not self.shared.evaluation.shows_items:
             return None
-        query = self.names("query")
-        gallery = query if one_set else self.names("gallery")
+        query = self.names("query_names")
+        gallery = query if one_set else self.names("gallery_names")
         if query is None or gallery is None:
             if query or gallery or self.shared.evaluation.image_root:
                 raise InputError("Pictures of the items need both --query-names and --gallery-names.")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of, set_aside_clauses
+from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of
 from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.setup import AnyScores
-from rankgauge.files.image_names import images_in, load_names
+from rankgauge.files.image_names import images_in
 from rankgauge.files.sources import Loaded
 from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
@@ -53,12 +53,8 @@ def _feature_inputs(inputs: Inputs) -> tuple[str, ...]:
 
 
 def _load_names(inputs: Inputs, name: str) -> Loaded | None:
-    if not inputs.has(name):
-        return None
-    loaded = load_names(inputs.sources, inputs.sources_of(name)[0])
-    inputs.warnings += loaded.warnings
-    inputs.protocol += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
-    if loaded.path.is_dir():  # The folder's own name may tell the camera or the side.
+    loaded = inputs.names(name)
+    if loaded is not None and loaded.path.is_dir():  # The folder's own name may tell the camera or the side.
         return replace(loaded, values=np.char.add(f"{loaded.path.resolve().as_posix()}/", loaded.values))
     return loaded
 

@@ -14,6 +14,7 @@ from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 # Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -44,8 +45,11 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, except that a damaged file or a full disk costs only a compilation."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports its whole compiler and SciPy's BLAS, which takes a third of a
+        # small evaluation's time. Code that is compiled already needs only the runtime.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             self._drop_index()
             return None

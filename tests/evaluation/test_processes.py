@@ -101,6 +101,17 @@ def test_importing_is_light():
     assert heavy & set(used) <= {"numba", "scipy"}
 
 
+def test_cached_kernels_run_without_the_compiler():
+    program = """
+import sys
+codes = rg.evaluate(rg.Hamming(rows), rg.Labels(np.arange(200) % 9), ["map@50", "eer"])
+print(run(), codes["map@50"], codes["eer"])
+print("numba.np.arraymath" in sys.modules, "scipy.linalg" in sys.modules)
+"""
+    compiling, cached = (python(SMALL + program).stdout.splitlines() for _ in range(2))
+    assert cached == [compiling[0], "False False"]
+
+
 def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
     # Minutes of work, so that a prompt exit can only be the signal's doing.
     np.savez(

@@ -1,17 +1,21 @@
 """Image files, as a viewer shows them."""
 
 import os
+import re
 from pathlib import Path
-
-from PIL import Image, ImageOps
+from typing import TYPE_CHECKING
 
 from rankgauge.errors import InputError
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+if TYPE_CHECKING:
+    from PIL import Image
+
+IMAGE_SUFFIX = r"jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm"
+IMAGE_NAME = re.compile(rf".*\.({IMAGE_SUFFIX})", re.I | re.S)
 
 
 def is_picture_name(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES)
+    return IMAGE_NAME.fullmatch(name) is not None
 
 
 def is_file(path: Path) -> bool:
@@ -19,8 +23,10 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
-def open_picture(path: Path) -> Image.Image:
+def open_picture(path: Path) -> "Image.Image":
     """Upright and in RGB."""
+    from PIL import Image, ImageOps
+
     try:
         with Image.open(path) as image:
             upright = ImageOps.exif_transpose(image)

@@ -113,14 +113,15 @@ def test_an_interruption_loses_no_finished_result(evaluated, cli, monkeypatch):
     assert evaluated() == [LSH, "runs/coco/lsh_16_1.npz"]
 
 
-def test_one_result_watches_a_folder_of_images(cli):
+@pytest.mark.parametrize("suffix", ["jpg", "PNG", "ppm"])
+def test_one_result_watches_a_folder_of_images(suffix, cli):
     Path("images/deep").mkdir(parents=True)
     for item, identity in enumerate(LABELS[1]):
-        Path(f"images/deep/{identity + 1}_c{item % 2}_{item}.jpg").touch()
+        Path(f"images/deep/{identity + 1}_c{item % 2}_{item}.{suffix}").touch()
     np.save("features.npy", codes(8, 0)[1])
     assert cli("reid", "--query", "features.npy", "--query-names", "images", "-o", "images/r.json").code == 0
     assert load_results(["images/r.json"]).warnings == []
-    Path("images/deep/1_c0_0.jpg").rename("images/deep/2_c0_0.jpg")
+    Path(f"images/deep/1_c0_0.{suffix}").rename(f"images/deep/2_c0_0.{suffix}")
     assert load_results(["images/r.json"]).warnings[0].startswith("images has changed")
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.layout import IMAGE_NAME
 from rankgauge.files.sources import Loaded, Sources
+from rankgauge.pictures import IMAGE_NAME
 from rankgauge.truth.classes import as_names
 
 _PATTERNS = (

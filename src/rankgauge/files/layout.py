@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from rankgauge.pictures import IMAGE_NAME
+
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|inf|infinity)|true|false", re.I | re.A)
 _MISSING = re.compile(r"na|n/a|null|none|<na>|#n/a|#[a-z/0]+[!?]", re.I)
-IMAGE_NAME = re.compile(r".*\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm)", re.I | re.S)
 COLUMN_NAME = re.compile(
     r"((query|gallery|image|img|file|class|person|true)[ _]?)?"
     r"(labels?|class(es)?|category|targets?|p?ids?|identity|cam(era)?s?(_?id)?|names?|paths?|files?|images?)"

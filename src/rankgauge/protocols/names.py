@@ -10,14 +10,13 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
+from rankgauge.pictures import IMAGE_SUFFIX
 
 Name = str | int
 Parts = tuple[str, ...]
 
 # Only known extensions are dropped, since a name such as "rain.loud" may have a dot of its own.
-_EXTENSION = re.compile(
-    r"\.(jpe?g|png|bmp|gif|tiff?|webp|ppm|pgm|mp4|avi|mkv|mov|webm|wav|flac|mp3|ogg|m4a|npy|pth?)$", re.I
-)
+_EXTENSION = re.compile(rf"\.({IMAGE_SUFFIX}|mp4|avi|mkv|mov|webm|wav|flac|mp3|ogg|m4a|npy|pth?)$", re.I)
 _NUMBER = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*([0-9]+)(?:\.0*)?")
 
 

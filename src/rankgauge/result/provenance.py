@@ -11,10 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rankgauge.pictures import is_picture_name
+
 Record = dict[str, Any]
 
 # A folder is read for the names of its images, or for a data set's annotations.
-_IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 _ANNOTATIONS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".mat", ".npy", ".pkl")
 _SAVED_RESULT = b'{"format_version":'
 
@@ -40,7 +41,7 @@ def _folder_digest(folder: Path) -> str:
         name = path.relative_to(folder).as_posix()
         if "/." in f"/{name}":
             continue
-        if path.suffix.lower() in _IMAGES:
+        if is_picture_name(name):
             lines.append(name)
         elif _is_annotation(path):
             lines.append(f"{name} {_file_digest(path)}")

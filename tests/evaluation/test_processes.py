@@ -96,6 +96,7 @@ print({value for each in loader for value in (each, run())} == {first})
 
 def test_importing_is_light():
     heavy = {"numba", "scipy", "matplotlib", "h5py", "torch", "jax", "mindspore", "dask", "transformers"}
+    heavy |= {"PIL", "asyncio"}
     assert not heavy & set(python("import sys, rankgauge.cli; print(*sys.modules)").stdout.split())
     used = python(SMALL + "run(); import sys, rankgauge.compat; print(*sys.modules)").stdout.split()
     assert heavy & set(used) <= {"numba", "scipy"}

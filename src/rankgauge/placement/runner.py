@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 from rankgauge.arrays import Array, is_instance
 from rankgauge.errors import InputError
 from rankgauge.placement.blocks import plan_blocks
-from rankgauge.placement.cluster import ShardBackend, map_on_cluster, worker_threads
 from rankgauge.placement.scan import Backend, Block
 from rankgauge.progress import progress_bar
 from rankgauge.scores.base import Scores
@@ -56,6 +55,14 @@ class Runner:
             watched.advance = advance
             yield watched
 
+    def lanes(self) -> int:
+        """How many blocks can run at once."""
+        if self.client is None:
+            return self.threads
+        from rankgauge.placement.cluster import worker_threads
+
+        return worker_threads(self.client)
+
     def on(self, scores: Scores) -> "Scanner":
         return Scanner(self, scores)
 
@@ -72,6 +79,8 @@ class Scanner:
 
             self.backend = DeviceBackend(runner.device)
         elif runner.client is not None and embeddings is not None and embeddings.gallery.in_shards:
+            from rankgauge.placement.cluster import ShardBackend
+
             self.backend, self._blocks_go_to_workers = ShardBackend(runner.client, embeddings), False
 
     def block(self, rows: Array) -> Block:
@@ -82,9 +91,10 @@ class Scanner:
     ) -> Iterator[Outcome]:
         """The job's outcome for each block of `rows`, in order. `costs` are their shares of a block."""
         runner, work = self.runner, _BlockJob(job, self.scores, self.backend)
-        lanes = runner.threads if runner.client is None else worker_threads(runner.client)
-        blocks = plan_blocks(rows, costs, _FIXED_LANES if fixed_blocks else lanes)
+        blocks = plan_blocks(rows, costs, _FIXED_LANES if fixed_blocks else runner.lanes())
         if self._blocks_go_to_workers:
+            from rankgauge.placement.cluster import map_on_cluster
+
             gallery = self.scores.shape[1]
             return map_on_cluster(runner.client, work, blocks, lambda done: runner.advance(done * gallery))
         # A lone block does better to leave BLAS its own threads, unless the user has capped them.

@@ -42,10 +42,6 @@ def compare(
     json: Annotated[bool, flag("Print the cells as one JSON object.")] = False,
     output: Annotated[Path | None, flag("Also write a .tex, .md or .csv table.", "--output", "-o")] = None,
 ) -> None:
-    """Put saved results, or folders of them, in one table with intervals and p-values.
-
-    Example: rankgauge compare results/ --columns dataset,bits --style paper -o table.tex
-    """
     from rankgauge.cli.comparing import compare_files
     from rankgauge.reports.compare import Request
     from rankgauge.reports.selection import parse_where

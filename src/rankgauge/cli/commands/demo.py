@@ -12,10 +12,6 @@ def demo(
         "rankgauge-demo"
     ),
 ) -> None:
-    """Run the three tasks and an audit on handwritten digits, offline.
-
-    Example: rankgauge demo -o demo/
-    """
     from rankgauge.cli.reporting import show_demo
 
     show_demo(output)

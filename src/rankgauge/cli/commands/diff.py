@@ -20,10 +20,6 @@ def diff(
     seed: Annotated[int, flag("For the resampling. By default 0.")] = 0,
     json: Annotated[bool, flag("Print one JSON object.")] = False,
 ) -> None:
-    """Show what changed between two models, overall and in each camera and group.
-
-    Example: rankgauge diff old.json new.json -m map --max-drop 1
-    """
     from rankgauge.cli.comparing import diff_files
 
     diff_files(old, new, metric, max_drop, resamples, seed, json)

@@ -25,10 +25,6 @@ def embed(
         bool | None, flag("Force the progress bar on or off.", negative="--no-progress")
     ] = None,
 ) -> None:
-    """Embed images and captions for image-text. An interrupted run resumes.
-
-    Example: rankgauge embed --captions flickr30k_test.json --image-root images/ -o features.npz
-    """
     from rankgauge.cli.embedding import embed_files
 
     embed_files(captions, encoding, split, image_root, model, output, batch_size, device, progress)

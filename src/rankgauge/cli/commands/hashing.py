@@ -35,10 +35,6 @@ def hashing(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate hash codes: mAP@K, and PR curves by Hamming radius and by rank.
-
-    Example: rankgauge hashing codes.mat --query-labels test.txt --gallery-labels database.txt -m map@1000
-    """
     from rankgauge.cli import tasks
     from rankgauge.cli.evaluating import run
 

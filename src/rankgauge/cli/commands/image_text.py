@@ -40,10 +40,6 @@ def image_text(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate image–text retrieval: Recall@K both ways.
-
-    Example: rankgauge image-text --images images.npy --texts texts.npy --captions flickr30k_test.json
-    """
     from rankgauge.cli.evaluating import run
     from rankgauge.cli.image_text import image_text
 

@@ -14,10 +14,6 @@ def inspect(
     split: Split = None,
     reading: Reading = READING,
 ) -> None:
-    """Show what a file holds, and the command that would evaluate it.
-
-    Example: rankgauge inspect features.mat
-    """
     from rankgauge.cli.inspecting import inspect_file
 
     inspect_file(file, split, reading)

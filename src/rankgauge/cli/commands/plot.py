@@ -45,10 +45,6 @@ def plot(
         Path | None, flag("The folder that the kept image names start from, if it moved.")
     ] = None,
 ) -> None:
-    """Draw saved results, with one mean line and a band for each method's seeds.
-
-    Example: rankgauge plot results/ --kind pr_radius --panels dataset,direction --where bits=64 -o pr.pdf
-    """
     from rankgauge.cli import plotting
     from rankgauge.reports.plots.kind import Options
     from rankgauge.reports.selection import parse_where

@@ -50,10 +50,6 @@ def protocol(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate under a benchmark's official protocol, from the data set's own files.
-
-    Example: rankgauge protocol sysu-mm01 --annotations SYSU-MM01/ --features features.npy --names paths.txt
-    """
     from rankgauge.cli import evaluating, protocol_task
     from rankgauge.protocols.registry import checked_name
 

@@ -82,10 +82,6 @@ def reid(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate re-identification: CMC, mAP and mINP.
-
-    Example: rankgauge reid pytorch_result.mat --preset market1501
-    """
     from rankgauge.cli import tasks
     from rankgauge.cli.evaluating import run
 

@@ -16,10 +16,6 @@ def report(
         Path | None, flag("The folder that the kept image names start from, if it moved.")
     ] = None,
 ) -> None:
-    """Write one self-contained HTML page about saved results.
-
-    Example: rankgauge report lsh.json itq.json -o report.html
-    """
     from rankgauge.cli import reporting
     from rankgauge.cli.outputs import check_report_name
 

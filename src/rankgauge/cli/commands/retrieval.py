@@ -37,10 +37,6 @@ def retrieval(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate embeddings against labels. Without a gallery, each item queries the others.
-
-    Example: rankgauge retrieval --query embeddings.npy --query-labels labels.txt -m map@r -m hit@1
-    """
     from rankgauge.cli import tasks
     from rankgauge.cli.evaluating import run
 

@@ -35,10 +35,6 @@ def verification(
     evaluation: Evaluation = EVALUATION,
     reading: Reading = READING,
 ) -> None:
-    """Evaluate listed pairs, as in face and speaker verification: EER, ROC and TAR@FAR.
-
-    Example: rankgauge verification --similarities scores.txt --matches labels.txt -m tar@far=1e-3
-    """
     from rankgauge.cli import verifying
     from rankgauge.cli.evaluating import run
 

@@ -116,6 +116,10 @@ def test_command_with_features_a_bundle_and_a_pattern(cli, trials):
         (["--distances", "marks.npy", "--measure", "dot"], "go with --features"),
         (["--distances", "marks.npy", "--curve", "cmc"], "listed pairs"),
         (["--distances", "marks.npy", "--explain"], "listed pairs"),
+        (["--distances", "marks.npy", "--audit"], "--audit is about queries"),
+        (["--distances", "marks.npy", "--keep-top", "3", "-o", "r.json"], "--keep-top is about queries"),
+        (["--distances", "marks.npy", "--correction", "nnn"], "--correction is about queries"),
+        (["--distances", "marks.npy", "--k", "0"], "--k is about queries"),
     ],
 )
 def test_command_refusals(cli, flags, message):

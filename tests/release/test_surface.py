@@ -14,22 +14,6 @@ from rankgauge.reports.plots import KINDS
 from rankgauge.truth.identities import IGNORED_BY_RULE
 from scripts.doc_tables import public_callables
 
-# Flags that come with a shared group, but that the command refuses. They promise nothing.
-CORRECTING = ("--correction", "--bank", "--beta", "--k", "--weight", "--alpha")
-REFUSED = {
-    "hashing": CORRECTING,
-    "verification": (
-        *CORRECTING,
-        "--ranked-lists",
-        "--explain",
-        "--claimed",
-        "--group",
-        "--image-root",
-        "--audit",
-        "--keep-top",
-    ),
-}
-
 
 def surface():
     """A line for each thing, so that adding to the surface changes no line."""
@@ -52,12 +36,9 @@ def surface():
     for command in (name for name in app if not name.startswith("-")):
         yield f"command {command}"
         for argument in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
-            if not argument.children:
-                yield from (
-                    f"command {command} {flag}"
-                    for flag in argument.names
-                    if flag not in REFUSED.get(command, ())
-                )
+            # A hidden flag comes with a shared group, but the command refuses it.
+            if not argument.children and argument.show:
+                yield from (f"command {command} {flag}" for flag in argument.names)
     for what, names in {
         "metric": METRICS,
         "curve": CURVES,

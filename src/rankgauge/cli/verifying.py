@@ -13,8 +13,11 @@ from rankgauge.scores.matrices import Distances, Similarities
 
 def check_options(options: Evaluation) -> None:
     check_measures([name for given in options.metric or [] for name in given.split(",")], options.curve)
-    for name in ("explain", "claimed", "group", "image_root"):
-        if getattr(options, name):
+    about_rankings = ("explain", "claimed", "audit", "keep_top", "group", "image_root")
+    for name, value in (
+        {own: getattr(options, own) for own in about_rankings} | vars(options.correcting)
+    ).items():
+        if value is not None and value is not False:
             raise InputError(f"{flag_of(name)} is about queries and their rankings, which listed pairs lack.")
 
 

@@ -1,9 +1,13 @@
 """The flags of `rankgauge hashing`."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from rankgauge.cli.commands.flags import (
     CODES,
     COMPUTED,
-    EVALUATION,
     READING,
     RULES,
     Bundle,
@@ -14,7 +18,18 @@ from rankgauge.cli.commands.flags import (
     PairFile,
     Query,
 )
+from rankgauge.cli.correction_options import CORRECTING, Correcting
+from rankgauge.cli.flag import HIDDEN
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
+
+
+@Parameter(name="*", group="Evaluation")
+@dataclass(frozen=True, kw_only=True)
+class CodeEvaluation(Evaluation):
+    correcting: Annotated[Correcting, HIDDEN] = CORRECTING
+
+
+_EVALUATION = CodeEvaluation()
 
 
 def hashing(
@@ -31,7 +46,7 @@ def hashing(
     gallery_names: Names = None,
     codes: Codes = CODES,
     computed: Computed = COMPUTED,
-    evaluation: Evaluation = EVALUATION,
+    evaluation: CodeEvaluation = _EVALUATION,
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:

@@ -1,12 +1,14 @@
 """The flags of `rankgauge verification`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from rankgauge.cli.commands.flags import CODES, EVALUATION, FORMS, READING, RULES, Bundle
-from rankgauge.cli.flag import flag
+from rankgauge.cli.commands.flags import CODES, FORMS, READING, RULES, Bundle
+from rankgauge.cli.correction_options import CORRECTING, Correcting
+from rankgauge.cli.flag import HIDDEN, MOST_USED, flag
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Shared
 
 
@@ -14,10 +16,27 @@ from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Shared
 @dataclass(frozen=True, kw_only=True)
 class PairScores(Computed):
     distances: Annotated[str | None, flag("A value per pair, in place of the features.")] = None
-    ranked_lists: Annotated[str | None, Parameter(show=False)] = None
+    ranked_lists: Annotated[str | None, HIDDEN] = None
 
 
-_NO_SCORES = PairScores()
+@Parameter(name="*", group="Evaluation")
+@dataclass(frozen=True, kw_only=True)
+class PairEvaluation(Evaluation):
+    metric: Annotated[
+        list[str] | None,
+        flag("A metric such as eer or tar@far=1e-3. Repeatable.", "--metric", "-m", group=MOST_USED),
+    ] = None
+    curve: Annotated[list[str] | None, flag("A curve: roc, det or pr_pairs. Repeatable.")] = None
+    explain: Annotated[bool, HIDDEN] = False
+    claimed: Annotated[str | None, HIDDEN] = None
+    audit: Annotated[bool, HIDDEN] = False
+    keep_top: Annotated[int | None, HIDDEN] = None
+    group: Annotated[list[str] | None, HIDDEN] = None
+    image_root: Annotated[Path | None, HIDDEN] = None
+    correcting: Annotated[Correcting, HIDDEN] = CORRECTING
+
+
+_NO_SCORES, _EVALUATION = PairScores(), PairEvaluation()
 
 
 def verification(
@@ -32,7 +51,7 @@ def verification(
     ] = None,
     codes: Codes = CODES,
     computed: PairScores = _NO_SCORES,
-    evaluation: Evaluation = EVALUATION,
+    evaluation: PairEvaluation = _EVALUATION,
     reading: Reading = READING,
 ) -> None:
     from rankgauge.cli import verifying

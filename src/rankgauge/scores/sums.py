@@ -18,6 +18,7 @@ from rankgauge.compiled import int64, kernel
 
 LANES = 16
 _VALUES_PER_RUN = 1 << 16
+_AS_GIVEN = np.zeros(0, np.uint32)
 
 
 def _lane_sum(differences: bool) -> Any:
@@ -75,31 +76,29 @@ def _by_run(columns: Array, bits: int, runs: int) -> Array:
 
 
 @kernel
-def pair_sums(
-    query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
+def _sums(
+    query: Array,
+    gallery: Array,
+    rows: Array,
+    columns: Array,
+    differences: bool,
+    order: Array,
+    bits: int,
+    out: Array,
 ) -> float:
-    """Each pair's sum of products, or of squared differences. Both sides have one type.
-
-    What is returned only keeps a read alive.
-    """
-    width = query.shape[1]
-    # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
-    bits, least, most = max(0, int(math.log2(_VALUES_PER_RUN / width))), len(gallery), 0
-    for place in range(len(columns)):
-        least, most = min(least, columns[place]), max(most, columns[place])
-    many = len(rows) > 2 * (most - least + 1) > 0
-    order = _by_run(columns, bits, (len(gallery) >> bits) + 1) if many else np.empty(0, np.uint32)
+    """Visits the pairs in `order`, if there is one. What is returned only keeps a read alive."""
+    width, by_run = query.shape[1], len(order) > 0
     run, touched, widened, widened_row = -1, 0.0, np.empty((1, width)), -1
     for turn in range(len(rows)):
-        pair = np.uint32(order[turn] if many else turn)
+        pair = np.uint32(order[turn] if by_run else turn)
         i, j = int64(rows[pair]), int64(columns[pair])
-        if many and j >> bits != run:
+        if by_run and j >> bits != run:
             # Reading the run in order fetches it far faster than the pairs' scattered reads would.
             run = j >> bits
-            values = gallery[run << bits : (run + 1) << bits].reshape(-1)
-            for k in range(0, len(values), 16):
-                touched += values[k]
-        if i != widened_row and turn + 1 < len(rows) and rows[order[turn + 1] if many else turn + 1] == i:
+            for item in range(run << bits, min((run + 1) << bits, len(gallery))):
+                for k in range(0, width, 16):
+                    touched += gallery[item, k]
+        if i != widened_row and turn + 1 < len(rows) and rows[order[turn + 1] if by_run else turn + 1] == i:
             widened_row = i  # Converting a query once saves half the work for each further pair of it.
             for k in range(width):
                 widened[0, k] = query[i, k]
@@ -120,6 +119,17 @@ def pair_sums(
             total += (a - b) * (a - b) if differences else a * b
         out[pair] = total
     return touched
+
+
+def pair_sums(
+    query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
+) -> None:
+    """Each pair's sum of products, or of squared differences. Both sides have one type."""
+    bits, order = max(0, int(math.log2(_VALUES_PER_RUN / query.shape[1]))), _AS_GIVEN
+    # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
+    if len(rows) > 2 << bits and 1 << bits < np.ptp(columns) + 1 < len(rows) / 2:
+        order = _by_run(columns, bits, (len(gallery) >> bits) + 1)
+    _sums(query, gallery, rows, columns, differences, order, bits, out)
 
 
 def tensor_sums(terms: Any) -> Array:

@@ -15,6 +15,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 # Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -91,6 +92,11 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     return _compile(function)
+
+
+def kernel_part(function: Function) -> Function:
+    """A function that only kernels call. It needs no entry from Python, which is slow to compile."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def approximating_kernel(function: Function) -> Function:

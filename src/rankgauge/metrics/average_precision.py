@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel
+from rankgauge.compiled import int64, kernel, kernel_part
 from rankgauge.metrics.context import NOTHING, Context, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
 from rankgauge.placement.model import Groups
@@ -18,7 +18,7 @@ from rankgauge.placement.model import Groups
 _NEGLIGIBLE, _LANES = 1e-18, 128
 
 
-@kernel
+@kernel_part
 def _harmonic(a: int, n: int) -> float:
     """Σ 1 / r for r from a + 1 to a + n. A difference of tabled sums would lose digits at large a."""
     total = 0.0
@@ -34,7 +34,7 @@ def _harmonic(a: int, n: int) -> float:
     return total
 
 
-@kernel
+@kernel_part
 def _group_sum(a: int, n: int, m: int, earned: float, grade: float, harmonic: float) -> float:
     others = (m - 1) / (n - 1) if n > 1 else 0.0
     return m / n * ((earned + grade) * harmonic + grade * others * (n - (a + 1) * harmonic))
@@ -55,7 +55,7 @@ def _averages(
     starts: Array, ahead: Array, size: Array, relevant: Array, k: Array, grades: Array, divisors: Array
 ) -> Array:
     """Without `divisors`, each sum is divided by the number of its terms."""
-    out = np.zeros(len(k))
+    out = np.empty(len(k))
     for q in range(len(k)):
         total, earned, hits, g = 0.0, 0.0, 0, starts[q]
         while g < starts[q + 1] and ahead[g] + size[g] <= k[q]:
@@ -70,24 +70,24 @@ def _averages(
             continue
         a, n, m = int64(ahead[g]), int64(size[g]), int64(relevant[g])
         t, grade = k[q] - a, grades[g] if len(grades) else 1.0
-        harmonic, mode, mass = _harmonic(a, t), (t + 1) * (m + 1) // (n + 2), 0.0
+        harmonic, mode, weighted, mass = _harmonic(a, t), (t + 1) * (m + 1) // (n + 2), 0.0, 0.0
         for step in (1, -1):  # Outwards from the likeliest count, by the ratio of neighbouring chances.
             x, chance = mode, 1.0
             while chance > _NEGLIGIBLE:
                 if x != mode or step == 1:
                     value = total + _group_sum(a, t, x, earned, grade, harmonic)
-                    out[q] += chance * value / max(divisors[q] if len(divisors) else hits + x, 1)
+                    weighted += chance * value / max(divisors[q] if len(divisors) else hits + x, 1)
                     mass += chance
                 if step == 1:
                     chance *= (m - x) * (t - x) / ((x + 1) * (n - m - t + x + 1))
                 else:
                     chance *= x * (n - m - t + x) / ((m - x + 1) * (t - x + 1))
                 x += step
-        out[q] /= mass
+        out[q] = weighted / mass
     return out
 
 
-@kernel
+@kernel_part
 def _run_sum(a: int, b: int, x: int) -> float:
     """The precisions of x relevant items in a row, behind a items of which b are relevant."""
     return x - (a - b) * _harmonic(a, x)

@@ -20,8 +20,9 @@ def _outermost(
 
     The chance of each rank goes to `chances`, as far as it has columns.
     """
-    out = np.zeros((2, len(k)))
+    out = np.empty((2, len(k)))
     for q in range(len(k)):
+        out[0, q], out[1, q] = 0.0, 0.0
         if starts[q] == starts[q + 1]:
             continue
         g = starts[q + 1] - 1 if last else starts[q]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel
+from rankgauge.compiled import int64, kernel, kernel_part
 from rankgauge.intrinsics import first_from, lowest_bit, mask_below, popcount
 from rankgauge.ragged import Ragged
 
@@ -32,7 +32,7 @@ def key_buffer(levels: int) -> Array:
     return np.empty(_RUN + 64, np.uint16 if levels < 0xFFFF else np.uint32)
 
 
-@kernel
+@kernel_part
 def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch: Array, keys: Array) -> None:
     """The keys of query q against `len(keys)` items from `start`. Every loop runs in vector registers.
 

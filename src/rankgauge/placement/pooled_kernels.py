@@ -3,13 +3,13 @@
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel
+from rankgauge.compiled import int64, kernel, kernel_part
 from rankgauge.intrinsics import first_from
 
 _RUN = 1024
 
 
-@kernel
+@kernel_part
 def _step(key: float, origin: float, scale: float, steps: int) -> int:
     """Matches and other pairs go through this very arithmetic, so their steps are in their keys' order."""
     return int64(min(max((key - origin) * scale, 0.0), steps))

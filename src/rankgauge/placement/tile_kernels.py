@@ -7,7 +7,7 @@ as (row, column, the first cut that it may not be behind), and return how many t
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel
+from rankgauge.compiled import int64, kernel, kernel_part
 from rankgauge.intrinsics import first_from, lowest_bit, mask_below, mask_up_to, popcount
 
 _RUN, _STEPS_PER_CUT, _SIFTED_SHARE = 4096, 4, 3
@@ -30,7 +30,7 @@ def hide(
             entry, place = entry + 1, place + 1
 
 
-@kernel
+@kernel_part
 def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -> int:
     """Gather the keys up to `limit`, with their places. Returns their number, or -1 if too many to pay."""
     groups, survivors = len(run) // 64, 0
@@ -105,7 +105,7 @@ def compare(
     return found
 
 
-@kernel
+@kernel_part
 def _steps_of(values: Array, origin: float, scale: float, top: float, out: Array) -> None:
     """Cuts and items go through this very arithmetic, so their steps are in the order of their keys."""
     zero = values.dtype.type(0)

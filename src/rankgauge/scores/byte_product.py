@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.compiled import kernel, kernel_part
 
 PANEL = 16
 # A block's sums fill the registers: rows × panels with the CPU's own instruction, and without.
@@ -98,7 +98,7 @@ Scaling = tuple[Array, Array, Array, Array, Array]
 Multiply = Callable[[Array, Array, Scaling, Array], None]
 
 
-@kernel
+@kernel_part
 def _write_keys(sums: Array, row: int, column: int, scaling: Scaling, out: Array) -> None:
     row_steps, row_shifts, biases, column_steps, column_shifts = scaling
     first, width = np.uint64(column), np.uint64(min(sums.shape[1], out.shape[1] - column))

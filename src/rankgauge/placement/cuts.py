@@ -101,28 +101,28 @@ def _walk(
     ahead: Array,
     tied: Array,
     by_index: Array,
-) -> Array:
+    passed: Array,
+) -> None:
     """Read the slots: the items ahead of each cut, tied at it, and ahead of each entry in index order.
 
-    Each relevant entry counts as `own`. Each column of `counts` is read apart. Returns each query's totals.
+    Each relevant entry counts as `own`. Each column of `counts` is read apart. `passed` begins as zeros, and
+    ends as each query's items up to its last cut.
     """
-    totals = np.empty((len(starts) - 1, counts.shape[1]), np.int32)
+    columns = counts.shape[1]
     for q in range(len(starts) - 1):
-        for column in range(counts.shape[1]):
-            passed = 0
-            for cut in range(starts[q], starts[q + 1]):
-                slot, entries = base[cut] + q, first[cut + 1] - first[cut]
-                passed += counts[slot, column]
-                ahead[cut, column] = passed
-                if len(by_index):
-                    for i in range(entries):
-                        slot += 1
-                        passed += counts[slot, column]
-                        by_index[first[cut] + i, column] = passed + own * i
-                passed += counts[slot + 1, column] + own * entries
-                tied[cut, column] = passed - ahead[cut, column]
-            totals[q, column] = passed + counts[base[starts[q + 1]] + q, column]
-    return totals
+        for cut in range(starts[q], starts[q + 1]):
+            slot, entries = base[cut] + q, first[cut + 1] - first[cut]
+            for column in range(columns):
+                ahead[cut, column] = passed[q, column] = passed[q, column] + counts[slot, column]
+            if len(by_index):
+                for i in range(entries):
+                    slot += 1
+                    for column in range(columns):
+                        passed[q, column] += counts[slot, column]
+                        by_index[first[cut] + i, column] = passed[q, column] + own * i
+            for column in range(columns):
+                passed[q, column] += counts[slot + 1, column] + own * entries
+                tied[cut, column] = passed[q, column] - ahead[cut, column]
 
 
 class Standing(NamedTuple):
@@ -137,8 +137,10 @@ class Standing(NamedTuple):
 def standing(cuts: Cuts, counts: Array, with_relevant: bool) -> Standing:
     ahead, tied = np.empty((2, len(cuts.keys), counts.shape[1]), np.int32)
     by_index = np.empty((len(cuts.items), counts.shape[1]), np.int32)
-    total = _walk(cuts.starts, cuts.first, cuts.base, counts, int(with_relevant), ahead, tied, by_index)
-    return Standing(ahead, tied, by_index, total)
+    passed = np.zeros((len(cuts.starts) - 1, counts.shape[1]), np.int32)
+    _walk(cuts.starts, cuts.first, cuts.base, counts, int(with_relevant), ahead, tied, by_index, passed)
+    behind_all = counts[cuts.base[cuts.starts[1:]] + np.arange(len(passed))]
+    return Standing(ahead, tied, by_index, passed + behind_all)
 
 
 def _identity_negatives(cuts: Cuts, counts: Array, index_order: bool) -> IdentityNegatives:

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import tracemalloc
 
 import numba
 import numpy as np
@@ -11,6 +12,7 @@ import rankgauge as rg
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Backend
 from rankgauge.scores import byte_product, product
+from rankgauge.scores import rows as rows_module
 from rankgauge.scores.byte_product import fast_kernel, portable_keys
 from tests.hard_inputs import STYLES, WIDTHS, hard_rows
 from tests.support import assert_same, python
@@ -139,3 +141,19 @@ def test_the_native_kernel_compiles_to_one_instruction_for_each_sum(tmp_path):
 def test_a_row_whose_square_underflows_is_not_taken_for_zero():
     with pytest.raises(rg.InputError, match="row 1 has a length outside"):
         rg.Dot([[1.0, 0], [1e-200, 0]])
+
+
+@pytest.mark.parametrize("stored", [np.float16, np.float32])
+def test_a_wide_tile_does_not_copy_the_whole_gallery(stored, rng, monkeypatch):
+    monkeypatch.setattr(rows_module, "_CONVERTED_AT_ONCE", 0)
+    gallery = rng.normal(size=(20_000, 300)).astype(stored)
+    scores, columns = rg.Dot(gallery[:3], gallery), slice(7, 19_990)
+    expected = -gallery[:3].astype(float) @ gallery[columns].astype(float).T
+    for precision in product.FLOAT64, product.Precision(np.float32, product.BLOCK):
+        scores.tile(slice(0, 2), precision)  # Compiling takes memory too.
+        tracemalloc.start()
+        keys, row_bound, _ = scores.tile(columns, precision)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < gallery.nbytes * 2 / 3
+        assert np.all(np.abs(keys - expected) <= 2 * row_bound[:, None])

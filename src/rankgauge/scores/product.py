@@ -18,6 +18,7 @@ from rankgauge.scores.eight_bit import WIDTHS, quantised_keys
 from rankgauge.scores.rows import Rows
 
 BLOCK = 256
+_COPIED_ROWS = 1024
 # Between these squared lengths a float32 product cannot overflow, and underflow costs under 1% of the bound.
 _FLOAT32_SQUARES = (1e-28, 1e34)
 _MARGIN = 1.01  # for that, and for the rounding of the lengths in a bound
@@ -64,10 +65,11 @@ def _rescale(
             row[j] = row[j] * scale * column_scale[j] + (shift + column_shift[j])
 
 
-def multiply(query: Any, gallery: Any, block: int | None) -> Any:
+def multiply(query: Any, gallery: Any, block: int | None, out: Array | None = None) -> Any:
     """`query @ gallery.T` of arrays or tensors, summed `block` dimensions at a time."""
     step = block or query.shape[1]
-    product = query[:, :step] @ gallery[:, :step].T
+    left, right = query[:, :step], gallery[:, :step].T
+    product = left @ right if out is None else np.matmul(left, right, out=out)
     for start in range(step, query.shape[1], step):
         product += query[:, start : start + step] @ gallery[:, start : start + step].T
     return product
@@ -150,15 +152,27 @@ class Product:
         both = [*self.query_terms, self.gallery_terms.scale[columns], self._column_shifts(columns)[0]]
         return [term.astype(precision.dtype) for term in both]
 
+    def _products(self, query: Array, columns: slice, precision: Precision) -> Array:
+        if self.gallery.direct and self.gallery.dtype == precision.dtype:
+            return np.asarray(multiply(query, self.gallery.read(columns), precision.block))
+        # A tile may span the gallery, whose copy could fill the memory.
+        first, stop, _ = columns.indices(len(self.gallery))
+        products = np.empty((len(query), stop - first), precision.dtype)
+        for start in range(first, stop, _COPIED_ROWS):
+            rows = self.gallery.read(slice(start, min(start + _COPIED_ROWS, stop)))
+            own = products[:, start - first : start - first + len(rows)]
+            multiply(query, rows.astype(precision.dtype, copy=False), precision.block, out=own)
+        return products
+
     def tile(self, columns: slice, precision: Precision) -> tuple[Array, Array, Array]:
         """The keys, and their bounds for each row and for each column."""
         query = self.query.read(EVERYTHING).astype(precision.dtype, copy=False)
-        gallery = self.gallery.read(columns).astype(precision.dtype, copy=False)
         terms = self.terms(columns, precision)
         if precision.eight_bit is None:
-            keys = multiply(query, gallery, precision.block)
+            keys = self._products(query, columns, precision)
             _rescale(keys, *terms)
             return keys, *self.bounds(columns, precision)
+        gallery = self.gallery.read(columns)
         keys, of_bytes, (left, right) = quantised_keys(query, gallery, terms, precision.eight_bit)
         least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
         of_rounding = self.bounds(columns, precision, (left + least, right + least))

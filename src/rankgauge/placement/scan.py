@@ -19,7 +19,7 @@ from rankgauge.truth.base import Relevance
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
 PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 20, 1 << 23
 _GALLERY_VALUES = 1 << 22
-PROBE_WIDTH, _MANY_CUTS_WIDTH = 64, 4096
+_PROBE_WIDTH, _SMALL_GALLERY, _MANY_CUTS_WIDTH = 64, 1024, 4096
 
 
 class Reducer(ABC):
@@ -138,11 +138,10 @@ def scan(
     precision, *finer = backend.precisions(scores, reducers)
     size, width, start = scores.shape[1], backend.tile_width(scores, reducers), 0
     while start < size:
-        # For a weak model 8 bits settle little, so their tiles start narrow, and grow as they prove useful.
-        own_width = width if precision.eight_bit is None else min(width, PROBE_WIDTH + 8 * start)
-        # A tile that spans the gallery would show too late that a finer precision is cheaper.
-        if finer and start == 0:
-            own_width = min(own_width, _MANY_CUTS_WIDTH)
+        # Tiles start narrow, to show early whether a finer precision is cheaper. In a small gallery, only 8
+        # bits can lose enough to repay that.
+        on_trial = precision.eight_bit is not None or (finer and size > _SMALL_GALLERY)
+        own_width = min(width, _PROBE_WIDTH + 8 * start) if on_trial else width
         columns = slice(start, min(start + own_width, size))
         tile = backend.tile(
             scores, columns, precision, rows=rows, first_column=first_column + start, exact=exact

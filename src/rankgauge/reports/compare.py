@@ -12,7 +12,7 @@ from rankgauge.reports.pairing import check_conventions
 from rankgauge.reports.resampling import RESAMPLES
 from rankgauge.reports.selection import Sources, TagNames, Where, gather, narrowed, tag_names, tags_of
 from rankgauge.reports.tables.cells import Cells
-from rankgauge.reports.tables.layout import KEY_TAGS, arrange, spans_lengths
+from rankgauge.reports.tables.layout import KEY_TAGS, arrange, lengths_need_columns
 from rankgauge.reports.tables.numbers import (
     AREAS,
     Number,
@@ -64,7 +64,7 @@ def _keys(methods: Methods, numbers: list[Number], request: Request, placed: lis
         keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
     if "metric" in placed:
         return keys
-    if request.columns or ("bits" not in placed and spans_lengths(numbers)):
+    if request.columns or ("bits" not in placed and lengths_need_columns(numbers)):
         return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
     return keys
 

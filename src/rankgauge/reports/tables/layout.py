@@ -57,7 +57,7 @@ def _places_by_key(numbers: list[Number], tags: list[str]) -> list[Place]:
     return list(dict.fromkeys(_place(number, tags) for number in ordered))
 
 
-def spans_lengths(numbers: list[Number]) -> bool:
+def lengths_need_columns(numbers: list[Number]) -> bool:
     """Whether code lengths need columns. Methods of one length each can stand in one column."""
     if any(number.result is None for number in numbers):
         return len(set(values_of(numbers, "bits")) - {None}) > 1
@@ -111,7 +111,7 @@ def arrange(
     if "method" not in rows + columns:
         rows = [*rows, "method"]
     if not chosen:
-        usual = [*KEY_TAGS, "bits"] if spans_lengths(numbers) else KEY_TAGS
+        usual = [*KEY_TAGS, "bits"] if lengths_need_columns(numbers) else KEY_TAGS
         columns = [tag for tag in usual if tag not in rows]
 
     contests: dict[Place, list[Number]] = {}

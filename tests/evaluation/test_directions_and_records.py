@@ -262,3 +262,14 @@ def test_metrics_go_into_a_checkpoint(matrices, tmp_path):
         result.tie_range,
         result.records(),
     ]
+
+
+def test_what_rows_of_unequal_length_may_hold(cli):
+    def run(index):
+        Path("lists.json").write_text(f"[[3, {index}], [], [1, 0, 2]]")
+        return cli("retrieval", "--ranked-lists", "lists.json", "--pairs", "p.txt", "-m", "hit@2", "--json")
+
+    Path("p.txt").write_text("2\n0\n1\n")
+    assert run("2.0").metrics["hit@2"] == pytest.approx(2 / 3)
+    for index, cause in [("2.5", "2.5"), ("NaN", "NaN"), ("null", "missing"), ('"2"', "strings")]:
+        assert cause in run(index).refusal

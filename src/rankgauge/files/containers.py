@@ -53,7 +53,9 @@ def _shape_of(value: Any) -> tuple[int, ...]:
 def _is_ragged(value: Any) -> bool:
     if not isinstance(value, list) or not all(isinstance(row, list) for row in value):
         return False
-    return len(set(map(len, value))) > 1 and all(type(index) is int for row in value for index in row)
+    return len(set(map(len, value))) > 1 and not any(
+        isinstance(cell, list | dict | bool) for row in value for cell in row
+    )
 
 
 def _flattened(value: Any, key: str, path: Path) -> Entries:

@@ -1,7 +1,7 @@
 """What a container's reader yields."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankgauge.arrays import Array
 
@@ -14,7 +14,7 @@ class Entry(NamedTuple):
     # Whether the file leaves out the zeros. Loading fills them in.
     sparse: bool = False
     # Rows of indices that differ in length, which are no array until they are padded.
-    ragged: list[list[int]] | None = None
+    ragged: list[list[Any]] | None = None
 
 
 Entries = Iterator[tuple[str, Entry]]

@@ -194,3 +194,16 @@ def test_a_split_field(name, image_text):
     save("val")
     assert "--split" in image_text("--captions", name).refusal
     assert image_text("--captions", name, "--split", "val").metrics == image_text.expected(OWNERS)
+
+
+def test_a_split_is_known_in_any_case(tmp_path):
+    splits = ["test", "Test", " test ", "train"]
+    records = [{"image": f"{n}.jpg", "caption": "A dog.", "split": own} for n, own in enumerate(splits)]
+    (tmp_path / "c.json").write_text(json.dumps(records))
+    assert read_captions(tmp_path / "c.json", "utf-8", "test").images == ["0.jpg", "1.jpg", "2.jpg"]
+
+
+def test_a_broken_record_is_named_by_its_line(tmp_path):
+    (tmp_path / "c.jsonl").write_text('{"image": "a.jpg", "caption": "A dog."}\n\n{"image": "b.jpg", "cap\n')
+    with pytest.raises(rg.InputError, match="Line 3 of"):
+        read_captions(tmp_path / "c.jsonl", "utf-8")

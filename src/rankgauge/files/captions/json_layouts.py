@@ -1,7 +1,7 @@
 """Caption files in JSON: the layouts of BLIP, Karpathy and COCO."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +73,21 @@ def _holds_records(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(entry, dict) for entry in value)
 
 
+def _json_lines(text: str, path: Path) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {number} of {path} is no JSON record: {error.msg} at column {error.colno}."
+            ) from error
+
+
 def from_json(text: str, path: Path, split: str | None, fields: Sequence[str]) -> CaptionFile | None:
     """None for plain arrays, such as an index."""
     lines = path.suffix.lower() == ".jsonl"
-    document = [json.loads(line) for line in text.split("\n") if line.strip()] if lines else json.loads(text)
+    document = list(_json_lines(text, path)) if lines else json.loads(text)
     if isinstance(document, dict) and _holds_records(document.get("annotations")):
         return _coco(document, path)
     if isinstance(document, dict) and _holds_records(document.get("images")):

@@ -61,6 +61,9 @@ def in_split(records: list[Any], splits: list[str], wanted: str | None) -> list[
     """The records of one split, given each record's own. None keeps them all."""
     if wanted is None:
         return records
-    if wanted not in splits:
+    kept = [
+        record for record, own in zip(records, splits, strict=True) if own.strip().lower() == wanted.lower()
+    ]
+    if not kept:
         raise unknown("--split", wanted, dict.fromkeys(splits))
-    return [record for record, own in zip(records, splits, strict=True) if own == wanted]
+    return kept

@@ -126,3 +126,11 @@ def test_command_refusals(cli, flags, message):
     np.save("table.npy", np.arange(12).reshape(4, 3))
     np.save("marks.npy", [1, 0, 0, 1])
     assert message in cli("verification", "--matches", "marks.npy", *flags).refusal
+
+
+def test_a_list_of_trials_with_names_needs_its_columns_chosen(cli):
+    Path("t.txt").write_text("1 a.wav b.wav 0.9\n0 a.wav c.wav 0.2\n1 c.wav d.wav 0.7\n0 b.wav d.wav 0.4\n")
+    assert "t.txt:COLUMN" in cli("verification", "--similarities", "t.txt", "--matches", "t.txt:0").refusal
+    assert (
+        cli("verification", "--similarities", "t.txt:3", "--matches", "t.txt:0", "--json").metrics["eer"] == 0
+    )

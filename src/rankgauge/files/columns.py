@@ -92,9 +92,11 @@ def _numbers(table: TextTable) -> Array:
     for name, column in zip(table.names, table.columns, strict=True):
         if column.dtype == object:
             row = next((row for row, cell in enumerate(column) if not is_number(cell)), 0)
+            of_words = len(table.columns) > 1 and not any(map(is_number, column))
+            hint = f" To read only some columns, name one as {table.path}:COLUMN." if of_words else ""
             found = repr(column[row]) if column[row] else "an empty cell"
             raise InputError(
-                f"{table.path} must hold numbers, but data row {row + 1} has {found} in column {name}."
+                f"{table.path} must hold numbers, but data row {row + 1} has {found} in column {name}." + hint
             )
     return np.array(table.columns).T
 

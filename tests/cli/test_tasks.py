@@ -223,10 +223,18 @@ def test_help_has_an_example(command, cli):
         ("hashing --threads many", "many"),
         ("reid --preset markt1501", "'market1501'"),
         ("nonsense", "nonsense"),
+        ("plot r.json -o p.pdf", "pr_radius"),
     ],
 )
 def test_bad_usage(arguments, message, cli):
     assert message in cli(*arguments.split()).refusal
+
+
+def test_a_glob_is_pointed_to_patterns(cli, people):
+    for name in ("a.npz", "b.npz"):
+        np.savez(name, **people)
+    assert "pattern" in cli("reid", "a.npz", "b.npz").refusal
+    assert "pattern" not in cli("reid", "a.npz", "-m", "map", "hit@1").refusal
 
 
 def test_inspect_prints_a_command_that_runs(cli, codes, people):

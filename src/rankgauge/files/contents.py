@@ -1,6 +1,7 @@
 """What an array appears to hold, judged by its values."""
 
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,15 @@ class Content(Enum):
 
 CODES = (Content.SIGNED_CODES, Content.BINARY_CODES, Content.PACKED_CODES)
 LABELS = (Content.ONE_HOT, Content.MULTI_HOT, Content.CLASSES)
+
+
+class Described(NamedTuple):
+    key: str
+    shape: tuple[int, ...]
+    dtype: str
+    content: Content
+    looks_like: str  # the content in words, with any details
+    counts_from_one: bool = False
 
 
 def content_of(array: Array) -> Content:

@@ -17,6 +17,9 @@ class Content(Enum):
     PACKED_CODES = "packed codes"
     SIGMOIDS = "sigmoid outputs or similarities"
     EMBEDDINGS = "embeddings, raw outputs or scores"
+    SORTED_SCORES = "sorted scores, as a search returns them"
+    PAIR_SCORES = "listed pairs, each with a score and whether it matches"
+    INDEX_PAIRS = "pairs of indices, and whether each matches"
     ONE_HOT = "one-hot labels"
     MULTI_HOT = "multi-hot labels"
     CLASSES = "ids or classes"
@@ -47,6 +50,15 @@ class Described(NamedTuple):
     counts_from_one: bool = False
 
 
+def _in_order(rows: Array) -> bool:
+    """Whether all rows rise, or all fall, over more steps than chance would explain."""
+    steps = np.diff(rows)
+    one_way = np.all(steps >= 0) or np.all(steps <= 0)
+    return bool(
+        one_way and rows.shape[1] > 2 and np.count_nonzero(steps) > 20 and np.any(rows != np.round(rows))
+    )
+
+
 def content_of(array: Array) -> Content:
     if array.size <= 1:
         return Content.SCALAR if array.size else Content.EMPTY
@@ -63,6 +75,8 @@ def content_of(array: Array) -> Content:
     if not np.isfinite(sample).all():
         return Content.NOT_FINITE
     least, most, ones = sample.min(), sample.max(), sample == 1
+    if _in_order(sample):
+        return Content.SORTED_SCORES
     if np.any(sample != np.round(sample)):
         return Content.SIGMOIDS if least >= 0 and most <= 1 else Content.EMBEDDINGS
     if least >= -1 and most <= 1:

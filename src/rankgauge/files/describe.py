@@ -18,6 +18,7 @@ from rankgauge.files.image_names import ids_and_cameras, load_names
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
 from rankgauge.files.sources import Sources
 from rankgauge.files.suggestions import array_command, bundle_command
+from rankgauge.files.tables import read_table
 
 
 def _row(key: str, array: Array) -> Described:
@@ -43,6 +44,43 @@ def _container_rows(sources: Sources, path: Path) -> Iterator[Described]:
         except InputError as error:
             content = Content.PICKLED if isinstance(error, NeedsPickleError) else Content.OBJECTS
             yield Described(key, entry.shape, "object", content, content.value)
+
+
+def _with_search_results(rows: list[Described]) -> list[Described]:
+    """Beside a search's sorted scores, whole numbers of the same shape are the items that it found."""
+    shapes = {row.shape for row in rows if row.content is Content.SORTED_SCORES}
+    lists = Content.RANKED_LISTS
+    return [
+        row._replace(content=lists, looks_like=lists.value)
+        if row.shape in shapes and "int" in row.dtype
+        else row
+        for row in rows
+    ]
+
+
+def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[Described], str] | None:
+    """A table with one column that says which pairs match, beside their scores or their two indices."""
+    table = read_table(path, sources.options)
+    numbers = {place: column for place, column in enumerate(table.columns) if column.dtype != object}
+    marks = [place for place, column in numbers.items() if set(np.unique(column)) in ({0, 1}, {-1, 1})]
+    others = [place for place in numbers if place not in marks]
+    whole = [place for place in others if np.all(numbers[place] == np.round(numbers[place]))]
+    if len(marks) != 1:
+        return None
+    if len(others) - len(whole) == 1:
+        content, (place,) = Content.PAIR_SCORES, set(others) - set(whole)
+        scores, matches = numbers[place], numbers[marks[0]] == 1
+        flags = (
+            "--distances " if np.median(scores[matches]) < np.median(scores[~matches]) else "--similarities "
+        )
+        flags += shlex.quote(f"{path}:{place}")
+    elif len(whole) == len(others) == 2 and whole[1] == whole[0] + 1 and len(numbers) == len(table.columns):
+        content = Content.INDEX_PAIRS
+        flags = "--features FEATURES --pair-indices " + shlex.quote(f"{path}:{whole[0]}:{whole[1] + 1}")
+    else:
+        return None
+    row = Described("", (len(table), len(table.columns)), "table", content, content.value)
+    return [row], f"verification {flags} --matches " + shlex.quote(f"{path}:{marks[0]}")
 
 
 def _reid_names(sources: Sources, source: str) -> Described | None:
@@ -101,11 +139,12 @@ def describe(sources: Sources, source: str, split: str | None) -> tuple[list[Des
     if names is None and (captions := _as_captions(sources, source, split)):
         return captions
     if is_container(path) and not selector:
-        rows = list(_container_rows(sources, path))
-        main = next(
-            (row for row in rows if len(row.shape) > 1 and row.content is not Content.CLASSES), rows[0]
-        )
+        rows = _with_search_results(list(_container_rows(sources, path)))
+        beside = (Content.CLASSES, Content.SORTED_SCORES)
+        main = next((row for row in rows if len(row.shape) > 1 and row.content not in beside), rows[0])
         command = bundle_command(path, {row.key: row for row in rows})
         return rows, command or array_command(path, main, len(rows) > 1)
+    if names is None and not selector and (pairs := _as_listed_pairs(sources, path)):
+        return pairs
     row = names or _text_row(sources, source)._replace(key=selector)
     return [row], array_command(path, row, bool(selector))

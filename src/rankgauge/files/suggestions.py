@@ -13,15 +13,18 @@ def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
         return None if key is None else rows[key]
 
     bundle, query = shlex.quote(str(path)), held("query") or held(CROSS_MODAL["i2t"][0])
+    if held("matches") and (held("similarities") or held("distances") or held("features")):
+        return f"verification {bundle}"
     if held("images") or held("image_of_text"):
         index = held("image_of_text")
         if index is None:
             return f"image-text {bundle} --captions CAPTIONS"
         return f"image-text {bundle} --index-base 1" if index.counts_from_one else f"image-text {bundle}"
-    if not (query or held("distances") or held("similarities") or held("ranked_lists")):
+    matrix = held("distances") or held("similarities")
+    if not (query or held("ranked_lists") or (matrix and matrix.content is not Content.SORTED_SCORES)):
         return None
     looks, named = query.content if query else None, query.key.rpartition(".")[2] if query else ""
-    two_sets = held("gallery_ids") or not held("query_ids")
+    two_sets = held("gallery_ids") or not (held("query_ids") or held("pairs"))
     if two_sets and (
         "query_ids" in rows
         or "q_pids" in rows
@@ -30,8 +33,8 @@ def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
         or not query
     ):
         return f"reid {bundle}" + ("" if held("query_ids") else " --query-ids IDS --gallery-ids IDS")
-    labels = "" if held("query_labels") else " --query-labels LABELS --gallery-labels LABELS"
-    if looks in CODES or named not in ("query", "query_f", "qf"):
+    labels = "" if held("query_labels") or held("pairs") else " --query-labels LABELS --gallery-labels LABELS"
+    if query and (looks in CODES or named not in ("query", "query_f", "qf")):
         return f"hashing {bundle}{_code_flags(looks)}{labels}"
     return f"retrieval {bundle}{labels}"
 

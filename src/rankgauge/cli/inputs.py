@@ -69,6 +69,7 @@ class Inputs:
         self.bundle: Path | None = None
         self._keys: list[str] = []
         self._read: set[str] = set()
+        self.used: set[str] = set()  # the names of the inputs and options that have been put to use
         if bundle is not None:
             self.bundle, inside = self.sources.locate(bundle)
             if not is_container(self.bundle):
@@ -83,6 +84,13 @@ class Inputs:
             return self.flags[name]
         key = find_key(self._keys, name, self.bundle)
         return [] if key is None else [f"{self.bundle}:{key}"]
+
+    def take(self, name: str) -> list[str]:
+        """The sources of an input that is about to be read."""
+        sources = self.sources_of(name)
+        self._read |= set(sources)
+        self.used.add(name)
+        return sources
 
     def has(self, name: str) -> bool:
         return bool(self.sources_of(name))
@@ -99,8 +107,7 @@ class Inputs:
     def load_all(self, name: str, role: Role = "numbers") -> list[Loaded]:
         if not self.has(name):
             raise self.missing(name)
-        self._read |= set(self.sources_of(name))
-        return [self._recorded(name, self.sources.load(source, role)) for source in self.sources_of(name)]
+        return [self._recorded(name, self.sources.load(source, role)) for source in self.take(name)]
 
     def _recorded(self, name: str, loaded: Loaded) -> Loaded:
         self.warnings += loaded.warnings
@@ -218,8 +225,7 @@ class Inputs:
             )
 
     def names(self, name: str) -> Loaded | None:
-        sources = self.sources_of(name)
-        self._read |= set(sources)
+        sources = self.take(name)
         return self._recorded(name, load_names(self.sources, sources[0])) if sources else None
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:

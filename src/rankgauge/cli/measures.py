@@ -27,6 +27,7 @@ def _may_be_packed(features: Any) -> bool:
 
 def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
     codes = inputs.shared.codes
+    inputs.used |= {"measure", *vars(codes)}
     if measure == "hamming":
         return Hamming(*sides, packed_bits=codes.packed_bits, threshold=codes.threshold)
     if codes != Codes():

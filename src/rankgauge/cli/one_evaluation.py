@@ -12,6 +12,7 @@ from rankgauge.cli.correcting import corrected
 from rankgauge.cli.given import Given, assignments
 from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
+from rankgauge.cli.unused_flags import about_unused_flags
 from rankgauge.convention import Convention, as_convention, with_rules
 from rankgauge.errors import InputError, import_extra, whole_number
 from rankgauge.evaluation.confusion import as_thresholds
@@ -126,6 +127,7 @@ def evaluate_once(
     records = digests.records(given.paths(), options.output) if options.output else {}
     inputs = Inputs(given.bundle, given.files, given.shared)
     task = corrected(build(inputs), inputs, options.correcting)
+    inputs.warnings += about_unused_flags(inputs, given.own_options)
     setup, convention = _set_up(task, inputs, given.groups), _convention(given.shared.rules, task.truth)
     tags = checked_tags(request.tags, setup.sources[0].bits)
     check_outputs([options.output, options.report], inputs.sources.paths)

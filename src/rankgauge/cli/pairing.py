@@ -40,7 +40,7 @@ def _fits(file: CaptionFile, raw: RawScores) -> bool:
 
 
 def _read_caption_file(inputs: Inputs, raw: RawScores, split: str | None) -> CaptionFile | None:
-    path, selector = inputs.sources.locate(inputs.sources_of("image_of_text")[0])
+    path, selector = inputs.sources.locate(inputs.take("image_of_text")[0])
     encoding = inputs.sources.options.encoding
     file = read_captions(path, encoding, split, selector)
     if file is None:
@@ -52,6 +52,7 @@ def _read_caption_file(inputs: Inputs, raw: RawScores, split: str | None) -> Cap
                 f"{path} has several splits, and neither all of it nor a test split fits the arrays' sizes "
                 f"{raw.shape}. Choose one with --split."
             )
+    inputs.used.add("split")
     inputs.protocol += caption_clauses(file)
     inputs.warnings += split_warnings(file, split, path)
     return file

@@ -62,7 +62,7 @@ def _read_tracklets(inputs: Inputs, side: str, counts: set[int]) -> Tracklets:
 
 
 def _multi_query_arrays(inputs: Inputs) -> tuple[Array, Array, Array]:
-    path, _ = inputs.sources.locate(inputs.flags["multi_query"][0])
+    path, _ = inputs.sources.locate(inputs.take("multi_query")[0])
     entries = inputs.sources.entries(path) if is_container(path) else {}
     keys = [find_key(entries, key, path) for key in _MULTI_QUERY_KEYS]
     if None in keys:

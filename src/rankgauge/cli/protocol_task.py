@@ -105,7 +105,7 @@ def _computed(raw: RawScores, truth: Protocol) -> AnyScores:
 
 def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
     if _one_or_others(inputs, "run", ("features", "query", "gallery", *COMPUTED)):
-        return truth.read_run(inputs.sources.locate(inputs.sources_of("run")[0])[0])
+        return truth.read_run(inputs.sources.locate(inputs.take("run")[0])[0])
     if (
         truth.benchmark.read_run is not None
         and inputs.bundle is None
@@ -161,7 +161,7 @@ def task(
     else:
         loaded = [_load_names(inputs, side) for side in _NAMES]
     given = list(map(_given, loaded))
-    path = inputs.flags["annotations"][0] if "annotations" in inputs.flags else annotations
+    path = inputs.take("annotations")[0] if "annotations" in inputs.flags else annotations
     truth = open_protocol(name, path, inputs.sources, given[0], given[-1])
     first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
     scores = _scores(inputs, truth, measure)

@@ -109,3 +109,44 @@ def test_codes_under_any_command(cli, rng):
         assert cli("image-text", *flags, "--measure", "hamming", "--json").metrics == pytest.approx(expected)
     assert "--measure hamming" in said(cli("image-text", "bits.npz", "--json"), "warnings")
     assert "--measure hamming" in cli("image-text", "bytes.npz", "--packed-bits", 16).refusal
+
+
+LABELLED = "--query-labels l.npy --gallery-labels l.npy"
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        (f"retrieval --distances m.npy {LABELLED}", "--measure dot"),
+        (f"hashing --distances m.npy {LABELLED}", "--threshold 0.5"),
+        ("reid --similarities m.npy", "--packed-bits 8"),
+        ("image-text --similarities m.npy", "--measure euclidean"),
+        ("image-text --images m.npy --texts m.npy", "--split val"),
+        (f"retrieval --query m.npy --gallery m.npy {LABELLED}", "--query-names names.txt"),
+    ],
+)
+def test_a_flag_that_is_not_used_warns(command, unused, cli, rng):
+    np.save("m.npy", rng.normal(size=(12, 12)))
+    np.save("l.npy", np.arange(12) % 3)
+    plain, flagged = (cli(*command.split(), *more, "--json") for more in ([], unused.split()))
+    assert "not used" not in said(plain, "warnings")
+    assert f"{unused.split()[0]} was not used" in said(flagged, "warnings")
+
+
+def test_a_bundles_ignore_beside_labels_warns(cli, people):
+    np.savez("b.npz", **people, ignore=np.zeros((12, 1), int))
+    assert "holds ignore" in said(cli("retrieval", "b.npz", "--json"), "warnings")
+
+
+def test_what_takes_the_place_of_cross_modal_codes_is_named(cli, rng):
+    codes = {name: rng.choice([-1, 1], (size, 8)) for name, size in {"q": 6, "r": 20}.items()}
+    bundle = {f"{side}_{medium}": own for side, own in codes.items() for medium in ("img", "txt")}
+    bundle |= {"q_l": np.arange(6) % 2, "r_l": np.arange(20) % 2}
+    matrix = rng.random((6, 20))
+    for more in ({"distances": matrix}, {"scores_i2t": matrix, "scores_t2i": matrix}):
+        np.savez("b.npz", **bundle, **more)
+        assert f"scored by the bundle's {next(iter(more))}" in said(
+            cli("hashing", "b.npz", "--json"), "protocol"
+        )
+    np.savez("b.npz", **bundle)
+    assert "--query too" in cli("hashing", "b.npz", "--gallery", "b.npz:r_img").refusal

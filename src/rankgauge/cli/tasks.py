@@ -50,6 +50,8 @@ def _truth(inputs: Inputs, raw: RawScores, sides: tuple[str, ...]) -> tuple[Rele
         return listed_pairs(inputs, counts), counts
     if "ignore" in inputs.flags:
         raise InputError("--ignore lists items to leave out of --pairs, so it needs that flag.")
+    if inputs.has("ignore"):
+        inputs.warnings.append(f"{inputs.bundle} holds ignore, which goes with pairs, and so was not used.")
     if inputs.has("query_labels") or len(sides) > 1:
         labels = Labels(*inputs.per_item("labels", "labels", raw.counts, sides))
     else:
@@ -60,7 +62,8 @@ def _truth(inputs: Inputs, raw: RawScores, sides: tuple[str, ...]) -> tuple[Rele
 def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
     one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
     sides = SIDES[:1] if one_set else SIDES
-    raws = {own: RawScores(inputs, (), name) for own, name in inputs.matrices_by_direction(*SIDES).items()}
+    matrices = inputs.matrices_by_direction(*SIDES, *(name for own in CROSS_MODAL.values() for name in own))
+    raws = {own: RawScores(inputs, (), name) for own, name in matrices.items()}
     raws = raws or {
         own: RawScores(inputs, names) for own, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
     }
@@ -80,7 +83,16 @@ def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_moda
 
 
 def hashing(inputs: Inputs) -> Task:
-    cross_modal = not inputs.has("query") and not inputs.computed("query") and inputs.has("q_img")
+    cross_modal = inputs.has("q_img") and not inputs.has("query")
+    if cross_modal and (matrix := inputs.computed("query")):
+        cross_modal = False
+        if matrix not in inputs.flags:
+            inputs.protocol.append(f"scored by the bundle's {matrix}, not by its cross-modal codes")
+    if cross_modal and "gallery" in inputs.flags:
+        raise InputError(
+            f"{inputs.bundle} has a gallery for each direction, so --gallery cannot replace them. Give "
+            f"--query too, as in --query {inputs.bundle}:q_img"
+        )
     if inputs.bundle and not (
         cross_modal or inputs.has("query") or inputs.computed("query") or inputs.matrices_by_direction()
     ):

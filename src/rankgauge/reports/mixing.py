@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 
-from rankgauge.metrics.measure import split_scope
+import numpy as np
+
+from rankgauge.errors import InputError
+from rankgauge.metrics.measure import scoped, split_scope
 from rankgauge.reports.methods import Methods, everything, labelled_by_length, telling_tags
 from rankgauge.reports.tables.numbers import AREAS
 from rankgauge.result import Result
+from rankgauge.truth.base import Extent
+from rankgauge.truth.captions import IMAGE_TO_TEXT, TEXT_TO_IMAGE, Captions
 
 
 def rule_changes(first: Result, second: Result) -> str:
@@ -20,10 +26,26 @@ def rule_changes(first: Result, second: Result) -> str:
 
 def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
     """A result's fingerprint and gallery size. One that dropped junk to re-rank has a second pair."""
-    before = result._correction.get("", {}).get("truth_with_junk")
+    # Format 1 lacks the second pair, but a later result of the same truth may tell it.
+    alike = (other for other in (result, *results) if other._fingerprint == result._fingerprint)
+    before = next(filter(None, (own._correction.get("", {}).get("truth_with_junk") for own in alike)), None)
     if before and any(other._fingerprint == before[0] for other in results):
         return before[0], before[1]
     return result._fingerprint, result._sizes[1]
+
+
+def _fingerprint_in(result: Result, direction: str) -> str:
+    """An image-text result's fingerprint, had it only this direction. Its groups hold its truth."""
+    groups = dict(result.query_groups)
+    if set(result._scopes) == {IMAGE_TO_TEXT, TEXT_TO_IMAGE}:
+        with suppress(KeyError, InputError):  # It is of another truth than Captions.
+            images, image_of_text = (groups[scoped(own, "image")] for own in (IMAGE_TO_TEXT, TEXT_TO_IMAGE))
+            folds = len(np.unique(result._folds.get(IMAGE_TO_TEXT, 0)))
+            truth, extent = Captions(image_of_text, folds=folds), Extent(len(images), len(image_of_text))
+            splits = truth.splits(extent)
+            if truth.identify(splits, extent) == result._fingerprint:
+                return truth.identify([split for split in splits if split.direction == direction], extent)
+    return result._fingerprint
 
 
 def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
@@ -39,6 +61,9 @@ def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, lis
         own = {id(result): [result._scopes[scope].truth for scope in shared] for result in results}
         if shared and all(map(all, own.values())):
             return {name: [" ".join(own[id(r)]) for r in trials] for name, trials in methods.items()}
+        # Format 1 has no fingerprint for each direction.
+        if shared in ([IMAGE_TO_TEXT], [TEXT_TO_IMAGE]):
+            return {name: [_fingerprint_in(r, shared[0]) for r in trials] for name, trials in methods.items()}
     sized = all(result._sizes[1] for result in results)  # Ranked lists may not know their gallery.
     found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {

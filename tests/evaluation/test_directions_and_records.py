@@ -273,3 +273,13 @@ def test_what_rows_of_unequal_length_may_hold(cli):
     assert run("2.0").metrics["hit@2"] == pytest.approx(2 / 3)
     for index, cause in [("2.5", "2.5"), ("NaN", "NaN"), ("null", "missing"), ('"2"', "strings")]:
         assert cause in run(index).refusal
+
+
+def test_directions_with_codes_of_different_lengths(rng):
+    scores = {
+        name: rg.Hamming(rng.normal(size=(12, bits))) for name, bits in {"long": 16, "short": 8}.items()
+    }
+    truth = rg.Labels(np.arange(12) % 3)
+    assert rg.evaluate(scores, truth).signature.endswith("long has 16 bits; short has 8 bits")
+    with pytest.raises(rg.InputError, match="have 8 bits"):
+        rg.evaluate(scores, truth, tags={"bits": 16})

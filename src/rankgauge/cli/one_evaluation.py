@@ -129,7 +129,7 @@ def evaluate_once(
     task = corrected(build(inputs), inputs, options.correcting)
     inputs.warnings += about_unused_flags(inputs, given.own_options)
     setup, convention = _set_up(task, inputs, given.groups), _convention(given.shared.rules, task.truth)
-    tags = checked_tags(request.tags, setup.sources[0].bits)
+    tags = checked_tags(request.tags, setup.code_lengths.values())
     check_outputs([options.output, options.report], inputs.sources.paths)
 
     metrics, claim, explanation = request.metrics, request.claim, None

@@ -29,7 +29,7 @@ class _Finished:
 
 
 def _check(options: Evaluation, request: Request, fields: set[str]) -> None:
-    checked_tags(request.tags, None)
+    checked_tags(request.tags)
     if options.report:
         raise InputError(
             "--report is for one evaluation. Save with -o FOLDER, then run: rankgauge report FOLDER"

@@ -14,7 +14,7 @@ from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.metrics.measure import Names
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
-from rankgauge.result.tags import Tag, checked_tags
+from rankgauge.result.tags import checked_tags
 from rankgauge.truth.base import Truth
 
 
@@ -26,7 +26,7 @@ def evaluate(
     curves: Iterable[str] | str = (),
     convention: Convention | str | None = None,
     name: str | None = None,
-    tags: Mapping[str, Tag] | None = None,
+    tags: Mapping[str, object] | None = None,
     groups: Mapping[str, Any] | None = None,
     queries: Any = None,
     keep_top: int | None = None,
@@ -87,7 +87,7 @@ def evaluate(
     (0.8333, 1.0)
     """
     setup, runner = set_up(scores, truth, queries, groups), Runner(threads, device, client)
-    own_tags = checked_tags(tags, setup.sources[0].bits)
+    own_tags = checked_tags(tags, setup.code_lengths.values())
     if item_names is not None and keep_top is None:
         raise InputError("item_names are kept with each query's top items, so give keep_top too, such as 10.")
     keep_top = None if keep_top is None else whole_number(keep_top, "keep_top")

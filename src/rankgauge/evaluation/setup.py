@@ -124,6 +124,11 @@ class Setup:
     def sources(self) -> list[Scores]:
         return [source.scores for source in dict.fromkeys(case.source for case in self.cases)]
 
+    @property
+    def code_lengths(self) -> dict[str, int]:
+        """For each direction that hash codes rank."""
+        return {case.split.direction: bits for case in self.cases if (bits := case.source.scores.bits)}
+
     def first_trial(self, scope: str | None = None) -> list[Case]:
         cases = self.scopes[self.cases[0].split.scope if scope is None else scope]
         return [case for case in cases if case.split.trial == cases[0].split.trial]
@@ -154,6 +159,8 @@ class Setup:
         words = self.truth.describe()
         if any(case.split.relevance.one_set for case in self.cases):
             words.append(ONE_SET)
+        if self.code_lengths and len({scores.bits for scores in self.sources}) > 1:
+            words += [f"{direction} has {bits} bits" for direction, bits in self.code_lengths.items()]
         if self.some_queries:
             every = sum(case.split.relevance.queries for case in self.first_trial())
             words.append(f"{self.sizes[0]} of the {every} queries were chosen")

@@ -1,7 +1,7 @@
 """What tells one run from another, besides the method's name."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -25,7 +25,8 @@ def tag_from_text(text: str) -> Tag:
     return text
 
 
-def checked_tags(tags: Mapping[str, Tag] | None, bits: int | None) -> dict[str, Tag]:
+def checked_tags(tags: Mapping[str, object] | None, lengths: Iterable[int] = ()) -> dict[str, Tag]:
+    """`lengths` are those of the hash codes, where there are any."""
     if tags is not None and not isinstance(tags, Mapping):
         raise InputError(f"tags must be a dict such as {{'dataset': 'COCO'}}, not {tags!r}.")
     checked = {}
@@ -40,7 +41,7 @@ def checked_tags(tags: Mapping[str, Tag] | None, bits: int | None) -> dict[str, 
             isinstance(value, float) and not math.isfinite(value)
         ):
             raise InputError(f"The tag {name} must be text or a finite number, not {given!r}.")
-        if name == "bits" and bits is not None and value != bits:
-            raise InputError(f"The tag bits is {value!r}, but the codes have {bits} bits.")
+        if name == "bits" and (others := [bits for bits in lengths if bits != value]):
+            raise InputError(f"The tag bits is {value!r}, but the codes have {others[0]} bits.")
         checked[name] = value
     return checked

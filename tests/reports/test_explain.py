@@ -36,3 +36,9 @@ def test_a_small_figure_may_be_in_percent():
     given = rg.Distances([range(200)] * 200), rg.Pairs(range(200)), "hit@1"
     assert "is reproduced" in rg.explain(*given, claimed="0.50").verdict
     assert "Nothing reproduces" in rg.explain(*GIVEN, claimed="1").verdict
+
+
+def test_each_direction_has_a_table_of_its_own(rng):
+    text = str(rg.explain(rg.Similarities(rng.random((4, 8))), rg.Captions([0, 1, 2, 3] * 2), "map"))
+    heads = [line.split()[1] for line in text.splitlines() if line.startswith("convention")]
+    assert heads == ["i2t/map", "t2i/map"]

@@ -83,12 +83,17 @@ class Explanation:
         default = asdict(self.results["default"].convention)
         return [(rule, value) for rule, value in asdict(result.convention).items() if value != default[rule]]
 
-    def __str__(self) -> str:
-        names = _main_metrics(self.results["default"])
+    def _table(self, names: list[str]) -> str:
         rows = [["convention", *(f"{name} (tie range)" for name in names), "differs from the default in"]]
         for convention, result in self.results.items():
             changes = " ".join(f"{rule}={value}" for rule, value in self._changes(result))
             rows.append([convention, *(_cell(result, name) for name in names), changes])
+        return markup.aligned(rows)
+
+    def __str__(self) -> str:
+        by_scope: dict[str, list[str]] = {}  # One table of every split and direction would not fit a screen.
+        for name in _main_metrics(self.results["default"]):
+            by_scope.setdefault(Measure.of_key(name).scope, []).append(name)
         changed = {change for result in self.results.values() for change in self._changes(result)}
         default = asdict(self.results["default"].convention)
         meanings = [
@@ -97,7 +102,7 @@ class Explanation:
             for value, meaning in values.items()
             if (rule, value) in changed or (value == default[rule] and rule in dict(changed))
         ]
-        return "\n\n".join([markup.aligned(rows), markup.aligned(meanings), self.verdict])
+        return "\n\n".join([*map(self._table, by_scope.values()), markup.aligned(meanings), self.verdict])
 
     __repr__ = __str__
 
@@ -121,7 +126,7 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
             Measure.of_key(names[0]).show,
         )
         if show(min(values)) == show(max(values)):
-            return f"Every convention gives a {names[0]} of {show(values[0])}."
+            return f"Every convention gives {show(values[0])} for {names[0]}."
         return f"The convention alone moves {names[0]} from {show(min(values))} to {show(max(values))}."
     exact = {
         n: [label for label, r in own.items() if claim.lies_within(n, r[n], r[n])]

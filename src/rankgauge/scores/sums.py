@@ -84,11 +84,15 @@ def _sums(
     differences: bool,
     order: Array,
     bits: int,
+    widened: Array | None,
     out: Array,
 ) -> float:
-    """Visits the pairs in `order`, if there is one. What is returned only keeps a read alive."""
+    """Visits the pairs in `order`, if there is one. What is returned only keeps a read alive.
+
+    `widened` is room for one query in float64, unless the queries are that already.
+    """
     width, by_run = query.shape[1], len(order) > 0
-    run, touched, widened, widened_row = -1, 0.0, np.empty((1, width)), -1
+    run, touched, widened_row = -1, 0.0, -1
     for turn in range(len(rows)):
         pair = np.uint32(order[turn] if by_run else turn)
         i, j = int64(rows[pair]), int64(columns[pair])
@@ -98,11 +102,13 @@ def _sums(
             for item in range(run << bits, min((run + 1) << bits, len(gallery))):
                 for k in range(0, width, 16):
                     touched += gallery[item, k]
-        if i != widened_row and turn + 1 < len(rows) and rows[order[turn + 1] if by_run else turn + 1] == i:
-            widened_row = i  # Converting a query once saves half the work for each further pair of it.
-            for k in range(width):
-                widened[0, k] = query[i, k]
-        if i == widened_row:
+        if widened is not None and (
+            i == widened_row or (turn + 1 < len(rows) and rows[order[turn + 1] if by_run else turn + 1] == i)
+        ):
+            if i != widened_row:
+                widened_row = i  # Converting a query once saves half the work for each further pair of it.
+                for k in range(width):
+                    widened[0, k] = query[i, k]
             total = (
                 _lane_differences(widened, 0, gallery, j)
                 if differences
@@ -129,7 +135,8 @@ def pair_sums(
     # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
     if len(rows) > 2 << bits and 1 << bits < np.ptp(columns) + 1 < len(rows) / 2:
         order = _by_run(columns, bits, (len(gallery) >> bits) + 1)
-    _sums(query, gallery, rows, columns, differences, order, bits, out)
+    widened = None if query.dtype == np.float64 else np.empty((1, query.shape[1]))
+    _sums(query, gallery, rows, columns, differences, order, bits, widened, out)
 
 
 def tensor_sums(terms: Any) -> Array:

@@ -58,13 +58,29 @@ def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -
     return int64(kept)
 
 
-@kernel
 def compare(
     tile: Array, bound: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
 ) -> int:
     """For few cuts. Under a good model nearly all items lie behind the last one, and are sifted out first."""
-    found, width, scratch = 0, tile.shape[1], np.empty(_RUN, tile.dtype)
-    masks, columns = np.empty(_RUN // 64, np.uint64), np.empty(_RUN + 4, np.uint32)
+    # Each kind of array that a kernel makes for itself lengthens its compilation.
+    room = np.empty(_RUN, tile.dtype), np.empty(_RUN // 64, np.uint64), np.empty(_RUN + 4, np.uint32)
+    return _compare(tile, bound, starts, keys, base, counts, near, *room)
+
+
+@kernel
+def _compare(
+    tile: Array,
+    bound: Array,
+    starts: Array,
+    keys: Array,
+    base: Array,
+    counts: Array,
+    near: Array,
+    scratch: Array,
+    masks: Array,
+    columns: Array,
+) -> int:
+    found, width = 0, tile.shape[1]
     for q in range(len(tile)):
         for start in range(0, width, _RUN):
             run, counted, sifted = tile[q, start : start + _RUN], 0, False

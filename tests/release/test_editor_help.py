@@ -36,6 +36,11 @@ def test_instances_show_only_public_attributes():
     assert shown == {"shape", "measure", "bits", "from_grades"}
 
 
+# A dict is invariant in its values, so this fails unless `tags` takes a Mapping.
+ALSO_RIGHT = """
+seeds: dict[str, int] = {"seed": 1}
+rg.evaluate(rg.Distances([[0.0]]), rg.Pairs([[0]]), tags=seeds)
+"""
 MISTAKES = """
 rg.Cosinee
 rg.Identities([0], [0], rule="markt")
@@ -49,8 +54,9 @@ def test_a_users_strict_mypy_accepts_the_readme_and_rejects_mistakes(tmp_path):
     readme = "".join(
         re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
     )
-    (tmp_path / "user.py").write_text(readme + MISTAKES, encoding="utf-8")
+    right = readme + ALSO_RIGHT
+    (tmp_path / "user.py").write_text(right + MISTAKES, encoding="utf-8")
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "user.py"]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     wrong = sorted({int(line) for line in re.findall(r"^user.py:(\d+): error", printed, re.M)})
-    assert wrong == [readme.count("\n") + line for line in (2, 3, 4)], printed
+    assert wrong == [right.count("\n") + line for line in (2, 3, 4)], printed

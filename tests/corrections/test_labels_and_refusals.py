@@ -127,3 +127,9 @@ def test_a_correction_and_its_bank_from_the_command_line(cli, rng):
         == expected["map"]
         != cli("retrieval", "a.npz", "-m", "map", "--json").metrics["map"]
     )
+
+
+def test_hashing_says_why_it_takes_no_correction(cli):
+    codes, labels = np.eye(4), np.arange(4) % 2
+    np.savez("a.npz", query=codes, gallery=codes, query_labels=labels, gallery_labels=labels)
+    assert "Hamming" in cli("hashing", "a.npz", "--correction", "nnn").refusal

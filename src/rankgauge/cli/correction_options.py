@@ -29,3 +29,5 @@ class Correcting:
 
 
 CORRECTING = Correcting()
+# For a command that refuses these flags. Cyclopts 4.0 drops the class's name="*" unless it is repeated here.
+HiddenCorrecting = Annotated[Correcting, Parameter(name="*", show=False)]

@@ -1,7 +1,6 @@
 """The flags of `rankgauge hashing`."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -18,15 +17,14 @@ from rankgauge.cli.commands.flags import (
     PairFile,
     Query,
 )
-from rankgauge.cli.correction_options import CORRECTING, Correcting
-from rankgauge.cli.flag import HIDDEN
+from rankgauge.cli.correction_options import CORRECTING, HiddenCorrecting
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Rules, Shared
 
 
 @Parameter(name="*", group="Evaluation")
 @dataclass(frozen=True, kw_only=True)
 class CodeEvaluation(Evaluation):
-    correcting: Annotated[Correcting, HIDDEN] = CORRECTING
+    correcting: HiddenCorrecting = CORRECTING
 
 
 _EVALUATION = CodeEvaluation()

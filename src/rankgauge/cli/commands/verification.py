@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from rankgauge.cli.commands.flags import CODES, FORMS, READING, RULES, Bundle
-from rankgauge.cli.correction_options import CORRECTING, Correcting
+from rankgauge.cli.correction_options import CORRECTING, HiddenCorrecting
 from rankgauge.cli.flag import HIDDEN, MOST_USED, flag
 from rankgauge.cli.options import Codes, Computed, Evaluation, Reading, Shared
 
@@ -33,7 +33,7 @@ class PairEvaluation(Evaluation):
     keep_top: Annotated[int | None, HIDDEN] = None
     group: Annotated[list[str] | None, HIDDEN] = None
     image_root: Annotated[Path | None, HIDDEN] = None
-    correcting: Annotated[Correcting, HIDDEN] = CORRECTING
+    correcting: HiddenCorrecting = CORRECTING
 
 
 _NO_SCORES, _EVALUATION = PairScores(), PairEvaluation()

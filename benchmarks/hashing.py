@@ -9,7 +9,7 @@ from scipy.io import loadmat
 import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row, best_times, faster, the_loop
-from rankgauge.bits import count_bits
+from rankgauge.arrays.bits import count_bits
 
 QUERIES, GALLERY = 2100, 193_734
 

@@ -18,7 +18,9 @@ def fresh_kernel(tmp_path, monkeypatch):
     file = tmp_path / "adding.py"
 
     def define(step=1):
-        source = f"from rankgauge.compiled import kernel\n@kernel\ndef add(x):\n    return x + {step}\n"
+        source = (
+            f"from rankgauge.runtime.compiled import kernel\n@kernel\ndef add(x):\n    return x + {step}\n"
+        )
         if not file.exists() or file.read_text() != source:
             file.write_text(source)
         return runpy.run_path(str(file), run_name="adding")["add"]

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from rankgauge import threads
-from rankgauge.threads import thread_count
+from rankgauge.runtime import threads
+from rankgauge.runtime.threads import thread_count
 
 
 @pytest.fixture(autouse=True)

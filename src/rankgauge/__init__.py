@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from rankgauge import compat as compat
     from rankgauge.auditing.audit import audit as audit
     from rankgauge.auditing.model import Audit as Audit
-    from rankgauge.collector import Collector as Collector
     from rankgauge.convention import Convention as Convention
     from rankgauge.corrections.dual_softmax import DualSoftmax as DualSoftmax
     from rankgauge.corrections.nnn import NNN as NNN
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
     from rankgauge.evaluation.evaluate import evaluate as evaluate
     from rankgauge.evaluation.top_k import top_k as top_k
     from rankgauge.evaluation.verification import verification as verification
-    from rankgauge.pooling import pool as pool
+    from rankgauge.features.collector import Collector as Collector
+    from rankgauge.features.pool import pool as pool
     from rankgauge.protocols.registry import protocol as protocol
     from rankgauge.reports.compare import compare as compare
     from rankgauge.reports.comparison import Comparison as Comparison
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Audit": "auditing.model",
     "Captions": "truth.captions",
-    "Collector": "collector",
+    "Collector": "features.collector",
     "Comparison": "reports.comparison",
     "Convention": "convention",
     "Cosine": "scores.embeddings",
@@ -81,7 +81,7 @@ _HOMES = {
     "explain": "reports.explain",
     "load": "result",
     "plot": "reports.plots",
-    "pool": "pooling",
+    "pool": "features.pool",
     "protocol": "protocols.registry",
     "report": "reports.report",
     "top_k": "evaluation.top_k",

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from rankgauge.errors import InputError, unknown
-from rankgauge.public import Public
+from rankgauge.runtime.public import Public
 
 # For each field, what each value does. The first value is the default.
 RULES: dict[str, dict[str, str]] = {

@@ -27,7 +27,7 @@ def run(_=None):
 BLAS = """
 import threading, time, numpy
 from threadpoolctl import threadpool_info, threadpool_limits
-from rankgauge.threads import map_blocks
+from rankgauge.runtime.threads import map_blocks
 def limits():
     return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 def work(seconds, tick):

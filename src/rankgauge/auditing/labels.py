@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.auditing.duplicates import UncheckableError
 from rankgauge.auditing.neighbours import NEIGHBOURS, Neighbours, find_neighbours
 from rankgauge.evaluation.setup import Case
 from rankgauge.placement.runner import Runner
-from rankgauge.ragged import Ragged
 from rankgauge.truth.classes import Classes
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.labels import Labels

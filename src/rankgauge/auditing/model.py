@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from rankgauge.markup import aligned, one_line
+from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure
 
 LEADS = "These are leads for a person to check, not verdicts: a weak model raises some of them too."

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.evaluation.near_copies import by_likeness
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
-from rankgauge.ragged import Ragged
 from rankgauge.scores.base import Scores
 from rankgauge.scores.hamming import Hamming
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.errors import InputError
 from rankgauge.evaluation.setup import Case, Setup
-from rankgauge.ragged import Ragged, offsets
 from rankgauge.truth.base import Relevance
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from rankgauge.atomic import check_outputs, write_text
 from rankgauge.cli.outputs import strict_json
 from rankgauge.cli.printing import tell
 from rankgauge.cli.saved import read_saved
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import check_outputs, write_text
 from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.comparison import Comparison
 from rankgauge.reports.diff import diff_quietly, one_result

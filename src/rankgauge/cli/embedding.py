@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from rankgauge.atomic import check_outputs
 from rankgauge.cli.pairing import caption_clauses, split_warnings
-from rankgauge.embedding.bundle import embed
 from rankgauge.errors import InputError
+from rankgauge.features.bundle import embed
 from rankgauge.files.captions import read_captions
 from rankgauge.files.sources import locate
+from rankgauge.io.atomic import check_outputs
 
 
 def embed_files(

@@ -10,9 +10,9 @@ from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.measures import measured
 from rankgauge.cli.pairing import caption_file, check_repeats, count_images_and_texts, image_of_text
 from rankgauge.cli.scoring import RawScores
-from rankgauge.embedding.bundle import find_images
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.kept_items import Items
+from rankgauge.features.bundle import find_images
 from rankgauge.files.bundles import TWO_MATRICES
 from rankgauge.files.captions import CaptionFile
 from rankgauge.truth.captions import Captions

@@ -7,7 +7,7 @@ from rankgauge.cli.options import Reading
 from rankgauge.files.describe import describe
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Sources
-from rankgauge.markup import aligned
+from rankgauge.io.markup import aligned
 
 
 def inspect_file(source: str, split: str | None, reading: Reading) -> None:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.cli.inputs import Inputs
 from rankgauge.cli.options import Codes
 from rankgauge.errors import InputError
-from rankgauge.indexing import evenly_spaced
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import MEASURES
 from rankgauge.scores.hamming import Hamming

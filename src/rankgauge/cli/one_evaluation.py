@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from rankgauge.arrays import Array
-from rankgauge.atomic import check_outputs
 from rankgauge.auditing.audit import audit_setup
 from rankgauge.auditing.model import to_plain
 from rankgauge.cli.correcting import corrected
@@ -19,6 +18,7 @@ from rankgauge.evaluation.confusion import as_thresholds
 from rankgauge.evaluation.evaluate import evaluate_setup
 from rankgauge.evaluation.kept_items import keep_items
 from rankgauge.evaluation.setup import Setup, set_up
+from rankgauge.io.atomic import check_outputs
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
 from rankgauge.reports.explain import Claim, Explanation, explain_with

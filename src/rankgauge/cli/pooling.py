@@ -10,9 +10,9 @@ from rankgauge.cli.inputs import Inputs, flag_of
 from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
 from rankgauge.errors import InputError
+from rankgauge.features.pool import How, pool
 from rankgauge.files.bundles import find_key
 from rankgauge.files.containers import is_container, listing
-from rankgauge.pooling import How, pool
 from rankgauge.reports.strips import Items
 from rankgauge.truth.classes import as_names
 

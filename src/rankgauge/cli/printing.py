@@ -11,7 +11,7 @@ from rankgauge.arrays import Array
 from rankgauge.auditing.model import TITLES, from_plain
 from rankgauge.cli.one_evaluation import Evaluated
 from rankgauge.cli.options import Evaluation
-from rankgauge.markup import aligned, one_line
+from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.result import Result
 

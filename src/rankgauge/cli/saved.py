@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rankgauge.atomic import check_outputs
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import check_outputs
 from rankgauge.reports.selection import Gathered, gather
 
 

@@ -14,9 +14,9 @@ from rankgauge.cli.printing import as_document, as_rows, as_text, tell
 from rankgauge.cli.study_folder import file_name, make_folder, up_to_date
 from rankgauge.errors import InputError, without_numbers
 from rankgauge.placement.runner import Runner
-from rankgauge.progress import overall_bar
 from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import RECORD_FIELDS, Tag, checked_tags, tag_from_text
+from rankgauge.runtime.progress import overall_bar
 
 
 @dataclass(frozen=True)

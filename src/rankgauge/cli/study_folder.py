@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from rankgauge.atomic import check_writable
 from rankgauge.cli.given import Given
 from rankgauge.cli.outputs import check_folder_name
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import check_writable
 from rankgauge.result import Result, load
 from rankgauge.result.document import from_document
 from rankgauge.result.provenance import Digests

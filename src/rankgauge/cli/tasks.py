@@ -13,8 +13,8 @@ from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.setup import ONE_SET, set_up
+from rankgauge.features.pool import How
 from rankgauge.files.bundles import CROSS_MODAL
-from rankgauge.pooling import How
 from rankgauge.reports.strips import Items
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.base import Relevance

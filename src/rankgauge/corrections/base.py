@@ -13,8 +13,8 @@ from numbers import Real
 from typing import Any
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError, whole_number
-from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.placement.runner import Runner
 from rankgauge.scores.base import Capabilities, Scores
 from rankgauge.scores.embeddings import Embeddings

@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
 from rankgauge.corrections.base import Corrected, Correction, checked_beta
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.soft_sums import SoftSums, greatest_similarities, soft_sums
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
 from rankgauge.scores.product import FLOAT64, Precision

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
-from rankgauge.indexing import cached_chunks
+from rankgauge.arrays.indexing import cached_chunks
+from rankgauge.arrays.ragged import offsets, owners
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
-from rankgauge.ragged import offsets, owners
+from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.threads import map_blocks
 from rankgauge.scores.base import Scores
-from rankgauge.threads import map_blocks
 
 BLOCK_ROWS = 512
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.arrays.indexing import Selection
 from rankgauge.corrections.bank import BankCorrection
 from rankgauge.corrections.base import Corrected, checked_beta, checked_k, neighbours_among
 from rankgauge.errors import whole_number
-from rankgauge.indexing import Selection
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.placement.soft_sums import SoftSums, greatest_similarities, soft_sums
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
 from rankgauge.scores.product import FLOAT64, Precision

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.corrections.base import Corrected, Correction, checked_k, neighbours_among, number_between
-from rankgauge.indexing import EVERYTHING, Selection
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
 from rankgauge.scores.product import FLOAT64, Precision

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.corrections.base import Corrected, Correction
 from rankgauge.corrections.neighbourhoods import Pool, encode
 from rankgauge.errors import InputError, whole_number
-from rankgauge.indexing import EVERYTHING, Selection
-from rankgauge.intrinsics import first_from
 from rankgauge.placement.runner import Runner
+from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.intrinsics import first_from
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.embeddings import Cosine, Embeddings, Euclidean
 from rankgauge.scores.product import FLOAT64, Precision

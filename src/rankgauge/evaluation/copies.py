@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankgauge.arrays import Array, as_array
-from rankgauge.indexing import EVERYTHING, Selection, evenly_spaced
+from rankgauge.arrays.indexing import EVERYTHING, Selection, evenly_spaced
 from rankgauge.scores.base import Codes, Scores, Stored
 from rankgauge.scores.rows import Rows
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankgauge.arrays import as_array
+from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.evaluation import copies, near_copies
 from rankgauge.evaluation.setup import Case, Setup
-from rankgauge.indexing import evenly_spaced
 from rankgauge.scores.base import Scores
 from rankgauge.scores.rows import Rows
 

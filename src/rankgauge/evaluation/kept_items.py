@@ -14,7 +14,7 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.missed_matches import rankings_in
 from rankgauge.evaluation.setup import Case, Setup
-from rankgauge.pictures import is_picture_name
+from rankgauge.io.pictures import is_picture_name
 from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain
 from rankgauge.result.provenance import seen_from

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import owners
 from rankgauge.evaluation.setup import Case
 from rankgauge.evaluation.top_k import nearest_in
 from rankgauge.placement.blocks import scan_costs
@@ -14,7 +15,6 @@ from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.placers import CountingPlacer
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
-from rankgauge.ragged import owners
 from rankgauge.truth.judgments import Judgments
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankgauge.arrays import Array, as_array
-from rankgauge.indexing import EVERYTHING, cached_chunks
+from rankgauge.arrays.indexing import EVERYTHING, cached_chunks
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Embeddings
 from rankgauge.scores.rows import Rows

@@ -10,7 +10,7 @@ from rankgauge.metrics.context import Context, Setting
 from rankgauge.metrics.first_and_last import hits_against_chance
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.model import Needs, Placement
-from rankgauge.threads import Tick
+from rankgauge.runtime.threads import Tick
 
 
 def _added(first: Any, second: Any) -> Any:

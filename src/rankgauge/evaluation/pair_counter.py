@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from rankgauge.arrays.ragged import owners
 from rankgauge.evaluation.work import Work
 from rankgauge.placement import bands
 from rankgauge.placement.bands import Band, Tally
 from rankgauge.placement.pooled import PairCounts, PooledCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block
-from rankgauge.ragged import owners
 
 
 def _matches_in(work: Work, beyond: float | None, block: Block) -> tuple[Tally, int, int]:

@@ -22,7 +22,7 @@ from rankgauge.placement.pooled import PairCounts, PooledCounts
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block, Transposed
-from rankgauge.threads import Tick, no_tick
+from rankgauge.runtime.threads import Tick, no_tick
 
 
 class _Found(NamedTuple):

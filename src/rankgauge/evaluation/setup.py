@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection, beyond_gallery
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.queries import choose, grouped
-from rankgauge.indexing import EVERYTHING, Selection, as_selection, beyond_gallery
 from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Extent, Split, Truth
 from rankgauge.truth.fingerprint import digest

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_vector, as_whole
+from rankgauge.arrays.indexing import EVERYTHING, Selection, beyond_gallery
 from rankgauge.errors import InputError
 from rankgauge.evaluation.evaluate import evaluate
-from rankgauge.indexing import EVERYTHING, Selection, beyond_gallery
 from rankgauge.metrics.measure import Measure, Names, listed
 from rankgauge.metrics.operating_points import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.metrics.pooled import OfPairs

@@ -14,7 +14,7 @@ from rankgauge.placement.placers import Pending, Placer
 from rankgauge.placement.pooled import PooledCounts
 from rankgauge.placement.scan import Block, Reducer
 from rankgauge.placement.tiles import ExactKeys
-from rankgauge.threads import Tick
+from rankgauge.runtime.threads import Tick
 from rankgauge.truth.base import Relevance
 
 

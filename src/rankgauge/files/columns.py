@@ -11,7 +11,7 @@ from rankgauge.files.bit_strings import are_bit_strings, as_bits
 from rankgauge.files.layout import is_missing, is_number
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.tables import TextTable, canonical_names
-from rankgauge.pictures import IMAGE_NAME
+from rankgauge.io.pictures import IMAGE_NAME
 
 # "numbers" are features or codes, and "scores" a matrix or ranked lists.
 Role = Literal["numbers", "scores", "labels", "ids", "cameras", "clothes", "names", "index"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import evenly_spaced
+from rankgauge.arrays.indexing import evenly_spaced
 
 
 class Content(Enum):

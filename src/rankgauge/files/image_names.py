@@ -9,7 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files.sources import Loaded, Sources
-from rankgauge.pictures import IMAGE_NAME
+from rankgauge.io.pictures import IMAGE_NAME
 from rankgauge.truth.classes import as_names
 
 _PATTERNS = (

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from rankgauge.pictures import IMAGE_NAME
+from rankgauge.io.pictures import IMAGE_NAME
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|inf|infinity)|true|false", re.I | re.A)
 _MISSING = re.compile(r"na|n/a|null|none|<na>|#n/a|#[a-z/0]+[!?]", re.I)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
 from rankgauge.files.columns import Role, looks_multi_hot, narrowed, values_of
@@ -17,7 +18,6 @@ from rankgauge.files.entries import Entry
 from rankgauge.files.indexing import as_slice, check_index, parse_index
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.tables import TextTable, read_table
-from rankgauge.ragged import padded
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.placement.model import ALL, Groups, Needs, Placement
-from rankgauge.threads import Tick, no_tick
+from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.truth.base import Relevance
 
 

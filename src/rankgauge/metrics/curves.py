@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
 from rankgauge.metrics.context import Context, Setting, ratio
 from rankgauge.metrics.definition import Definition, Findings, Summary
 from rankgauge.metrics.first_and_last import rank_chances
 from rankgauge.metrics.per_query import beyond_lists, first_match_needs
 from rankgauge.metrics.radius import precision_and_recall
 from rankgauge.placement.model import ALL, Needs
+from rankgauge.runtime.compiled import kernel
 
 CMC_DEPTH = 100
 # An axis of one of these names only counts a curve's points, from the number given.

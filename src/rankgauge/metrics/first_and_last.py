@@ -3,11 +3,11 @@
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.arrays.ragged import offsets
 from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
 from rankgauge.placement.model import Groups, Placement
-from rankgauge.ragged import offsets
+from rankgauge.runtime.compiled import kernel
 
 _NEGLIGIBLE = 1e-18
 

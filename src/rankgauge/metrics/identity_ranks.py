@@ -18,9 +18,9 @@ from functools import lru_cache
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
 from rankgauge.metrics.context import Context
 from rankgauge.placement.model import Groups
+from rankgauge.runtime.compiled import kernel
 
 _LOG_NEGLIGIBLE = math.log(1e18)
 _STEPS_PER_CALL = 1 << 27  # about a tenth of a second, since a kernel cannot be interrupted

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.convention import Convention
-from rankgauge.indexing import cached_chunks
 from rankgauge.metrics.aggregate import Estimate, Statistic, samples_of
 from rankgauge.metrics.context import Context, Function, Range, Setting, over_extremes
 from rankgauge.metrics.definition import Definition, Findings, Summary

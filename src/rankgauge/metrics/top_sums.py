@@ -5,10 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
 from rankgauge.errors import InputError
 from rankgauge.metrics.context import NOTHING, Context, ratio
 from rankgauge.placement.model import TOP_GAIN_GRADE, Groups
+from rankgauge.runtime.compiled import kernel
 
 
 @kernel

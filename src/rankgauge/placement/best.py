@@ -1,10 +1,10 @@
 """Each query's best key, by which an open-set system accepts or rejects it."""
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement.nearest import Found, Nearest
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
-from rankgauge.ragged import Ragged
 
 
 class BestKeys(Reducer):

@@ -16,10 +16,10 @@ import numpy as np
 from rankgauge.arrays import Array, as_table
 from rankgauge.errors import InputError
 from rankgauge.placement.scan import Backend, Block, Reducer, scan
+from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.scores.embeddings import Embeddings
 from rankgauge.scores.rows import Rows
 from rankgauge.scores.shards import is_lazy
-from rankgauge.threads import Tick, no_tick
 
 Value = TypeVar("Value")
 

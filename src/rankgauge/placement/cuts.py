@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
-from rankgauge.intrinsics import first_from
+from rankgauge.arrays.ragged import owners
 from rankgauge.placement.model import Groups, IdentityNegatives, Needs, Placement, grade_runs, ideal_of_lists
-from rankgauge.ragged import owners
+from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.intrinsics import first_from
 from rankgauge.truth.judgments import Judgments
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.bits import count_bits
-from rankgauge.indexing import evenly_spaced
+from rankgauge.arrays.bits import count_bits
+from rankgauge.arrays.indexing import evenly_spaced
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.placement.histogram_kernels import (
     MOST_OVERLAYS,
     Overlay,
@@ -15,9 +16,8 @@ from rankgauge.placement.histogram_kernels import (
     rank_relevant,
 )
 from rankgauge.placement.model import Groups, Needs, Placement, RadiusCounts, ideal_order
-from rankgauge.ragged import Ragged, offsets
+from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Codes
-from rankgauge.threads import Tick
 from rankgauge.truth.base import LabelSides, Relevance
 
 # Pairs in one call of a kernel, which cannot be interrupted.

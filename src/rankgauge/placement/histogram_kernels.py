@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel, kernel_part
-from rankgauge.intrinsics import first_from, lowest_bit, mask_below, popcount
-from rankgauge.ragged import Ragged
+from rankgauge.arrays.ragged import Ragged
+from rankgauge.runtime.compiled import int64, kernel, kernel_part
+from rankgauge.runtime.intrinsics import first_from, lowest_bit, mask_below, popcount
 
 _RUN, _PAIRED_SPAN = 8192, 1 << 18
 _PLANES_PER_BYTE = 30  # so that a sum of their popcounts cannot overflow a byte

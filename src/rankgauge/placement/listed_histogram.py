@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement import blocks
 from rankgauge.placement.histogram import HistogramPlacer, Side
 from rankgauge.placement.histogram_kernels import MOST_OVERLAYS, Overlay
 from rankgauge.placement.model import Placement, ideal_of_lists
-from rankgauge.ragged import Ragged
+from rankgauge.runtime.threads import Tick
 from rankgauge.scores.hamming import pair_distances
-from rankgauge.threads import Tick
 from rankgauge.truth.base import Relevance
 
 # From this length on, a list that queries share, such as the junk, is counted as a gallery of its own.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.ragged import offsets, owners
+from rankgauge.arrays.ragged import offsets, owners
 
 ALL = 2**31 - 1
 TOP_GAIN_GRADE = 960  # beyond it, sums of 2^grade overflow

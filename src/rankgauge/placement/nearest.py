@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block, Reducer
 from rankgauge.placement.tiles import ExactKeys, ScanTile
-from rankgauge.ragged import Ragged, offsets
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Scores
 
 Summary = TypeVar("Summary")

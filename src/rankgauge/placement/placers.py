@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import offsets, owners
 from rankgauge.placement import blocks
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer
@@ -15,10 +16,9 @@ from rankgauge.placement.model import ALL, Groups, Needs, Placement, RadiusCount
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Backend
 from rankgauge.placement.tiles import ExactKeys
-from rankgauge.ragged import offsets, owners
+from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
 from rankgauge.scores.ranked_lists import ABSENT
-from rankgauge.threads import Tick
 from rankgauge.truth.base import Relevance
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement.bands import Band
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.pooled_kernels import count_pooled
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
-from rankgauge.ragged import Ragged
 
 
 class PairCounts(NamedTuple):

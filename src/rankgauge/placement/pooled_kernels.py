@@ -3,8 +3,8 @@
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel, kernel_part
-from rankgauge.intrinsics import first_from
+from rankgauge.runtime.compiled import int64, kernel, kernel_part
+from rankgauge.runtime.intrinsics import first_from
 
 _RUN = 1024
 

@@ -7,11 +7,11 @@ a cut are set aside, and settled by their exact keys.
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement import tile_kernels
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
-from rankgauge.ragged import Ragged
 
 _NO_IDENTITIES = np.zeros(0, np.int32)
 

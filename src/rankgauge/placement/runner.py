@@ -10,9 +10,9 @@ from rankgauge.arrays import Array, is_instance
 from rankgauge.errors import InputError
 from rankgauge.placement.blocks import plan_blocks
 from rankgauge.placement.scan import Backend, Block
-from rankgauge.progress import progress_bar
+from rankgauge.runtime.progress import progress_bar
+from rankgauge.runtime.threads import Tick, map_blocks, no_tick, thread_count
 from rankgauge.scores.base import Scores
-from rankgauge.threads import Tick, map_blocks, no_tick, thread_count
 
 Outcome = TypeVar("Outcome")
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import as_selection
+from rankgauge.arrays.indexing import as_selection
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import Needs
 from rankgauge.placement.tiles import ScanTile
+from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Codes, Scores
 from rankgauge.scores.product import Precision
-from rankgauge.threads import Tick
 from rankgauge.truth.base import Relevance
 
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, is_tensor
-from rankgauge.compiled import kernel
-from rankgauge.indexing import cached_chunks
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block, Reducer
 from rankgauge.placement.tiles import ScanTile
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.embeddings import Embeddings
 
 # Exponents are raised to the first, since underflow is slow. That cannot move an R above the second.

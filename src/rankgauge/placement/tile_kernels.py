@@ -7,8 +7,8 @@ as (row, column, the first cut that it may not be behind), and return how many t
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel, kernel_part
-from rankgauge.intrinsics import first_from, lowest_bit, mask_below, mask_up_to, popcount
+from rankgauge.runtime.compiled import int64, kernel, kernel_part
+from rankgauge.runtime.intrinsics import first_from, lowest_bit, mask_below, mask_up_to, popcount
 
 _RUN, _STEPS_PER_CUT, _SIFTED_SHARE = 4096, 4, 3
 _ONE, _UNSURE_BIT = np.uint64(1), np.uint64(31)

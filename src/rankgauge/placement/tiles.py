@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement import tile_kernels
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.transposing import transposed
-from rankgauge.ragged import Ragged
 
 # Up to here, comparing every item with every cut in vector registers beats looking each item up.
 FEW_CUTS = 64

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement.histogram import HistogramPlacer, Side
 from rankgauge.placement.histogram_kernels import Overlay
 from rankgauge.placement.model import Needs
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
-from rankgauge.ragged import Ragged
+from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Codes
-from rankgauge.threads import Tick
 from rankgauge.truth.base import Relevance
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, is_tensor
-from rankgauge.indexing import EVERYTHING, cached_chunks
+from rankgauge.arrays.indexing import EVERYTHING, cached_chunks
+from rankgauge.arrays.ragged import Ragged, owners
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.model import Needs
 from rankgauge.placement.scan import Backend, Reducer
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.placement.torch_histogram import TorchHistogramPlacer, hamming_distances
-from rankgauge.ragged import Ragged, owners
 from rankgauge.scores.base import Codes, Scores
 from rankgauge.scores.product import Precision, Product, multiply
 from rankgauge.scores.rows import Rows

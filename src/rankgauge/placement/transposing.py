@@ -9,7 +9,7 @@ from numba.core.cgutils import get_item_pointer
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
+from rankgauge.runtime.compiled import kernel
 
 _SIDE = 8
 

@@ -9,10 +9,10 @@ from typing import Any, cast
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import owners
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.names import Items, Name
-from rankgauge.ragged import owners
 from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Split
 from rankgauge.truth.fingerprint import digest

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector, as_whole
+from rankgauge.arrays.ragged import owners
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, ListedItems, count_warnings
 from rankgauge.protocols.names import Items
-from rankgauge.ragged import owners
 from rankgauge.truth.base import Extent, Split
 from rankgauge.truth.captions import Captions
 

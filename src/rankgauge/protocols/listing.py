@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from rankgauge.errors import InputError
-from rankgauge.pictures import IMAGE_NAME
+from rankgauge.io.pictures import IMAGE_NAME
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.names import Parts, path_parts
 

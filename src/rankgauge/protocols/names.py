@@ -10,7 +10,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.pictures import IMAGE_SUFFIX
+from rankgauge.io.pictures import IMAGE_SUFFIX
 
 Name = str | int
 Parts = tuple[str, ...]

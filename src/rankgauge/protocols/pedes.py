@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rankgauge.arrays.ragged import owners
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, count_warnings
 from rankgauge.protocols.names import Items
-from rankgauge.ragged import owners
 from rankgauge.truth.base import Split
 from rankgauge.truth.captions import IMAGE_TO_TEXT, TEXT_TO_IMAGE
 from rankgauge.truth.identities import Identities

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import owners
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, Places, count_warnings
 from rankgauge.protocols.names import Items
-from rankgauge.ragged import owners
 from rankgauge.truth.base import Split
 from rankgauge.truth.captions import caption_splits
 

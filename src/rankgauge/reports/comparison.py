@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from rankgauge import markup
+from rankgauge.io import markup
 from rankgauge.reports.methods import tag_text
 from rankgauge.reports.selection import tags_of, values_of
 from rankgauge.reports.tables import formats

@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, warn_caller, whole_number
+from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports.changes import changes_of, slices_of
 from rankgauge.reports.difference import Diff

@@ -3,8 +3,8 @@
 import html
 from typing import Any
 
-from rankgauge import markup
 from rankgauge.arrays import Array
+from rankgauge.io import markup
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.resampling import SIGNIFICANT, p_text
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rankgauge import markup
 from rankgauge.convention import PRESETS, RARE_RULES, RULES, Convention, resolve, with_rules
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.input_checks import about_input
 from rankgauge.evaluation.plan import make_plan
 from rankgauge.evaluation.scanning import run_plans
 from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.io import markup
 from rankgauge.metrics.measure import Measure, Names, listed
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result

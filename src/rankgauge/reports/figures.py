@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-from rankgauge.atomic import FilePath, replacing
 from rankgauge.errors import InputError
-from rankgauge.markup import one_line
+from rankgauge.io.atomic import FilePath, replacing
+from rankgauge.io.markup import one_line
 
 FORMATS = (".pdf", ".svg", ".png")
 COLUMN, PAGE = 3.4, 7.0  # widths in inches

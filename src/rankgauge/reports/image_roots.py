@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError
-from rankgauge.pictures import is_file, is_picture_name
+from rankgauge.io.atomic import FilePath
+from rankgauge.io.pictures import is_file, is_picture_name
 from rankgauge.reports.methods import Methods
 from rankgauge.reports.selection import Gathered
 from rankgauge.result import Result

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import FilePath
 from rankgauge.result import Result, load
 from rankgauge.result.provenance import Digests
 

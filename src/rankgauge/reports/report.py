@@ -4,8 +4,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rankgauge.atomic import FilePath, check_outputs, write_text
 from rankgauge.errors import warn_caller
+from rankgauge.io.atomic import FilePath, check_outputs, write_text
 from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.methods import Results, by_method
 from rankgauge.reports.mixing import mixing_warnings

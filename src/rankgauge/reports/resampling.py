@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import cached_chunks
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.metrics.aggregate import Estimate
 
 RESAMPLES = 10_000

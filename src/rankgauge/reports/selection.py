@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown
+from rankgauge.io.atomic import FilePath
 from rankgauge.reports.loading import load_results, natural_order
 from rankgauge.reports.methods import REPEATS as REPEATS
 from rankgauge.reports.methods import Methods, Results, by_method, scopes

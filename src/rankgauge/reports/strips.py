@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items as Items
-from rankgauge.pictures import is_file, is_picture_name
+from rankgauge.io.pictures import is_file, is_picture_name
 from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.atomic import FilePath, write_text
 from rankgauge.convention import Convention, with_rules
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import FilePath, write_text
 from rankgauge.metrics.aggregate import Estimate, samples_of
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.result.document import from_document, to_document

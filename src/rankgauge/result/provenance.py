@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rankgauge.pictures import is_picture_name
+from rankgauge.io.pictures import is_picture_name
 
 Record = dict[str, Any]
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import EVERYTHING, Selection
-from rankgauge.public import Public
+from rankgauge.arrays.indexing import EVERYTHING, Selection
+from rankgauge.runtime.public import Public
 from rankgauge.scores.product import FLOAT64, Precision, Product
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel, kernel_part
+from rankgauge.runtime.compiled import kernel, kernel_part
 
 PANEL = 16
 # A block's sums fill the registers: rows × panels with the CPU's own instruction, and without.

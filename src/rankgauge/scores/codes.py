@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole, is_tensor
-from rankgauge.bits import pack_rows
+from rankgauge.arrays.bits import pack_rows
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.errors import InputError
-from rankgauge.indexing import cached_chunks
 from rankgauge.scores.shards import Shards
 
 MOST_BITS = 4096

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import approximating_kernel
-from rankgauge.indexing import evenly_spaced
+from rankgauge.arrays.indexing import evenly_spaced
+from rankgauge.runtime.compiled import approximating_kernel
 from rankgauge.scores.byte_product import COLUMN_MULTIPLE, PANEL, ROW_MULTIPLE, Multiply
 
 # Below this many dimensions the product is no longer what takes the time. Above the other, sums overflow.

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, is_tensor
-from rankgauge.compiled import kernel
+from rankgauge.arrays.indexing import EVERYTHING, Selection, cached_chunks
 from rankgauge.errors import InputError
-from rankgauge.indexing import EVERYTHING, Selection, cached_chunks
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Capabilities, Scores
 from rankgauge.scores.product import Product, Terms
 from rankgauge.scores.rows import Rows, float_type

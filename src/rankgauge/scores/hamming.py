@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.bits import byte_planes, count_bits
-from rankgauge.compiled import kernel
+from rankgauge.arrays.bits import byte_planes, count_bits
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError, whole_number
-from rankgauge.indexing import EVERYTHING, Selection
-from rankgauge.intrinsics import popcount
+from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.intrinsics import popcount
 from rankgauge.scores.base import Capabilities, Codes, Scores, Tile
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
 from rankgauge.scores.product import FLOAT64, Precision

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, check_table, is_sparse, on_accelerator
-from rankgauge.compiled import kernel
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError
-from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.threads import map_blocks, thread_count
 from rankgauge.scores.base import Capabilities, Scores, Stored, Tile
 from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.rows import float_type, is_direct
-from rankgauge.threads import map_blocks, thread_count
 
 _WORTH_THREADS = 1 << 22
 

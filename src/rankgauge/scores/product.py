@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import kernel
-from rankgauge.indexing import EVERYTHING
+from rankgauge.arrays.indexing import EVERYTHING
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.byte_product import Multiply, fast_kernel
 from rankgauge.scores.eight_bit import WIDTHS, quantised_keys
 from rankgauge.scores.rows import Rows

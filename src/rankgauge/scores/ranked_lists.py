@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole, check_table
+from rankgauge.arrays.indexing import EVERYTHING, Selection
+from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
-from rankgauge.indexing import EVERYTHING, Selection
-from rankgauge.ragged import padded
 from rankgauge.scores.base import Capabilities, Scores
 
 # In a split's own lists, an item that is not in its gallery. It leaves the ranking, as an ignored one does.

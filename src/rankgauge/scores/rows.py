@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, is_tensor, read_only
+from rankgauge.arrays.indexing import Selection, cached_chunks, is_everything
 from rankgauge.errors import InputError
-from rankgauge.indexing import Selection, cached_chunks, is_everything
 from rankgauge.scores.shards import Shards, is_lazy
 from rankgauge.scores.sums import pair_sums, tensor_sums
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, check_table, is_instance
+from rankgauge.arrays.indexing import Selection
+from rankgauge.arrays.ragged import offsets
 from rankgauge.errors import InputError
-from rankgauge.indexing import Selection
-from rankgauge.ragged import offsets
 
 
 class Shards:

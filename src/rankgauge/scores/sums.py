@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rankgauge.arrays import Array
-from rankgauge.compiled import int64, kernel
+from rankgauge.runtime.compiled import int64, kernel
 
 LANES = 16
 _VALUES_PER_RUN = 1 << 16

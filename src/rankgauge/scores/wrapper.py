@@ -4,7 +4,7 @@ import copy
 from typing import Any, TypeVar
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import EVERYTHING, Selection
+from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.scores.base import Capabilities, Scores, Tile
 from rankgauge.scores.product import FLOAT64, Precision, Product
 

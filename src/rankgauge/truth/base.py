@@ -16,7 +16,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
-from rankgauge.public import Public
+from rankgauge.runtime.public import Public
 from rankgauge.truth.classes import Classes
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments

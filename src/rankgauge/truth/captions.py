@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector, as_whole
+from rankgauge.arrays.indexing import beyond_gallery
 from rankgauge.errors import InputError, unknown, whole_number
-from rankgauge.indexing import beyond_gallery
 from rankgauge.truth.base import Extent, Split, Truth
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.identities import Identities

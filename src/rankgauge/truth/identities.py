@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError, unknown
-from rankgauge.ragged import Ragged
 from rankgauge.truth.base import Relevance
 from rankgauge.truth.classes import Classes, as_names, as_number, encode, look_alikes, nothing_shared
 from rankgauge.truth.fingerprint import digest

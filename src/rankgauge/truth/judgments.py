@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.ragged import Ragged
+from rankgauge.arrays.ragged import Ragged
 
 
 class Judgments(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, check_table
-from rankgauge.bits import byte_planes, count_bits, pack_rows
+from rankgauge.arrays.bits import byte_planes, count_bits, pack_rows
+from rankgauge.arrays.indexing import cached_chunks
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError
-from rankgauge.indexing import cached_chunks
-from rankgauge.ragged import Ragged
 from rankgauge.truth.base import LabelSides, Relevance
 from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
 from rankgauge.truth.fingerprint import digest

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole, check_table, is_sparse
+from rankgauge.arrays.indexing import beyond_gallery, cached_chunks
+from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.errors import InputError
-from rankgauge.indexing import beyond_gallery, cached_chunks
-from rankgauge.ragged import Ragged, offsets, owners
 from rankgauge.truth.base import Extent, Relevance, Split
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.captions.pairs import CAPTION_KEYS, IMAGE_KEYS, CaptionFile, in_split, paired
 from rankgauge.files.layout import is_number, split
-from rankgauge.pictures import IMAGE_NAME
+from rankgauge.io.pictures import IMAGE_NAME
 
 _SEPARATORS = "|\t;,"
 _NUMBERED_CAPTION = re.compile(r"(caption|sentence|text)_?[0-9]+")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rankgauge.errors import InputError
-from rankgauge.pictures import open_picture
+from rankgauge.io.pictures import open_picture
 from rankgauge.reports.strips import Item
 
 _THUMBNAIL = (160, 160)

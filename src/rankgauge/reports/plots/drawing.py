@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown, warn_caller
+from rankgauge.io.atomic import FilePath
 from rankgauge.reports.figures import PaperFigure
 from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.methods import Methods, Results, by_method

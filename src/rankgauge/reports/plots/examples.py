@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch, Rectangle
 
 from rankgauge.errors import InputError
-from rankgauge.markup import one_line
-from rankgauge.pictures import open_picture
+from rankgauge.io.markup import one_line
+from rankgauge.io.pictures import open_picture
 from rankgauge.reports import figures
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Series
 from rankgauge.reports.selection import Entry

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
-from rankgauge.markup import one_line
+from rankgauge.io.markup import one_line
 from rankgauge.reports import figures
 from rankgauge.reports.figures import PaperFigure
 from rankgauge.reports.methods import REPEATS

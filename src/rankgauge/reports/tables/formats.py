@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from rankgauge import markup
+from rankgauge.io import markup
 from rankgauge.reports.tables.grid import Grid, Heading
 
 # In points: a two-column IEEE page's width, a digit in its tables' 8-point type, and LaTeX's own padding.

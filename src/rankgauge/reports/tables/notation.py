@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rankgauge import markup
+from rankgauge.io import markup
 
 
 class Notation(NamedTuple):

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError
+from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.selection import tags_of, values_of
 from rankgauge.reports.tables.numbers import Number

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rankgauge.atomic import FilePath
 from rankgauge.errors import InputError, unknown, whole_number
+from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.tables.quoted import read_text
 

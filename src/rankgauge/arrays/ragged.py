@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array, as_array
-from rankgauge.indexing import Selection
+from rankgauge.arrays.indexing import Selection
 
 
 def offsets(counts: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.indexing import cached_chunks
+from rankgauge.arrays.indexing import cached_chunks
 
 _BITS_SET = np.array([bin(byte).count("1") for byte in range(256)], np.uint8)
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.atomic import check_writable, replacing
-from rankgauge.embedding.encoder import Encoder
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.errors import InputError, whole_number
-from rankgauge.indexing import cached_chunks
-from rankgauge.progress import progress_bar
+from rankgauge.features.encoder import Encoder
+from rankgauge.io.atomic import check_writable, replacing
+from rankgauge.runtime.progress import progress_bar
 
 
 def _stamps(paths: list[Path]) -> list[tuple[str, int, int]]:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from rankgauge.arrays import Array, as_array
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.errors import InputError, unknown
-from rankgauge.indexing import cached_chunks
 from rankgauge.scores.rows import float_type
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.classes import as_names

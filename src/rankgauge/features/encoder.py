@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError, import_extra
-from rankgauge.pictures import open_picture
+from rankgauge.io.pictures import open_picture
 
 
 class Encoder:

@@ -1,1 +1,0 @@
-"""Images and captions, embedded by a dual encoder into a bundle that `image-text` evaluates."""

@@ -1,0 +1,1 @@
+"""Ways to get features: embedding with a model, collecting batches, and pooling frames."""

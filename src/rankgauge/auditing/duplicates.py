@@ -72,6 +72,8 @@ def find_duplicates(cases: list[Case], runner: Runner) -> list[dict[str, Any]]:
         for query, item, ratio in zip(*(part.tolist() for part in _in_case(case, runner)), strict=True):
             # In one set each of two copies finds the other. The later one counts as the copy.
             pair = (item, query) if case.split.relevance.one_set and item < query else (query, item)
+            if case.source.scores.one_set and (item, query) in ratios:  # as a protocol's trials may swap them
+                ratio, pair = min(ratio, ratios.pop((item, query))), (min(pair), max(pair))
             ratios[pair] = min(ratio, ratios.get(pair, ratio))
     pairs = sorted(ratios, key=lambda pair: (ratios[pair], pair))
     return [{"query": query, "gallery": item, "ratio": ratios[query, item]} for query, item in pairs]

@@ -1,4 +1,4 @@
-"""An evaluation as it would be without some gallery items."""
+"""An evaluation as it would be if some items were deleted from its scores and its truth."""
 
 from dataclasses import replace
 
@@ -6,65 +6,119 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged, offsets
+from rankgauge.corrections.base import Correction
 from rankgauge.errors import InputError
-from rankgauge.evaluation.setup import Case, Setup
-from rankgauge.truth.base import Relevance
+from rankgauge.evaluation.setup import Case, Setup, Source
+from rankgauge.scores.base import Scores
+from rankgauge.truth.base import Relevance, Split
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
 
 
-class SmallerGallery(Relevance):
-    """The same truth about the `kept` gallery items, counted anew from 0."""
+class Remaining(Relevance):
+    """The same truth about the queries and gallery items that two masks keep, counted anew from 0."""
 
-    def __init__(self, whole: Relevance, kept: Array) -> None:
-        self._whole, self._kept, self._new_index = whole, kept, np.cumsum(kept) - 1
-        self.queries, self.gallery = whole.queries, int(kept.sum())
-        self.unit, self.rule = whole.unit, whole.rule
+    def __init__(self, whole: Relevance, kept_queries: Array, kept_items: Array) -> None:
+        self._whole, self._old_query = whole, np.flatnonzero(kept_queries)
+        self._kept_items, self._new_item = kept_items, np.cumsum(kept_items) - 1
+        self.queries, self.gallery = len(self._old_query), int(kept_items.sum())
+        self.unit, self.rule, self.one_set = whole.unit, whole.rule, whole.one_set
 
     def _cut(self, lists: Ragged) -> Ragged:
-        kept = self._kept[lists.items]
-        places = offsets(kept)
-        return Ragged(
-            places[lists.begin], places[lists.end], self._new_index[lists.items[kept]].astype(np.int32)
-        )
+        kept = self._kept_items[lists.items]
+        places, items = offsets(kept), self._new_item[lists.items[kept]]
+        return Ragged(places[lists.begin], places[lists.end], items.astype(np.int32))
 
     def judge_all(self, rows: Array) -> Judgments:
-        whole = self._whole.judge(rows)
+        whole = self._whole.judge_all(self._old_query[rows])
         return whole._replace(
             relevant=self._cut(whole.relevant),
-            grades=None if whole.grades is None else whole.grades[self._kept[whole.relevant.items]],
+            grades=None if whole.grades is None else whole.grades[self._kept_items[whole.relevant.items]],
             ignored=tuple(map(self._cut, whole.ignored)),
         )
 
+    @property
+    def top_grade(self) -> int:
+        return self._whole.top_grade
+
     def most_relevant(self) -> Array:
-        return self._whole.most_relevant()
+        return np.asarray(self._whole.most_relevant()[self._old_query])
 
     def fingerprint(self) -> str:
-        return digest(self._whole.fingerprint(), self._kept)
+        return digest(self._whole.fingerprint(), self._old_query, self._kept_items)
 
     def identities(self) -> Array | None:
-        whole = self._whole.identities()
-        return (
-            None if whole is None else np.unique(whole[self._kept], return_inverse=True)[1].astype(np.int32)
-        )
+        if (whole := self._whole.identities()) is None:
+            return None
+        return np.unique(whole[self._kept_items], return_inverse=True)[1].astype(np.int32)
 
 
-def _case_without(case: Case, audited: Case, items: Array) -> Case:
-    split, same_way = case.split, case.split.transposed == audited.split.transposed
-    one_set = case.source.scores.one_set or split.relevance.one_set
-    if case.source is not audited.source:
-        return case
-    if one_set or not same_way:
-        split = replace(split, chosen=split.asked[~np.isin(case.in_queries(split.asked), items)])
-    if one_set or same_way:
-        gallery = case.in_gallery(np.arange(case.ranks))
-        kept = ~np.isin(gallery, items)
-        split = replace(split, relevance=SmallerGallery(split.relevance, kept), gallery=gallery[kept])
-    if split.relevance.gallery == 0 or (len(case.split.asked) and not len(split.asked)):
+def _smaller_set(scores: Scores, items: Array) -> Scores:
+    """Some items of one set. Both sides stay the same rows, since re-ranking pools those only once."""
+    embeddings = scores.uncorrected.offers.embeddings
+    if not isinstance(scores, Correction) or not scores.one_set or embeddings is None:
+        return scores.select(items, items)
+    rows = embeddings.query.take(items)
+    return scores.around(embeddings.between(rows, rows))
+
+
+def _caption_weights(split: Split, kept_queries: Array) -> Array | None:
+    """The captions that an image has left share its weight."""
+    if split.single_shot_weights is None:
+        return None
+    if split.row_of_query is None:
+        return np.asarray(split.single_shot_weights[kept_queries])
+    images = split.row_of_query[kept_queries]
+    return np.asarray(1 / np.bincount(images)[images])
+
+
+def _case_without(case: Case, is_deleted_query: Array, is_deleted_item: Array) -> Case:
+    """The masks span the sides of the scores that hold this case's queries and its gallery."""
+    split = case.split
+    queries = case.in_queries(np.arange(split.relevance.queries))
+    gallery = np.arange(len(is_deleted_item)) if split.gallery is None else split.gallery
+    kept_queries, kept_items = ~is_deleted_query[queries], ~is_deleted_item[gallery]
+    is_asked = np.isin(np.arange(len(queries)), split.asked)[kept_queries]
+    if not kept_queries.any() or not kept_items.any() or (len(split.asked) and not is_asked.any()):
         raise InputError("Nothing is left to rank.")
-    return replace(case, split=split)
+    split = replace(
+        split,
+        relevance=Remaining(split.relevance, kept_queries, kept_items),
+        queries=queries[kept_queries],
+        gallery=gallery[kept_items],
+        row_of_query=None if split.row_of_query is None else split.row_of_query[kept_queries],
+        positions=split.places[kept_queries],
+        chosen=np.flatnonzero(is_asked),
+        single_shot_weights=_caption_weights(split, kept_queries),
+        groups={name: values[kept_queries] for name, values in (split.groups or {}).items()},
+    )
+    if split.relevance.one_set:
+        source = Source(_smaller_set(case.source.scores, gallery[kept_items]))
+        return Case(replace(split, queries=None, gallery=None), source)
+    return Case(split, case.source)
+
+
+def _captions_of(images: Array, splits: list[Split]) -> list[int]:
+    """The columns that describe these rows. The truth has no place for a caption without its image."""
+    found: list[int] = []
+    for split in splits:
+        if split.captioned and split.queries is not None and split.row_of_query is not None:
+            found += split.queries[np.isin(split.row_of_query, images)].tolist()
+    return found
 
 
 def without(setup: Setup, audited: Case, items: Array) -> Setup:
-    """`items` are of the audited case's gallery, counted as in the scores. As queries they leave too."""
-    return replace(setup, cases=[_case_without(case, audited, items) for case in setup.cases])
+    """`items` are of the audited case's gallery, counted as in the scores.
+
+    They leave every split and direction, as queries too, so that no correction is fitted to them.
+    """
+    rows, columns = (np.zeros(size or 0, bool) for size in setup.extent[:2])
+    if setup.extent.one_set or audited.split.relevance.one_set:
+        columns = rows
+    (rows if audited.split.transposed else columns)[items] = True
+    columns[_captions_of(np.flatnonzero(rows), [case.split for case in setup.cases])] = True
+    cases = [
+        _case_without(case, *((columns, rows) if case.split.transposed else (rows, columns)))
+        for case in setup.cases
+    ]
+    return replace(setup, cases=cases)

@@ -1,6 +1,7 @@
 """Results that released versions saved must load whole. The files in saved/ are never rewritten."""
 
 import json
+import pickle
 from dataclasses import asdict
 from pathlib import Path
 
@@ -41,8 +42,8 @@ def test_version_1_loads_whole(path, cli):
     )
     for found, key in (
         (result.query_groups, "query_groups"),
-        (result._weights, "query_weights"),
-        (result._folds, "query_folds"),
+        (result.details.weights, "query_weights"),
+        (result.details.folds, "query_folds"),
     ):
         assert {name: own.tolist() for name, own in found.items()} == stored[key]
     assert set(result.curves) == set(stored["curves"])
@@ -76,3 +77,15 @@ def test_version_2_loads_whole(path, cli):
     ]
     assert holds(again, {key: own for key, own in stored.items() if key not in ("format_version", "inputs")})
     assert cli("compare", path, "--resamples", 20).code == 0
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_pickled_result_opens_whole(release):
+    """That release pickled an image-text result with folds, and saved the same result beside it."""
+    result = pickle.loads((FOLDER / f"pickled-{release}.pkl").read_bytes())
+    saved = rg.load(FOLDER / f"pickled-{release}.json")
+    assert result == saved
+    assert vars(result).keys() == vars(saved).keys()
+    assert result.details.version == release
+    assert result["i2t/Rank@1"] == saved.metrics["i2t/hit@1"]
+    assert rg.diff(result, saved).change == 0

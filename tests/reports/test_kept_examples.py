@@ -116,7 +116,7 @@ def test_queries_without_a_match_are_not_the_hardest(cli):
     np.savez("b.npz", distances=[[1, 2, 3]] * 3, query_labels=[9, 0, 2], gallery_labels=[0, 1, 2])
     assert cli("retrieval", "b.npz", "-m", "map", "--report", "r.html", "-o", "r.json").code == 0
     assert queries_under("The hardest queries that have a match", page_of()) == [2, 1]
-    assert rg.load("r.json")._items == {}
+    assert rg.load("r.json").details.items == {}
 
 
 def test_an_audit_is_printed_saved_and_reported(cli, rng):

@@ -279,7 +279,7 @@ def test_rows_that_use_the_test_queries_are_marked(rng, tmp_path):
     document = json.loads((tmp_path / "r.json").read_text()) | {"format_version": 1}
     del document["correction"], document["scopes"]
     (tmp_path / "r.json").write_text(json.dumps(document))
-    assert rg.load(tmp_path / "r.json")._correction == reranked._correction
+    assert rg.load(tmp_path / "r.json").details.correction == reranked.details.correction
 
 
 @pytest.mark.extras

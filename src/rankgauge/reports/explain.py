@@ -15,14 +15,14 @@ from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.io import markup
 from rankgauge.metrics.measure import Measure, Names, listed
 from rankgauge.placement.runner import Runner
-from rankgauge.result import Result
+from rankgauge.result import Result, measures_of
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import MEASURES
 from rankgauge.truth.base import Truth
 
 
 def _main_metrics(result: Result) -> list[str]:
-    return [key for key, own in result._measures.items() if not own.definition.auxiliary] or list(
+    return [key for key, own in measures_of(result).items() if not own.definition.auxiliary] or list(
         result.metrics
     )
 

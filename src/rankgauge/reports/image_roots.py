@@ -35,10 +35,10 @@ def with_images_found(gathered: Gathered, image_root: FilePath | None) -> Method
     folders = {id(result): path.resolve().parent for result, path in files}
 
     def found(result: Result) -> Result:
-        if not result._items.get("sides"):
+        if not result.details.items.get("sides"):
             return result
         folder = folders.get(id(result), Path.cwd())
-        sides = [side | {"root": _root_of(side, folder, given)} for side in result._items["sides"]]
-        return replace(result, _items=result._items | {"sides": sides})
+        sides = [side | {"root": _root_of(side, folder, given)} for side in result.details.items["sides"]]
+        return replace(result, details=replace(result.details, items=result.details.items | {"sides": sides}))
 
     return {name: list(map(found, results)) for name, results in gathered.methods.items()}

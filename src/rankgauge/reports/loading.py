@@ -57,7 +57,7 @@ def load_results(paths: Iterable[FilePath]) -> Loaded:
     outdated: dict[Path, list[Path]] = {}
     for path, result in zip(files, results, strict=True):
         result.name = result.name or path.stem
-        for source in digests.changed(result._inputs, path):
+        for source in digests.changed(result.details.inputs, path):
             outdated.setdefault(source, []).append(path)
     warnings = []
     for source, (first, *others) in outdated.items():

@@ -57,7 +57,7 @@ def gather(sources: Sources) -> Gathered:
 
 
 def entry_of(method: str, result: Result, scope: str) -> Entry:
-    own = result._scope_of(scope)
+    own = result.details.scope_of(scope)
     built_in = {"bits": result.bits, "split": own.split, "direction": own.direction}
     tags = {"method": method, **result.tags, **{name: value for name, value in built_in.items() if value}}
     return Entry(method, result, scope, tags)

@@ -54,8 +54,8 @@ class Kept:
     """The kept items of one result in one scope."""
 
     def __init__(self, result: Result, scope: str) -> None:
-        self.result, self.scope, self._own = result, scope, result._items["scopes"][scope]
-        sides = result._items["sides"] or [{"names": [], "root": None}] * 2
+        self.result, self.scope, self._own = result, scope, result.details.items["scopes"][scope]
+        sides = result.details.items["sides"] or [{"names": [], "root": None}] * 2
         self._sides = dict(
             zip(("query", "gallery"), sides[:: -1 if self._own["transposed"] else 1], strict=True)
         )
@@ -63,7 +63,7 @@ class Kept:
 
     @classmethod
     def of(cls, result: Result, scope: str) -> "Kept | None":
-        return cls(result, scope) if scope in result._items.get("scopes", {}) else None
+        return cls(result, scope) if scope in result.details.items.get("scopes", {}) else None
 
     def item(self, side: str, number: int) -> Item:
         names, root = self._sides[side]["names"], self._sides[side]["root"]

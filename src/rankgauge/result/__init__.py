@@ -1,5 +1,7 @@
 """What an evaluation returns, and its saved form."""
 
-from rankgauge.result.model import Result, load
+from rankgauge.result.details import Details
+from rankgauge.result.model import Result, estimate_of, load, measures_of
+from rankgauge.result.scope import Scope
 
-__all__ = ["Result", "load"]
+__all__ = ["Details", "Result", "Scope", "estimate_of", "load", "measures_of"]

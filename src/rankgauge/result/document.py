@@ -13,6 +13,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.curves import COUNTING_AXES
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.metrics.registry import CURVES
+from rankgauge.result.details import Details
 from rankgauge.result.scope import Scope
 
 FORMAT_VERSION = 2
@@ -36,34 +37,35 @@ def plain_columns(arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_document(result: dict[str, Any]) -> dict[str, Any]:
+    details: Details = result["details"]
     return {
         "format_version": FORMAT_VERSION,
-        "rankgauge": result["_version"],
+        "rankgauge": details.version,
         "name": result["name"],
         "tags": dict(result["tags"]),
-        "measure": result["_measure"],
+        "measure": details.measure,
         "bits": result["bits"],
         "convention": asdict(result["convention"]),
         "protocol": result["protocol"],
-        "sizes": list(result["_sizes"]),
-        "truth": result["_fingerprint"],
-        "scopes": {key: asdict(scope) for key, scope in result["_scopes"].items()},
+        "sizes": list(details.sizes),
+        "truth": details.fingerprint,
+        "scopes": {key: asdict(scope) for key, scope in details.scopes.items()},
         "metrics": dict(result["metrics"]),
         "tie_range": {name: list(ends) for name, ends in result["tie_range"].items()},
         "trials": plain_columns(result["trials"]),
         "thresholds": plain_columns(result["thresholds"]),
-        "confusion": {scope: plain_columns(table) for scope, table in result["_confusion"].items()},
+        "confusion": {scope: plain_columns(table) for scope, table in details.confusion.items()},
         "warnings": list(result["warnings"]),
         "per_query": plain_columns(result["per_query"]),
-        "per_trial": plain_columns(result["_per_trial"]),
+        "per_trial": plain_columns(details.per_trial),
         "query_groups": plain_columns(result["query_groups"]),
-        "query_weights": plain_columns(result["_weights"]),
-        "query_folds": plain_columns(result["_folds"]),
+        "query_weights": plain_columns(details.weights),
+        "query_folds": plain_columns(details.folds),
         "curves": {
             name: plain_columns({column: own for column, own in curve.items() if column not in COUNTING_AXES})
             for name, curve in result["curves"].items()
         },
-        **{name: result[f"_{name}"] for name in ATTACHMENTS},
+        **{name: getattr(details, name) for name in ATTACHMENTS},
     }
 
 
@@ -122,15 +124,16 @@ def _scope(stored: dict[str, Any]) -> Scope:
 
 
 def _check_lengths(result: dict[str, Any]) -> None:
+    details: Details = result["details"]
     named = [*result["per_query"].items(), *result["query_groups"].items()]
-    named += [(name, values.T) for name, values in result["_per_trial"].items()]
+    named += [(name, values.T) for name, values in details.per_trial.items()]
     lengths = {(split_scope(name)[0], len(values)) for name, values in named}
     lengths |= {
-        (scope, len(values)) for part in ("_weights", "_folds") for scope, values in result[part].items()
+        (scope, len(values)) for part in (details.weights, details.folds) for scope, values in part.items()
     }
     if len(lengths) != len(dict(lengths)):
         raise ValueError("its per-query lists differ in length")
-    if missing := dict(lengths).keys() - result["_scopes"].keys():
+    if missing := dict(lengths).keys() - details.scopes.keys():
         raise KeyError(f"the scope {missing.pop()}")
 
 
@@ -172,16 +175,18 @@ def from_document(saved: Any) -> dict[str, Any]:
         "curves": {name: _curve(name, stored) for name, stored in document["curves"].items()},
         "query_groups": {name: np.array(values) for name, values in document["query_groups"].items()},
         "warnings": [str(warning) for warning in document["warnings"]],
-        "_version": str(document["rankgauge"]),
-        "_measure": str(document["measure"]),
-        "_sizes": (int(queries), None if gallery is None else int(gallery)),
-        "_fingerprint": str(document["truth"]),
-        "_scopes": {key: _scope(stored) for key, stored in document["scopes"].items()},
-        "_weights": {scope: _numbers(values) for scope, values in document["query_weights"].items()},
-        "_folds": {scope: _numbers(values, int) for scope, values in document["query_folds"].items()},
-        "_per_trial": {name: _numbers(values, float, 2) for name, values in document["per_trial"].items()},
-        "_confusion": {scope: _confusion(table) for scope, table in document["confusion"].items()},
-        **{f"_{name}": dict(document[name]) for name in ATTACHMENTS},
+        "details": Details(
+            version=str(document["rankgauge"]),
+            measure=str(document["measure"]),
+            sizes=(int(queries), None if gallery is None else int(gallery)),
+            fingerprint=str(document["truth"]),
+            scopes={key: _scope(stored) for key, stored in document["scopes"].items()},
+            weights={scope: _numbers(values) for scope, values in document["query_weights"].items()},
+            folds={scope: _numbers(values, int) for scope, values in document["query_folds"].items()},
+            per_trial={name: _numbers(values, float, 2) for name, values in document["per_trial"].items()},
+            confusion={scope: _confusion(table) for scope, table in document["confusion"].items()},
+            **{name: dict(document[name]) for name in ATTACHMENTS},
+        ),
     }
     _check_lengths(result)
     return result

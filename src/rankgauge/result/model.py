@@ -14,9 +14,9 @@ from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath, write_text
 from rankgauge.metrics.aggregate import Estimate, samples_of
 from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.result.details import Details
 from rankgauge.result.document import from_document, to_document
 from rankgauge.result.names import Named
-from rankgauge.result.scope import Scope
 from rankgauge.result.tags import Tag
 
 _NAMED = ("metrics", "tie_range", "trials", "thresholds", "per_query", "curves", "query_groups")
@@ -29,7 +29,14 @@ def _threshold_text(threshold: float | None) -> str:
     return "none" if np.isnan(threshold) else repr(threshold)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+def _with_details(state: dict[str, Any]) -> dict[str, Any]:
+    """Up to 0.2.0, each detail was an attribute with a leading underscore, and pickles hold it so."""
+    details = {each.name: state[f"_{each.name}"] for each in fields(Details) if f"_{each.name}" in state}
+    others = {name: value for name, value in state.items() if name.removeprefix("_") not in details}
+    return others | {"details": Details(**details)} if details else state
+
+
+@dataclass(eq=False, repr=False, kw_only=True, init=False)
 class Result:
     """The numbers of one evaluation, and all that is needed to plot, compare and cite them.
 
@@ -59,6 +66,8 @@ class Result:
         In words, every rule that is not in the convention.
     warnings : list of str
         What looked like a mistake in the input.
+    details : Details
+        What the reports need besides, such as the queries' weights. Its fields may change between releases.
 
     Examples
     --------
@@ -81,31 +90,39 @@ class Result:
     trials: dict[str, Array] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)
 
-    _version: str
-    _measure: str
-    _sizes: tuple[int, int | None]
-    _fingerprint: str
-    _scopes: dict[str, Scope]
-    # By scope, and only where queries are not all alike.
-    _weights: dict[str, Array]
-    _folds: dict[str, Array]
-    _per_trial: dict[str, Array] = field(default_factory=dict)  # trials × queries, where there are trials
-    _confusion: dict[str, dict[str, Array]] = field(default_factory=dict)  # by scope
-    # The saved form's attachments.
-    _inputs: dict[str, Any] = field(default_factory=dict)
-    _items: dict[str, Any] = field(default_factory=dict)
-    _audit: dict[str, Any] = field(default_factory=dict)
-    _correction: dict[str, Any] = field(default_factory=dict)  # by scope
+    details: Details
+
+    def __init__(self, **given: Any) -> None:
+        vars(self).update({"tags": {}, "protocol": "", "trials": {}, "thresholds": {}} | _with_details(given))
+        self.__post_init__()
+
+    @property
+    def _fingerprint(self) -> str:
+        return self.details.fingerprint
+
+    def _estimate(self, measure: Measure) -> Estimate | None:
+        return estimate_of(self, measure)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_measures":
+            return measures_of(self)
+        if name[0] == "_" and name[1] != "_":
+            return getattr(self.details, name[1:])
+        raise AttributeError(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self.details if name[0] == "_" else self)[name.lstrip("_")] = value
 
     def __post_init__(self) -> None:
         for name in _NAMED:
             setattr(self, name, Named(getattr(self, name)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_scopes" not in state:  # It was pickled by the release that wrote format 1.
-            empty: dict[str, Any] = {each.name: {} for each in fields(self)}
-            document = to_document(empty | state) | {"format_version": 1, "protocol": ""}
+        if "details" in state or "_scopes" in state:
+            vars(self).update(_with_details(state))
+        else:  # It was pickled by the release that wrote format 1.
+            empty: dict[str, Any] = {name: {} for name in ("tags", "trials", "thresholds", "_scopes")}
+            document = to_document(_with_details(state | empty | {"protocol": ""})) | {"format_version": 1}
             del document["scopes"]
             vars(self).update(from_document(document))
         self.__post_init__()
@@ -122,52 +139,22 @@ class Result:
         """Equal results may come from different files."""
         if not isinstance(other, Result):
             return False
-        ours, theirs = (to_document(vars(result) | {"_inputs": {}}) for result in (self, other))
-        return ours == theirs
+        return to_document(vars(self)) | {"inputs": None} == to_document(vars(other)) | {"inputs": None}
 
     @property
     def signature(self) -> str:
         """One line that says what was measured and under which rules."""
-        measure = self._measure + (f" {self.bits} bits" if self.bits else "")
-        queries, gallery = self._sizes
+        measure = self.details.measure + (f" {self.bits} bits" if self.bits else "")
+        queries, gallery = self.details.sizes
         sizes = f"{queries} x {gallery}" if gallery else f"{queries} queries"
         parts = [
-            f"rankgauge {self._version}",
+            f"rankgauge {self.details.version}",
             measure,
             str(self.convention),
             sizes,
-            f"truth {self._fingerprint}",
+            f"truth {self.details.fingerprint}",
         ]
         return " | ".join(filter(None, [*parts, self.protocol]))
-
-    @property
-    def _measures(self) -> dict[str, Measure]:
-        return {key: Measure.of_key(key) for key in self.metrics}
-
-    def _scope_of(self, scope: str) -> Scope:
-        """A sum over directions has only a split."""
-        return self._scopes.get(scope) or Scope(split=scope)
-
-    def _scopes_behind(self, measure: Measure) -> list[str]:
-        """The measure's own scope, or for a sum over directions each of them."""
-        if measure.definition.spans_directions:
-            return [key for key, scope in self._scopes.items() if scope.split == measure.scope]
-        return [measure.scope]
-
-    def _estimate(self, measure: Measure) -> Estimate | None:
-        """How a metric follows from per-query values, if it does."""
-        definition, keys = measure.definition, {str(measure): measure.scope}
-        if definition.spans_directions:
-            scopes = self._scopes_behind(measure)
-            keys = {scoped(scope, name): scope for scope in scopes for name in definition.made_from()}
-        statistic = definition.statistic(with_rules(self.convention, self._scope_of(measure.scope).rules))
-        if statistic is None or not keys or not set(keys) <= set(self.per_query):
-            return None
-        samples = []
-        for key, scope in keys.items():
-            trials = self._per_trial.get(key, self.per_query[key][None])
-            samples += samples_of(scope, trials, self._weights.get(scope), self._folds.get(scope))
-        return Estimate(samples, statistic, len(keys))
 
     def records(self) -> list[dict[str, Any]]:
         """List the metrics as flat dicts, ready for `pandas.DataFrame`.
@@ -191,18 +178,18 @@ class Result:
                 "method": self.name,
                 **self.tags,
                 "bits": self.bits or self.tags.get("bits"),
-                "split": self._scope_of(measure.scope).split or None,
-                "direction": self._scope_of(measure.scope).direction or None,
+                "split": self.details.scope_of(measure.scope).split or None,
+                "direction": self.details.scope_of(measure.scope).direction or None,
                 "metric": measure.name,
                 "value": self.metrics[key],
             }
-            for key, measure in self._measures.items()
+            for key, measure in measures_of(self).items()
         ]
 
     def _rows(self) -> list[list[str]]:
         """The table's cells, without the columns that would be empty."""
         rows = [["metric", "value", "std over trials", "threshold", "tie range"]]
-        for key, measure in self._measures.items():
+        for key, measure in measures_of(self).items():
             value, trials, threshold = (
                 self.metrics[key],
                 dict(self.trials).get(key),
@@ -255,6 +242,28 @@ class Result:
         """
         document = to_document(vars(self)) | {"signature": self.signature}
         write_text(path, json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n")
+
+
+def measures_of(result: Result) -> dict[str, Measure]:
+    """The metric behind each key of `result.metrics`."""
+    return {key: Measure.of_key(key) for key in result.metrics}
+
+
+def estimate_of(result: Result, measure: Measure) -> Estimate | None:
+    """How a metric follows from per-query values, if it does."""
+    details = result.details
+    definition, keys = measure.definition, {str(measure): measure.scope}
+    if definition.spans_directions:
+        scopes = details.scopes_behind(measure)
+        keys = {scoped(scope, name): scope for scope in scopes for name in definition.made_from()}
+    statistic = definition.statistic(with_rules(result.convention, details.scope_of(measure.scope).rules))
+    if statistic is None or not keys or not set(keys) <= set(result.per_query):
+        return None
+    samples = []
+    for key, scope in keys.items():
+        trials = details.per_trial.get(key, result.per_query[key][None])
+        samples += samples_of(scope, trials, details.weights.get(scope), details.folds.get(scope))
+    return Estimate(samples, statistic, len(keys))
 
 
 def load(path: FilePath) -> Result:

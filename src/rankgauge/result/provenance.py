@@ -67,7 +67,7 @@ def seen_from(saved: Path, path: Path) -> str:
 
 
 def _recorded(inputs: Mapping[str, Any], saved: Path) -> list[tuple[Path, Record]]:
-    """The files in a result's `_inputs`, which anyone may have edited."""
+    """The files in a result's `details.inputs`, which anyone may have edited."""
     files, folder = inputs.get("files"), saved.resolve().parent
     return [
         (Path(os.path.normpath(folder / record["path"])), record)

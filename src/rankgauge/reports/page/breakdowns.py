@@ -43,7 +43,7 @@ def group_tables(results: Labelled) -> list[Listing]:
     sharing: dict[tuple[str, str], Labelled] = {}
     for label, result in results.items():
         for key in result.query_groups:
-            sharing.setdefault((key, result._fingerprint), {})[label] = result
+            sharing.setdefault((key, result.details.fingerprint), {})[label] = result
     tables = (_by_group(own, key) for (key, _), own in sharing.items())
     return list(islice(filter(None, tables), _MOST_TABLES))
 

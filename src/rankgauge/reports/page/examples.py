@@ -49,7 +49,7 @@ def _tasks(results: Labelled) -> list[Models]:
     for label, result in results.items():
         for scope in scopes(result):
             if kept := Kept.of(result, scope):
-                tasks.setdefault((scope, result._scopes[scope].truth), {})[label] = kept
+                tasks.setdefault((scope, result.details.scopes[scope].truth), {})[label] = kept
     return list(tasks.values())
 
 
@@ -101,7 +101,7 @@ def _example(models: Models, query: int, marks: Marks, maker: TileMaker) -> Exam
 
 def _marks(models: Models) -> Marks:
     """Those of the models' audits, where all agree."""
-    audits = [marks_of(kept.result, kept.scope) for kept in models.values() if kept.result._audit]
+    audits = [marks_of(kept.result, kept.scope) for kept in models.values() if kept.result.details.audit]
     if not audits:
         return {}
     return {item: own for item, own in audits[0].items() if all(other.get(item) == own for other in audits)}
@@ -134,7 +134,7 @@ def examples_of(results: Labelled, maker: TileMaker) -> Iterator[Examples]:
     for number, all_models in enumerate(tasks):
         models = _few(all_models)
         first, choices, marks, notes = next(iter(models.values())), _choices(models), _marks(models), []
-        measures = dict.fromkeys(kept.result._measure for kept in models.values())
+        measures = dict.fromkeys(kept.result.details.measure for kept in models.values())
         notes.append(f"Scores: {' and '.join(measures)}.")
         if not number and len(every) > len(tasks):
             notes.append(

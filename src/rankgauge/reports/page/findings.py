@@ -9,7 +9,7 @@ from rankgauge.reports.diff import diff_quietly
 from rankgauge.reports.difference import rows_of, sentences_of
 from rankgauge.reports.methods import Methods, breakdown, hardest_first
 from rankgauge.reports.page.listing import Labelled, Listing, joined
-from rankgauge.result import Result
+from rankgauge.result import Result, measures_of
 
 _MOST_HEADLINES, _MOST_NUMBERS, _MOST_ROWS = 4, 6, 12
 _FEWEST_QUERIES = 3  # Fewer are hard queries, and not a weak group.
@@ -31,10 +31,10 @@ def headlines(results: Labelled) -> dict[str, str]:
         return {}
     found = {}
     for label, result in results.items():
-        measures = [own for own in result._measures.values() if not own.definition.auxiliary]
+        measures = [own for own in measures_of(result).values() if not own.definition.auxiliary]
         if len(measures) > _MOST_NUMBERS:  # Each split and direction then gets its first metrics.
             names = list(dict.fromkeys(own.name for own in measures))
-            names = names[: max(1, _MOST_NUMBERS // len(result._scopes))]
+            names = names[: max(1, _MOST_NUMBERS // len(result.details.scopes))]
             measures = [own for own in measures if own.name in names]
         found[label] = " · ".join(f"{own} {own.show(result[str(own)])}" for own in measures[:_MOST_NUMBERS])
     return found

@@ -7,7 +7,7 @@ from rankgauge.metrics.measure import Measure
 from rankgauge.reports.page.listing import Labelled, Listing
 from rankgauge.reports.page.tiles import Tile, TileMaker
 from rankgauge.reports.strips import Kept
-from rankgauge.result import Result
+from rankgauge.result import Result, measures_of
 
 Lead = dict[str, Any]
 Marks = dict[tuple[str, int], list[str]]  # by an item's side and number
@@ -42,11 +42,11 @@ class ShownAudit(NamedTuple):
 def marks_of(result: Result, scope: str) -> Marks:
     """A few words for the tile of each item that the audit names. It looked at the first scope only."""
     marks: Marks = {}
-    if not result._audit or scope != next(iter(result._scopes)):
+    if not result.details.audit or scope != next(iter(result.details.scopes)):
         return marks
-    for lead in result._audit["suspects"]:
+    for lead in result.details.audit["suspects"]:
         marks.setdefault((lead["side"], lead["index"]), []).append(f"likely {lead['likely']}")
-    for lead in result._audit["duplicates"]:
+    for lead in result.details.audit["duplicates"]:
         marks.setdefault(("gallery", lead["gallery"]), []).append(f"copy of query {lead['query']}")
     return marks
 
@@ -96,8 +96,8 @@ def _outcome(audit: dict[str, Any], check: str) -> str:
 
 
 def _checks(result: Result, maker: TileMaker) -> Iterator[Check]:
-    audit, scope = result._audit, next(iter(result._scopes))
-    kept = Kept.of(result, scope) if result._items.get("sides") else None
+    audit, scope = result.details.audit, next(iter(result.details.scopes))
+    kept = Kept.of(result, scope) if result.details.items.get("sides") else None
     marks = marks_of(result, scope)
     for check, title in _CHECKS.items():
         cards = [
@@ -112,7 +112,10 @@ def _counts(audited: Labelled) -> Listing:
     rows = [
         [
             label,
-            *("–" if check in own._audit["unchecked"] else str(len(own._audit[check])) for check in _CHECKS),
+            *(
+                "–" if check in own.details.audit["unchecked"] else str(len(own.details.audit[check]))
+                for check in _CHECKS
+            ),
         ]
         for label, own in list(audited.items())[:_MOST_AUDITS]
     ]
@@ -121,20 +124,20 @@ def _counts(audited: Labelled) -> Listing:
 
 
 def _strength(result: Result) -> float:
-    for key, measure in result._measures.items():
+    for key, measure in measures_of(result).items():
         return -result[key] if measure.definition.less_is_better else result[key]
     return 0
 
 
 def shown_audit(results: Labelled, maker: TileMaker) -> ShownAudit | None:
     """The leads of the best model on the first test set, since a weak one raises false leads."""
-    audited = {label: result for label, result in results.items() if result._audit}
+    audited = {label: result for label, result in results.items() if result.details.audit}
     if not audited:
         return None
     first = next(iter(audited.values()))
-    rivals = [label for label, own in audited.items() if own._fingerprint == first._fingerprint]
+    rivals = [label for label, own in audited.items() if own.details.fingerprint == first.details.fingerprint]
     label = max(rivals, key=lambda own: _strength(audited[own]))
     checks = list(_checks(audited[label], maker))
     return ShownAudit(
-        label, audited[label]._audit["notes"], checks, _counts(audited) if len(audited) > 1 else None
+        label, audited[label].details.audit["notes"], checks, _counts(audited) if len(audited) > 1 else None
     )

@@ -9,6 +9,7 @@ from rankgauge.metrics.measure import split_scope
 from rankgauge.reports.compare import Request, tabulate
 from rankgauge.reports.methods import Methods, common_metrics, spans_lengths, telling_tags
 from rankgauge.reports.page.listing import Labelled, Listing, joined, labelled
+from rankgauge.result import measures_of
 
 _MOST_METRICS, _MOST_ROWS = 6, 60
 _COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
@@ -51,7 +52,12 @@ def _percent(rate: float) -> str:
 def threshold_tables(results: Labelled) -> Iterator[Listing]:
     # With every digit, since a rounded threshold can give another operating point.
     rows = [
-        [label, key, result._measures[key].show(result[key]), "none" if np.isnan(own) else repr(float(own))]
+        [
+            label,
+            key,
+            measures_of(result)[key].show(result[key]),
+            "none" if np.isnan(own) else repr(float(own)),
+        ]
         for label, result in results.items()
         for key, own in result.thresholds.items()
     ]
@@ -67,7 +73,7 @@ def threshold_tables(results: Labelled) -> Iterator[Listing]:
             *(_percent(table[name][row]) for name in _RATES),
         ]
         for label, result in results.items()
-        for scope, table in result._confusion.items()
+        for scope, table in result.details.confusion.items()
         for row, threshold in enumerate(table["threshold"])
     ]
     if rows:

@@ -98,7 +98,7 @@ class Examples(Kind):
         if options.panels or options.xlim or options.ylim or options.xscale:
             raise InputError("examples has one panel and no axes. Leave out panels, xlim, ylim and xscale.")
         entries = [entry for entry in found if entry.scope == found[0].scope]
-        if len({_kept(entry).result._scopes[entry.scope].truth for entry in entries}) > 1:
+        if len({_kept(entry).result.details.scopes[entry.scope].truth for entry in entries}) > 1:
             raise InputError("These results are of different test sets. Choose one with where (--where).")
         return entries
 

@@ -15,6 +15,7 @@ from rankgauge.reports.plots import lines
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.selection import Entry, entry_of, tag_names, tags_of
 from rankgauge.reports.tables.style import paper_title
+from rankgauge.result import measures_of
 
 _X_LABELS = {"bits": "Code length (bits)"}
 _MOST_TICKS = 7
@@ -52,7 +53,7 @@ def _by_metric(found: list[Entry]) -> list[list[Entry]]:
         # A sum over directions, such as rsum, has only its split for a scope.
         scopes = {entry.scope for entry in entries} | {entry.tags.get("split", "") for entry in entries}
         held = [
-            (entry_of(method, result, m.scope), m) for m in result._measures.values() if m.scope in scopes
+            (entry_of(method, result, m.scope), m) for m in measures_of(result).values() if m.scope in scopes
         ]
         expanded.append([entry._replace(tags=entry.tags | {"metric": own.name}) for entry, own in held])
     return expanded

@@ -68,9 +68,9 @@ class _Evaluated(NamedTuple):
     @property
     def uses_test_queries(self) -> bool:
         return any(
-            result._correction.get(scope, {}).get("uses_test_queries", False)
+            result.details.correction.get(scope, {}).get("uses_test_queries", False)
             for result in self.results
-            for scope in result._scopes_behind(Measure.of_key(self.key))
+            for scope in result.details.scopes_behind(Measure.of_key(self.key))
         )
 
 
@@ -114,7 +114,7 @@ class Cells:
         by_method = {self._layout.numbers[address][0].method: address for address in contest}
         trials = {method: self._evaluated[address].results for method, address in by_method.items()}
         results, key = [result for own in trials.values() for result in own], self._evaluated[contest[0]].key
-        scopes = results[0]._scopes_behind(Measure.of_key(key))
+        scopes = results[0].details.scopes_behind(Measure.of_key(key))
         # The metrics of one scope share their units.
         if (sample := (*map(id, results), *scopes)) not in self._units:
             check_conventions(trials)

@@ -7,7 +7,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports.methods import Methods, keys_for
 from rankgauge.reports.selection import Where, allowed_values, entry_of, narrowed, values_of
-from rankgauge.result import Result
+from rankgauge.result import Result, measures_of
 from rankgauge.result.tags import Tag
 
 # They come with their curves, unasked, in nearly every saved result.
@@ -41,7 +41,7 @@ def numbers_of(methods: Methods) -> list[Number]:
         Number(entry_of(method, result, measure.scope).tags | {"metric": measure.name}, result[key], result)
         for method, results in methods.items()
         for result in results
-        for key, measure in result._measures.items()
+        for key, measure in measures_of(result).items()
     ]
 
 

@@ -1,0 +1,42 @@
+"""What a result keeps besides its numbers, for the code that prints, compares and draws results."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rankgauge.arrays import Array
+from rankgauge.metrics.measure import Measure
+from rankgauge.result.scope import Scope
+
+
+@dataclass(eq=False, kw_only=True)
+class Details:
+    """How a result was made. Unlike the result's other attributes, these may change between releases."""
+
+    version: str  # of rankgauge
+    measure: str  # the scores and their correction in words, such as "cosine"
+    sizes: tuple[int, int | None]  # queries and gallery items; ranked lists may not know their gallery
+    fingerprint: str  # of the truth
+    scopes: dict[str, Scope]  # by the start of their metrics' keys, such as "i2t"
+
+    # By scope, and only where there is something to keep.
+    weights: dict[str, Array] = field(default_factory=dict)  # of the queries
+    folds: dict[str, Array] = field(default_factory=dict)  # each query's fold
+    confusion: dict[str, dict[str, Array]] = field(default_factory=dict)
+    correction: dict[str, Any] = field(default_factory=dict)
+
+    per_trial: dict[str, Array] = field(default_factory=dict)  # by key: trials × queries
+
+    # Plain JSON, which is saved as it is.
+    inputs: dict[str, Any] = field(default_factory=dict)  # the files and options of the command
+    items: dict[str, Any] = field(default_factory=dict)  # the items' names and the queries' top matches
+    audit: dict[str, Any] = field(default_factory=dict)
+
+    def scope_of(self, scope: str) -> Scope:
+        """A sum over directions, such as rsum, has a split but no direction."""
+        return self.scopes.get(scope) or Scope(split=scope)
+
+    def scopes_behind(self, measure: Measure) -> list[str]:
+        """The scopes whose queries a metric counts: one, or all directions for a sum over them."""
+        if measure.definition.spans_directions:
+            return [key for key, scope in self.scopes.items() if scope.split == measure.scope]
+        return [measure.scope]

@@ -108,3 +108,14 @@ def test_on_a_cluster(sides):
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         assert_same_elsewhere(*sides, np.array_split(sides[1], 2), client=client)
+
+
+@pytest.mark.parametrize("correct", [rg.QueryExpansion, rg.NNN, rg.QBNorm])
+def test_float32_ranks_as_its_values_in_float64(correct, rng):
+    """Expanded queries and a bank may be float64 beside a float32 gallery. No product of those is exact."""
+    rows = (1 + 1e-6 * rng.normal(size=(250, 96))).astype(np.float32)
+    bank = [] if correct is rg.QueryExpansion else [1 + 1e-6 * rng.normal(size=(40, 96))]
+    single, double = (
+        rg.top_k(correct(rg.Cosine(side[:50], side[50:]), *bank), 200) for side in (rows, rows.astype(float))
+    )
+    np.testing.assert_array_equal(single, double)

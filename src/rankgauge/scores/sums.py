@@ -21,13 +21,15 @@ _VALUES_PER_RUN = 1 << 16
 _AS_GIVEN = np.zeros(0, np.uint32)
 
 
-def _lane_sum(differences: bool) -> Any:
-    """Code that sums the whole groups of 16 terms of `left[i]` and `right[j]`."""
+def _lane_sum(differences: bool, widened: bool = False) -> Any:
+    """Code that sums the whole groups of 16 terms of `left[i]` and `right[j]`.
+
+    `widened` says that `left` holds float32 values, though its type is float64.
+    """
 
     def typed(typing_context: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
         # A product of two float32 values is exact in float64, so fusing it with its addition changes nothing.
-        # `left` holds values of the type of `right`, though it may hold them widened.
-        fusable = not differences and right.dtype == types.float32
+        fusable = not differences and right.dtype == types.float32 and (widened or left.dtype == right.dtype)
         flags = ["contract"] if fusable else []
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -59,6 +61,7 @@ def _lane_sum(differences: bool) -> Any:
 
 
 _lane_products, _lane_differences = _lane_sum(differences=False), _lane_sum(differences=True)
+_widened_products = _lane_sum(differences=False, widened=True)
 
 
 @kernel
@@ -112,7 +115,7 @@ def _sums(
             total = (
                 _lane_differences(widened, 0, gallery, j)
                 if differences
-                else _lane_products(widened, 0, gallery, j)
+                else _widened_products(widened, 0, gallery, j)
             )
         else:
             total = (
@@ -130,7 +133,7 @@ def _sums(
 def pair_sums(
     query: Array, gallery: Array, rows: Array, columns: Array, differences: bool, out: Array
 ) -> None:
-    """Each pair's sum of products, or of squared differences. Both sides have one type."""
+    """Each pair's sum of products, or of squared differences."""
     bits, order = max(0, int(math.log2(_VALUES_PER_RUN / query.shape[1]))), _AS_GIVEN
     # Many pairs are visited by run of the gallery, so that the queries share each run in the cache.
     if len(rows) > 2 << bits and 1 << bits < np.ptp(columns) + 1 < len(rows) / 2:

@@ -96,6 +96,7 @@ WARNINGS = {
     "embeddings look collapsed": lambda q, g, c: (rg.Cosine(q, g[c[1] % 2]), rg.Labels(*c)),
     "tie range is wider": lambda q, g, c: (rg.Hamming(q[:, :6], g[:, :6]), rg.Labels(*c)),
     "worse than chance": lambda q, g, c: (rg.Distances(q @ g.T), rg.Labels(*c)),
+    "as by chance": lambda q, g, c: (rg.Cosine(q, g), rg.Labels(np.sort(c[0]), c[1]), "eer"),
     "also in the gallery": lambda q, g, c: (rg.Cosine(g[:80], g), rg.Identities(*c)),
     "finds itself first": lambda q, g, c: (rg.Similarities(g @ g.T), rg.Labels(c[1], c[1])),
     "are not ignored": lambda q, g, c: (rg.Similarities(reference.cosines(g[:80], g)), rg.Labels(*c)),
@@ -144,7 +145,7 @@ def test_no_false_alarms(healthy, rng):
         (rg.Hamming(*(centres[side] for side in classes)), rg.Labels(*classes)),
         (searched(gallery), rg.Pairs(np.arange(500)[:, None])),
         (rg.Cosine(gallery, gallery.copy()), rg.Labels(classes[1])),
-        (rg.Distances(rng.random((80, 500))), rg.Labels(*classes)),
+        (rg.Distances(rng.random((8, 500))), rg.Labels(classes[0][:8], classes[1])),
     ]:
         assert rg.evaluate(scores, truth).warnings == []
 
@@ -162,3 +163,20 @@ def test_inputs_are_never_modified(healthy):
         rg.evaluate(scores, rg.Identities(*classes))
         rg.top_k(scores, 3)
     assert all(np.array_equal(*pair) and pair[0].flags.writeable for pair in zip(given, before, strict=True))
+
+
+@pytest.mark.parametrize("count", [30, 200, 2000])
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_in_another_order_score_at_chance(count, seed):
+    rng = np.random.default_rng(seed)
+    images = rng.normal(size=(count, 32))
+    texts = images + rng.normal(size=images.shape)
+    assert rg.evaluate(rg.Cosine(images, texts), rg.Captions()).warnings == []
+    warnings = rg.evaluate(rg.Cosine(images, rng.permutation(texts)), rg.Captions()).warnings
+    assert sum("about as well as chance" in warning for warning in warnings) == 2
+
+
+def test_a_model_that_solves_a_tenth_of_the_queries_is_not_at_chance(rng):
+    distances = rng.random((200, 2000))
+    distances[:20, 0] = -1
+    assert rg.evaluate(rg.Distances(distances), rg.Pairs([[0]] * 200)).warnings == []

@@ -75,7 +75,7 @@ class Reader:
             int(np.count_nonzero(total == 0)),
             int(np.count_nonzero((total >= length) & (length > 1))),
             int(np.count_nonzero((known < np.minimum(length, self.deepest_cutoff)) & (total > 0))),
-            hits_against_chance(placement, self.setting.ranks) if self.measures else np.zeros(3),
+            hits_against_chance(placement, self.setting.ranks) if self.measures else np.zeros((2, 4)),
             self._confusion(placement),
         )
 

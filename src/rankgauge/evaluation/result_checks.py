@@ -12,6 +12,26 @@ from rankgauge.metrics.measure import Measure
 from rankgauge.metrics.pooled import OfPairs
 
 
+def _against_chance(total: Outcome, queries: str) -> Iterator[str]:
+    hits, expected, variance, perfect = total.chance.T
+    gain, noise, room = hits - expected, np.sqrt(variance), perfect - expected
+    if hits[0] < 0.6 * expected[0] and -gain[0] > 4 * noise[0]:
+        yield (
+            f"The {queries} do clearly worse than chance. Were distances given as similarities, or the "
+            "reverse? Are the labels in the same order as the rows?"
+        )
+        return
+    # A weak model may show only among the first few ranks, so it must be at chance at both cutoffs. Queries
+    # of one class succeed or fail together, which the noise leaves out: hence the tenth.
+    at_chance = np.all(gain <= np.maximum(3 * noise + 1, [0.1 * room[0], 0])) and gain[0] < 0.4 * room[0]
+    enough_queries = room[0] > max(4 * noise[0], 5)
+    if at_chance and enough_queries:
+        yield (
+            f"The {queries} do about as well as chance. Unless the model is untrained, check that the rows "
+            "are in the same order as the labels or the annotations."
+        )
+
+
 def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
     """`total` is of one trial of the case's scope."""
     queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
@@ -32,12 +52,7 @@ def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
             f"Without their ignored items, the lists of {total.short_lists} of {total.asked} {queries} are "
             "shorter than the cutoff, and the missing places count as misses. Search deeper."
         )
-    hits, expected, variance = total.chance
-    if hits < 0.6 * expected and expected - hits > 4 * np.sqrt(variance):
-        yield (
-            f"The {queries} do clearly worse than chance. Were distances given as similarities, or the "
-            "reverse? Are the labels in the same order as the rows?"
-        )
+    yield from _against_chance(total, queries)
     if case.split.captioned and any(measure.form == "recall@K" for measure in plan.of(case)):
         yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
 
@@ -48,6 +63,11 @@ def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
         yield (
             "The matching pairs score clearly worse than the others. Were distances given as similarities, "
             "or the reverse?"
+        )
+    elif values.get("roc_auc", 1) < 0.6 or values.get("eer", 0) > 0.43:
+        yield (
+            "The matching pairs score about as the others do, as by chance. Unless the model is untrained, "
+            "check that the scores and the truth list their items in the same order."
         )
 
 

@@ -83,12 +83,17 @@ def first_rank(order: Groups, context: Context) -> Array:
 
 
 def hits_against_chance(placement: Placement, known: int) -> Array:
-    """Sums of the hits, of their expectation under a random order, and of its variance.
+    """For two cutoffs, a row of sums over the queries: the hits, what a random order would give, its
+    variance, and what a perfect order would give.
 
-    Each query's cutoff is where a random order has about an even chance.
+    A random order has about an even chance at the first cutoff, and one in a hundred at the second.
     """
-    total, length = placement.total, np.maximum(placement.length, 1)
-    k = np.clip(length // (total + 1), 1, known)
-    hits = _outermost(*placement.tied.arrays, k, False, np.zeros((0, 0)))[0]
-    chance = 1 - (1 - total / length) ** k
-    return np.array([hits.sum(), chance.sum(), np.sum(chance * (1 - chance))])
+    total, length, rows = placement.total, np.maximum(placement.length, 1), []
+    for rarity in (1, 50):
+        k = np.clip(length // (total + 1) // rarity, 1, known)
+        hits = _outermost(*placement.tied.arrays, k, False, np.zeros((0, 0)))[0]
+        # The chance of a miss is a product of `few` factors. Taking the middle one for all is close enough.
+        few, many = np.minimum(total, k), np.maximum(total, k)
+        chance = 1 - np.maximum(1 - many / (length - (few - 1) / 2), 0) ** few
+        rows.append([hits.sum(), chance.sum(), np.sum(chance * (1 - chance)), np.count_nonzero(total)])
+    return np.array(rows)

@@ -180,3 +180,15 @@ def test_a_model_that_solves_a_tenth_of_the_queries_is_not_at_chance(rng):
     distances = rng.random((200, 2000))
     distances[:20, 0] = -1
     assert rg.evaluate(rg.Distances(distances), rg.Pairs([[0]] * 200)).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("metric", "preset"), [("precision@h0", "dcmh"), ("recall@h0", "dcmh"), ("map@1", "hashnet")]
+)
+def test_a_figure_from_few_of_the_queries(metric, preset):
+    """Only the first of five queries finds a relevant item at all, and the presets leave out the others."""
+    codes, truth = rg.Hamming([[1, 1]] + [[1, -1]] * 4, [[1, 1], [-1, 1]]), rg.Labels([0, 1, 1, 1, 1], [0, 1])
+    result = rg.evaluate(codes, truth, metric, convention=preset)
+    assert result[metric] == 1
+    assert any(f"{metric} is the mean of only 1 of the 5 queries" in text for text in result.warnings)
+    assert not any("mean of only" in text for text in rg.evaluate(codes, truth, metric).warnings)

@@ -149,10 +149,13 @@ class Accumulator:
         setup, summaries = self.setup, self._summaries()
         by_key = {str(measure): summary for measure, summary in summaries.items()}
         warnings = [*input_warnings, *self.plan.warnings]
+        asked = {}
         for scope, cases in setup.scopes.items():
             if (total := self._total(setup.first_trial(scope))) is not None:
+                asked[scope] = total.asked
                 warnings += result_checks.about_queries(cases[0], self.plan, total)
         warnings += [text for summary in summaries.values() for text in summary.warnings]
+        warnings += result_checks.about_left_out(summaries, self.plan, asked)
         warnings += result_checks.about_pairs(summaries)
         warnings += result_checks.about_ties(summaries)
         per_trial = {key: s.per_query for key, s in by_key.items() if s.per_query is not None}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rankgauge.convention import RULES
 from rankgauge.evaluation.outcomes import Outcome
 from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Case
@@ -69,6 +70,25 @@ def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
             "The matching pairs score about as the others do, as by chance. Unless the model is untrained, "
             "check that the scores and the truth list their items in the same order."
         )
+
+
+def about_left_out(summaries: dict[Measure, Summary], plan: Plan, asked: dict[str, int]) -> Iterator[str]:
+    """Some rules leave out the queries that failed, so a figure can rest on very few.
+
+    `asked` is the number of queries in each scope's first trial.
+    """
+    for measure, summary in summaries.items():
+        rules = {"no_hit", "empty_ball"}.intersection(measure.definition.rules(measure.parameter))
+        skipping = [rule for rule in rules if getattr(plan.convention, rule) != "zero"]
+        if summary.per_query is None or not skipping:
+            continue
+        counted, queries = np.count_nonzero(~np.isnan(summary.per_query[0])), asked[measure.scope]
+        if counted < 0.75 * queries:
+            value = getattr(plan.convention, skipping[0])
+            yield (
+                f"{measure} is the mean of only {counted} of the {queries} queries, since under "
+                f"{skipping[0]}={value!r} {RULES[skipping[0]][value]}."
+            )
 
 
 def about_ties(summaries: dict[Measure, Summary]) -> Iterator[str]:

@@ -192,3 +192,17 @@ def test_a_figure_from_few_of_the_queries(metric, preset):
     assert result[metric] == 1
     assert any(f"{metric} is the mean of only 1 of the 5 queries" in text for text in result.warnings)
     assert not any("mean of only" in text for text in rg.evaluate(codes, truth, metric).warnings)
+
+
+@pytest.mark.parametrize(
+    ("options", "warns"),
+    [
+        ({"metrics": "hit@5"}, True),
+        ({"metrics": "map", "curves": "cmc", "convention": "torchreid"}, True),
+        ({"metrics": ["map", "hit@1"]}, False),
+        ({"metrics": "hit@5", "convention": "sysu"}, False),
+    ],
+)
+def test_the_rule_of_sysu_without_its_cmc(options, warns):
+    result = rg.evaluate(SCORES, cameras([3, 6], [1, 4, 5], rule="sysu"), **options)
+    assert any("counts each identity once" in text for text in result.warnings) == warns

@@ -99,6 +99,20 @@ def _deepest_curves(measures: list[Measure]) -> list[Measure]:
     return [deepest[measure.form] if measure.is_curve else measure for measure in measures]
 
 
+def _about_sysu(measures: list[Measure], settings: dict[Case, Setting]) -> tuple[str, ...]:
+    plain_cmc = any(
+        s.relevance.rule == "sysu" and s.convention.cmc == "first_match" for s in settings.values()
+    )
+    # Rank-1 is the same however ranks are counted.
+    deeper = any("cmc" in m.definition.rules(m.parameter) and m.parameter != 1 for m in measures)
+    if not (plain_cmc and deeper):
+        return ()
+    return (
+        "The rule is SYSU-MM01's, but Rank-K counts gallery items here, where its kit counts each identity "
+        "once. For the kit's figures, pass convention='sysu' (--preset sysu).",
+    )
+
+
 def make_plan(
     setup: Setup,
     metrics: Names = None,
@@ -140,6 +154,7 @@ def make_plan(
     if not measures and thresholds is None:
         raise InputError("No metric or curve was asked for. Leave out metrics to get the defaults.")
     warnings = setup.truth.preset_warnings() if given.identity_rule else ()
+    warnings += _about_sysu(measures, settings)
     # Derived numbers come last, as in a paper's table.
     measures.sort(key=lambda m: (bool(m.definition.made_from()), not m.definition.spans_directions))
     return Plan(rules, list(dict.fromkeys(measures)), settings, thresholds, warnings)

@@ -69,6 +69,7 @@ REFUSALS = {
     "sysu preset": lambda: rg.evaluate(
         SCORES, cameras([1, 1], [2, 2, 2]), convention=rg.Convention.preset("sysu")
     ),
+    "one item's tokens": lambda: rg.evaluate(rg.Cosine(ROWS, [ROWS] * 4), rg.Labels([0, 1], [0, 1, 1, 0])),
     "overflows": lambda: rg.evaluate(SCORES, rg.Pairs.from_grades(ROWS * 2000), "ndcg"),
 }
 
@@ -117,6 +118,13 @@ WARNINGS = {
         rg.Captions(),
     ),
     "Keep one row of each": lambda q, g, c: (rg.Cosine(np.tile(q, (5, 1)), g[:400]), rg.Captions()),
+    "read as shards of one table of 500": lambda q, g, c: (
+        rg.Hamming(q, np.split(g, [3, 8, 20, 21, 90])),
+        rg.Labels(*c),
+    ),
+    "tokens or frames": lambda q, g, c: (rg.Cosine(q, np.split(g, 100)), rg.Pairs(np.arange(80)[:, None])),
+    "packed_bits=64": lambda q, g, c: (rg.Cosine(np.packbits(g > 0, axis=1)), rg.Labels(c[1])),
+    "packed into bytes": lambda q, g, c: (rg.Dot(np.packbits(g > 0, axis=1) - 128.0), rg.Labels(c[1])),
     "clothes are not used": lambda q, g, c: (rg.Cosine(q), rg.Identities(c[0], query_clothes=c[0])),
     "R@K is hit@K": lambda q, g, c: (rg.Cosine(q, q), rg.Captions(), "recall@1"),
 }
@@ -141,6 +149,8 @@ def test_no_false_alarms(healthy, rng):
     for scores, truth in [
         (rg.Cosine(query, gallery), rg.Labels(*classes)),
         (rg.Cosine(gallery), rg.Labels(classes[1])),
+        (rg.Cosine(query, np.array_split(gallery, 30)), rg.Labels(*classes)),
+        (rg.Cosine(np.clip(25 * gallery, -128, 127).astype(np.int8)), rg.Labels(classes[1])),
         (rg.Cosine(gallery[:80], gallery), rg.Identities(*classes, **same_camera)),
         (rg.Hamming(*(centres[side] for side in classes)), rg.Labels(*classes)),
         (searched(gallery), rg.Pairs(np.arange(500)[:, None])),

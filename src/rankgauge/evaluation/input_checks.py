@@ -10,6 +10,7 @@ from rankgauge.evaluation import copies, near_copies
 from rankgauge.evaluation.setup import Case, Setup
 from rankgauge.scores.base import Scores
 from rankgauge.scores.rows import Rows
+from rankgauge.scores.shards import part_lengths, read_as_shards
 
 _SAMPLE, _SMALL_SAMPLE = 512, 16
 
@@ -108,6 +109,32 @@ def _repeated_images(scores: Scores) -> Iterator[str]:
             )
 
 
+def _parts_are_items(case: Case, scores: Scores) -> Iterator[str]:
+    """Items with equally many tokens look like batches, but the truth then points only at the first rows."""
+    embeddings, relevance = scores.offers.embeddings, case.split.relevance
+    lengths = [] if embeddings is None else part_lengths(embeddings.gallery.values)
+    if 3 < len(lengths) <= sum(lengths) // 2 and relevance.gallery is None:
+        sample = case.split.asked[evenly_spaced(len(case.split.asked), _SAMPLE)]
+        if relevance.judge(sample).relevant.items.max(initial=0) < len(lengths):
+            yield read_as_shards("gallery", lengths)
+
+
+def _packed_bits(scores: Scores) -> Iterator[str]:
+    """Packed bits spread over all of a byte's values. Quantised features and pixels keep to some."""
+    if scores.offers.embeddings is None:
+        return
+    rows = copies.rows_of(scores, 0, evenly_spaced(scores.shape[0], 64))
+    if rows is None or rows.shape[1] < 2 or rows.size < 64 or np.any(rows != np.round(rows)):
+        return
+    as_bytes = rows + 128 if rows.min() < 0 else rows
+    spread = np.mean(np.abs(as_bytes - 127.5) > 64) >= 0.3 and np.median(np.abs(np.diff(as_bytes))) >= 50
+    if spread and as_bytes.min() >= 0 and as_bytes.max() <= 255:
+        yield (
+            f"The features look like bits packed into bytes, for which {scores.measure} means nothing. If so, "
+            f"use rg.Hamming with packed_bits={8 * rows.shape[1]} (--measure hamming --packed-bits)."
+        )
+
+
 def _junk_in_correction(case: Case) -> Iterator[str]:
     correction, relevance = case.source.scores.correction, case.split.relevance
     if correction is None or not (junk := relevance.junk_items()):
@@ -130,6 +157,8 @@ def about_input(setup: Setup) -> Iterator[str]:
         split, scores = case.split, case.scores.uncorrected
         yield from split.relevance.warnings
         yield from _collapsed(case, scores)
+        yield from _parts_are_items(case, scores)
+        yield from _packed_bits(scores)
         if split.captioned and case.lists is None:
             whole = source.scores.uncorrected
             yield from _repeated_images(whole.transposed() if source.transposed else whole)

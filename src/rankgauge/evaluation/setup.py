@@ -13,6 +13,7 @@ from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection, beyon
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.queries import choose, grouped
 from rankgauge.scores.base import Scores
+from rankgauge.scores.shards import part_lengths, read_as_shards
 from rankgauge.truth.base import Extent, Split, Truth
 from rankgauge.truth.fingerprint import digest
 
@@ -218,6 +219,18 @@ def _common_extent(sources: dict[str, Source]) -> Extent:
     return extent
 
 
+def _splits(truth: Truth, extent: Extent, sources: dict[str, Source]) -> list[Split]:
+    try:
+        return truth.splits(extent)
+    except InputError as misfit:
+        for source in sources.values():
+            embeddings = source.scores.uncorrected.offers.embeddings
+            for side in (embeddings.gallery, embeddings.query) if embeddings else ():
+                if len(lengths := part_lengths(side.values)) > 3:
+                    raise InputError(f"{misfit} Note that {read_as_shards(side.name, lengths)}") from None
+        raise
+
+
 def _check_lists(cases: list[Case]) -> None:
     for source in dict.fromkeys(case.source for case in cases if case.lists is not None):
         splits = [case.split for case in cases if case.source is source]
@@ -262,7 +275,7 @@ def set_up(
         )
     sources = _sources(scores, truth)
     extent = _common_extent(sources)
-    splits = truth.splits(extent)
+    splits = _splits(truth, extent, sources)
     if "" not in sources and truth.directions:
         splits = [split for split in splits if split.direction in sources]
     elif "" not in sources:

@@ -19,7 +19,7 @@ from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.base import Capabilities, Scores
 from rankgauge.scores.product import Product, Terms
 from rankgauge.scores.rows import Rows, float_type
-from rankgauge.scores.shards import as_table_or_shards
+from rankgauge.scores.shards import about_parts, as_table_or_shards
 from rankgauge.scores.sums import pair_sums, tensor_sums
 
 
@@ -60,7 +60,11 @@ class Embeddings(Scores):
 
     def _check_values(self) -> None:
         sides = [side for side in dict.fromkeys([self.query, self.gallery]) if not side.lazy]
-        self.warnings = tuple(text for side in sides for text in self._warnings_of(side.name, side.squares))
+        self.warnings = tuple(
+            text
+            for side in sides
+            for text in (*about_parts(side.values, side.name), *self._warnings_of(side.name, side.squares))
+        )
 
     def _warnings_of(self, name: str, squares: Array) -> list[str]:
         return []

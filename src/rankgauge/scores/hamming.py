@@ -15,7 +15,7 @@ from rankgauge.runtime.intrinsics import popcount
 from rankgauge.scores.base import Capabilities, Codes, Scores, Tile
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
 from rankgauge.scores.product import FLOAT64, Precision
-from rankgauge.scores.shards import as_table_or_shards
+from rankgauge.scores.shards import about_parts, as_table_or_shards
 
 
 @kernel
@@ -100,6 +100,7 @@ class Hamming(Scores):
             planes = [byte_planes(packed) for packed in as_bytes(tables, self.bits)]
             self._check_padding(planes[0], planes[-1])
         self.query, self.gallery = planes[0], planes[-1]
+        self.warnings += tuple(text for name, table in tables.items() for text in about_parts(table, name))
 
     def _check_padding(self, query: Array, gallery: Array) -> None:
         if len(query) != len(gallery):

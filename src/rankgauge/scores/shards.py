@@ -38,6 +38,26 @@ class Shards:
         return found
 
 
+def part_lengths(table: Any) -> list[int]:
+    """How many rows each array has, where the user gave a list of arrays."""
+    is_list = isinstance(table, Shards) and not is_lazy(table.parts[0])
+    return [len(part) for part in table.parts] if is_list else []
+
+
+def read_as_shards(name: str, lengths: list[int]) -> str:
+    return (
+        f"{name} is a list of {len(lengths)} arrays, which are read as shards of one table of {sum(lengths)} "
+        "items. If each array holds one item's tokens or frames, pool them into one row first (rg.pool)."
+    )
+
+
+def about_parts(table: Any, name: str) -> list[str]:
+    """Shards are large, and batches have one or two sizes. Short parts of many sizes are items' tokens."""
+    lengths = part_lengths(table)
+    looks_like_tokens = len(lengths) >= 6 and len(set(lengths)) > 3 and np.median(lengths) <= 2048
+    return [read_as_shards(name, lengths)] if looks_like_tokens else []
+
+
 def is_lazy(value: object) -> bool:
     return is_instance(value, "dask.array", "Array")
 

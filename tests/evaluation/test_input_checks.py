@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import numpy as np
@@ -216,3 +217,25 @@ def test_a_figure_from_few_of_the_queries(metric, preset):
 def test_the_rule_of_sysu_without_its_cmc(options, warns):
     result = rg.evaluate(SCORES, cameras([3, 6], [1, 4, 5], rule="sysu"), **options)
     assert any("counts each identity once" in text for text in result.warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("recip_rank", "mrr"),
+        ("ndcg_cut_10", "ndcg@10"),
+        ("P_5", "precision@5"),
+        ("map_at_100", "map@100"),
+        ("top1", "hit@1"),
+        ("recal@h2", "recall@h2"),
+        ("tar@fr=0.01", "tar@far=0.01"),
+        ("map@h2", None),
+        ("bpref", None),
+        ("max_rank", None),
+        ("err@10", None),
+    ],
+)
+def test_only_the_same_metric_is_suggested(typed, meant):
+    with pytest.raises(rg.InputError) as refusal:
+        rg.evaluate(SCORES, LABELS, typed)
+    assert re.findall("Did you mean '(.*?)'", str(refusal.value)) == ([meant] if meant else [])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
+from difflib import get_close_matches
 from typing import Any
 
 from rankgauge.errors import InputError, unknown
@@ -13,6 +14,15 @@ from rankgauge.metrics.definition import Definition, Findings, Summary
 from rankgauge.metrics.registry import CURVES, METRICS, SPELLINGS
 
 Names = Iterable[str] | str | None
+
+_LETTERS = "K stands for a cutoff, D for a Hamming radius and F for a fraction."
+_OTHER_TOOLS = {
+    **dict.fromkeys(("recip_rank", "reciprocal_rank", "rr"), "mrr"),
+    **dict.fromkeys(("success", "accuracy", "acc", "top", "hit_rate", "hits"), "hit"),
+    **dict.fromkeys(("ap", "average_precision"), "map"),
+    "rprec": "r_precision",
+    "auc": "roc_auc",
+}
 
 
 def listed(names: Names) -> list[str]:
@@ -61,6 +71,22 @@ def _form_and_parameter(name: str, given: str) -> tuple[str, Any]:
     return name, None
 
 
+def _meant(name: str) -> str | None:
+    """The metric that another tool calls so, or that differs by a slip of the keyboard. Never another."""
+    parts = re.fullmatch(r"(.+?)(?:(@h|[@=._]|_at_|_cut[_.])?([0-9][0-9.e-]*))?", name)
+    if parts is None:
+        return None
+    stem, sign, number = parts.groups()
+    ending = "" if number is None else {"@h": "@hD", "=": "=F"}.get(sign, "@K")
+    forms = [
+        form for form in (*METRICS, *SPELLINGS) if re.sub(r".*?(@hD|@K|=F|)$", r"\1", form, count=1) == ending
+    ]
+    stems = [form.removesuffix(ending) for form in forms]
+    for close in get_close_matches(_OTHER_TOOLS.get(stem, stem), stems, n=1, cutoff=0.8):
+        return SPELLINGS.get(close + ending, close + ending).rstrip("KDF") + (number or "")
+    return None
+
+
 def _no_such_metric(name: str, given: str) -> InputError:
     if name.startswith("r@"):
         return InputError(f"Unknown metric {given!r}. What papers print as R@K is 'hit{name[1:]}'.")
@@ -70,10 +96,9 @@ def _no_such_metric(name: str, given: str) -> InputError:
         return InputError(f"Metric {given!r} needs a fraction, as in '{name}=0.01'.")
     if name in CURVES:
         return InputError(f"{given!r} is a curve, not a metric. Ask for it with curves= (--curve).")
-    number = re.search(r"[0-9.]+$", name)
-    return unknown(
-        "metric", given, [re.sub("[KDF]$", number[0], form) if number else form for form in METRICS]
-    )
+    nearest = _meant(name)
+    hint = f" Did you mean {nearest!r}?" if nearest else ""
+    return InputError(f"Unknown metric {given!r}.{hint} Choose from: {', '.join(METRICS)}. {_LETTERS}")
 
 
 @dataclass(frozen=True)

@@ -130,8 +130,8 @@ def _packed_bits(scores: Scores) -> Iterator[str]:
     spread = np.mean(np.abs(as_bytes - 127.5) > 64) >= 0.3 and np.median(np.abs(np.diff(as_bytes))) >= 50
     if spread and as_bytes.min() >= 0 and as_bytes.max() <= 255:
         yield (
-            f"The features look like bits packed into bytes, for which {scores.measure} means nothing. If so, "
-            f"use rg.Hamming with packed_bits={8 * rows.shape[1]} (--measure hamming --packed-bits)."
+            f"The features look like bits packed into bytes, for which {scores.measure} means nothing. If "
+            f"so, use rg.Hamming with packed_bits={8 * rows.shape[1]} (--measure hamming --packed-bits)."
         )
 
 

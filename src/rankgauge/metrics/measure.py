@@ -78,11 +78,9 @@ def _meant(name: str) -> str | None:
         return None
     stem, sign, number = parts.groups()
     ending = "" if number is None else {"@h": "@hD", "=": "=F"}.get(sign, "@K")
-    forms = [
-        form for form in (*METRICS, *SPELLINGS) if re.sub(r".*?(@hD|@K|=F|)$", r"\1", form, count=1) == ending
-    ]
+    forms = [form for form in (*METRICS, *SPELLINGS) if form.endswith(ending) and (ending or form.islower())]
     stems = [form.removesuffix(ending) for form in forms]
-    for close in get_close_matches(_OTHER_TOOLS.get(stem, stem), stems, n=1, cutoff=0.8):
+    for close in get_close_matches(_OTHER_TOOLS.get(stem, stem), stems, n=1, cutoff=0.85):
         return SPELLINGS.get(close + ending, close + ending).rstrip("KDF") + (number or "")
     return None
 

@@ -14,15 +14,17 @@ from rankgauge.result import Result
 _TRIED = 20  # names, of which one must be found
 
 
-def _root_of(side: dict[str, Any], folder: Path, given: Path | None) -> Path | None:
-    """`folder` holds the saved result."""
+def _root_of(side: dict[str, Any], folder: Path | None, given: Path | None) -> Path | None:
+    """`folder` holds the saved result, if it was read from a file."""
     names, was = side["names"][:_TRIED], side["root"] and Path(side["root"])
     if not was and not (given and any(map(is_picture_name, names))):
         return None
     if given:  # Queries and gallery may each have had a folder of their own in it.
         roots = [given, given / was.name] if was else [given]
     else:  # A result that Python saved knows its images from the folder that the program ran in.
-        roots = [folder / side["relative_root"], was, *(up / side["relative_root"] for up in folder.parents)]
+        start = folder or Path.cwd()
+        near, *above = (each / side["relative_root"] for each in (start, *start.parents))
+        roots = [near, was, *above] if folder else [was, near, *above]
     return next((root for root in roots if any(is_file(root / name) for name in names)), given or was)
 
 
@@ -37,7 +39,7 @@ def with_images_found(gathered: Gathered, image_root: FilePath | None) -> Method
     def found(result: Result) -> Result:
         if not result.details.items.get("sides"):
             return result
-        folder = folders.get(id(result), Path.cwd())
+        folder = folders.get(id(result))
         sides = [side | {"root": _root_of(side, folder, given)} for side in result.details.items["sides"]]
         return replace(result, details=replace(result.details, items=result.details.items | {"sides": sides}))
 

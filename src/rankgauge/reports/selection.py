@@ -46,8 +46,10 @@ class Tagged(Protocol):
 AnyTagged = TypeVar("AnyTagged", bound=Tagged)
 
 
-def gather(sources: Sources) -> Gathered:
+def gather(sources: Sources | Gathered) -> Gathered:
     """One result, a list, a dict by name, or the paths of saved results and of folders that hold them."""
+    if isinstance(sources, Gathered):
+        return sources
     listed = list(sources) if isinstance(sources, list | tuple) else [sources]
     paths = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
     if paths and len(paths) == len(listed):

@@ -1,6 +1,7 @@
 """Users' arrays and tensors, as read-only NumPy arrays. No tensor library is ever imported here."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -48,14 +49,63 @@ def _unwrapped(value: Any) -> Any:
     return value
 
 
+def may_be_rounded(array: Array) -> bool:
+    """Whether it holds floats so large that neighbouring whole numbers become the same float."""
+    return array.dtype.kind == "f" and np.abs(array).max(initial=0) >= 2.0 ** (
+        np.finfo(array.dtype).nmant + 1
+    )
+
+
+def _is_whole(floats: Array) -> Array:
+    return np.asarray(np.isfinite(floats) & (floats == np.round(floats)))
+
+
+def _exact_integers(numbers: Array) -> Array:
+    """Whole numbers as int64 where that holds them all, else as uint64, else as Python's integers."""
+    integers = [int(number) for number in numbers.flat]
+    least, greatest = min(integers), max(integers)
+    fitting = (
+        kind
+        for kind in (np.int64, np.uint64)
+        if np.iinfo(kind).min <= least <= greatest <= np.iinfo(kind).max
+    )
+    return np.array(integers, next(fitting, object)).reshape(numbers.shape)
+
+
+def _from_list(values: Any) -> Array:
+    """NumPy alone makes floats of [5, 2**63 + 1], in which neighbouring ids are equal."""
+    array = np.array(values)
+    if array.dtype == np.float64 and may_be_rounded(array) and _is_whole(array).all():
+        given = np.array(values, object)
+        if any(isinstance(number, int | np.integer) and abs(int(number)) >= 2**53 for number in given.flat):
+            return _exact_integers(given)
+    return array
+
+
+def holds_long_integers(array: Array) -> bool:
+    """Whether it holds whole numbers that no 64-bit type has room for, such as 128-bit hashes."""
+    if array.dtype != object or not array.size:
+        return False
+    return all(isinstance(value, int | np.integer) for value in array.flat)
+
+
+def concatenated(parts: Sequence[Array]) -> Array:
+    """`np.concatenate`, except that no integer is rounded, as it would be between int64 and uint64."""
+    joined = np.concatenate(parts)
+    if joined.dtype.kind == "f" and any(part.dtype.kind in "iu" for part in parts):
+        return _from_list([row for part in parts for row in part.tolist()])
+    return joined
+
+
 def as_array(value: Any, name: str) -> Array:
     if is_instance(value, "numpy.ma", "MaskedArray") and value.mask.any():
         raise InputError(f"{name} has masked entries. Fill them, or remove those rows.")
     try:
-        array = np.asarray(_unwrapped(value))
+        unwrapped = _unwrapped(value)
+        array = _from_list(unwrapped) if isinstance(unwrapped, list | tuple) else np.asarray(unwrapped)
         if array.dtype == object or array.dtype.kind == "T":
             value = array.tolist()
-            array = np.array(value)
+            array = _from_list(value)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} is not an array with rows of equal length: {error}") from error
     if array.dtype.kind == "U" and isinstance(value, list):  # NumPy spells a NaN among strings as "nan".
@@ -101,18 +151,39 @@ def as_vector(value: Any, name: str) -> Array:
     return array.reshape(-1)
 
 
-def as_whole(array: Array, name: str) -> Array:
+def as_integers(array: Array, name: str) -> Array:
+    """Whole numbers of any size, such as ids. They are int64 wherever that holds them all."""
+    if holds_long_integers(array):
+        return _exact_integers(array)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold whole numbers, but holds {kind_of(array)}.")
     if array.dtype.kind == "f":
-        wrong = np.argwhere(~(np.abs(array) < np.float64(2**63)) | (array != np.round(array)))
-        if len(wrong):
-            found = array[tuple(wrong[0])]
+        for place in np.argwhere(~_is_whole(array))[:1]:
+            found = array[tuple(place)]
             shown = "NaN" if np.isnan(found) else found
-            raise InputError(f"{name} must hold whole numbers, but row {wrong[0][0]} holds {shown}.")
+            raise InputError(f"{name} must hold whole numbers, but row {place[0]} holds {shown}.")
+        if int(np.abs(array).max(initial=0)) >= 2**63:
+            raise InputError(
+                f"{name} holds floats as large as {np.abs(array).max():g}, whose last digits are lost. "
+                "Give them as integers or strings."
+            )
+    if array.dtype.kind == "u" and int(array.max(initial=0)) >= 2**63:
+        return array.astype(np.uint64, copy=False)
     return array.astype(np.int64, copy=False)
 
 
+def as_whole(array: Array, name: str) -> Array:
+    """Indices or counts, as int64. Unsigned indices are padded with 2**64 - 1, which is their -1."""
+    integers = as_integers(array, name)
+    if integers.dtype != np.int64:
+        for number in integers.ravel().tolist():
+            if not -(2**63) <= number < 2**63 and (number != 2**64 - 1 or integers.dtype == object):
+                raise InputError(f"{name} holds {number}, which is too large for an index or a count.")
+    return integers.astype(np.int64, copy=False)
+
+
 def kind_of(array: Array) -> str:
+    if holds_long_integers(array):
+        return "integers beyond 64 bits"
     kinds = {"U": "strings", "S": "strings", "c": "complex numbers", "O": "objects or missing values"}
     return kinds.get(array.dtype.kind, f"values of type {array.dtype}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_whole
+from rankgauge.arrays import Array, as_array, as_integers, concatenated
 from rankgauge.errors import InputError, warn_caller
 
 Batch = tuple[Array | None, dict[str, Array]]
@@ -25,7 +25,7 @@ def _joined(name: str, parts: list[Array]) -> Array:
     kinds = {(part.shape[1:], part.dtype.kind in "US") for part in filled}
     if len(kinds) > 1:
         raise InputError(f"The batches of {name} differ in their rows' shape, or mix strings with numbers.")
-    return np.concatenate(filled)
+    return concatenated(filled)
 
 
 class Collector:
@@ -64,7 +64,9 @@ class Collector:
         (2, 8)
         """
         batch = {name: as_array(value, name).copy() for name, value in arrays.items()}
-        positions = None if index is None else as_whole(as_array(index, "index"), "index").reshape(-1).copy()
+        positions = (
+            None if index is None else as_integers(as_array(index, "index"), "index").reshape(-1).copy()
+        )
         counted = batch if positions is None else batch | {"index": positions}
         lengths = {name: array.shape[:1] for name, array in counted.items()}
         if not batch or len(set(lengths.values())) > 1 or () in lengths.values():
@@ -111,15 +113,13 @@ class Collector:
                     ]
                 )
             return joined
-        indices = [
-            np.concatenate([index for index, _ in rank if index is not None]) for rank in ranks if rank
-        ]
-        if any(len(np.unique(own)) < len(own) for own in indices):
+        indices = [concatenated([index for index, _ in rank if index is not None]) for rank in ranks if rank]
+        if any(len(np.unique(of_rank)) < len(of_rank) for of_rank in indices):
             warn_caller(
                 [
                     "One process added an index more than once; the first is kept. index must be the "
                     "position in the data set, and each pass needs a new Collector."
                 ]
             )
-        first = np.unique(np.concatenate(indices), return_index=True)[1]
+        first = np.unique(concatenated(indices), return_index=True)[1]
         return {name: array[first] for name, array in joined.items()}

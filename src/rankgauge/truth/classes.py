@@ -1,12 +1,21 @@
 """Class names of any spelling, as small whole numbers."""
 
 import unicodedata
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_vector, as_whole, kind_of
-from rankgauge.errors import InputError
+from rankgauge.arrays import (
+    Array,
+    as_integers,
+    as_vector,
+    concatenated,
+    holds_long_integers,
+    kind_of,
+    may_be_rounded,
+)
+from rankgauge.errors import InputError, warn_caller
 
 
 class Classes(NamedTuple):
@@ -22,27 +31,35 @@ class Classes(NamedTuple):
 
 
 def as_names(value: Any, name: str) -> Array:
-    """One name per item: int64 or strings."""
+    """One name per item: strings, or whole numbers of any size."""
     vector = as_vector(value, name)
     if vector.dtype.kind == "S":
         return np.char.decode(vector, "utf-8", "surrogateescape")
     if vector.dtype.kind == "U":
         return vector
-    if vector.dtype.kind not in "biuf":
+    if vector.dtype.kind not in "biuf" and not holds_long_integers(vector):
         raise InputError(f"{name} must hold whole numbers or strings, but holds {kind_of(vector)}.")
-    return as_whole(vector, name)
+    integers = as_integers(vector, name)
+    if may_be_rounded(vector):
+        warn_caller(
+            [
+                f"{name} holds {vector.dtype} values as large as {np.abs(vector).max():g}, so different ones "
+                "may have been rounded to the same. Give them as integers or strings."
+            ]
+        )
+    return integers
 
 
 def encode(query: Array, gallery: Array, what: str) -> Classes:
     if (query.dtype.kind == "U") != (gallery.dtype.kind == "U"):
         raise InputError(
-            f"The {what} set strings against numbers ({query[0].item()!r} for a query, "
-            f"{gallery[0].item()!r} in the gallery), so none can match. Give both sides the same type."
+            f"The {what} set strings against numbers ({query.item(0)!r} for a query, "
+            f"{gallery.item(0)!r} in the gallery), so none can match. Give both sides the same type."
         )
-    pooled = np.concatenate([query, gallery])
+    pooled = concatenated([query, gallery])
     if pooled.dtype.kind == "i" and int(pooled.max()) - int(pooled.min()) <= len(pooled):
         # Small whole numbers index a table directly, which saves sorting millions of them.
-        names = np.arange(pooled.min(), pooled.max() + 1)
+        names = pooled.min() + np.arange(pooled.max() - pooled.min() + 1)
         places = np.subtract(pooled, names[0], out=pooled)
     else:
         names, places = np.unique(pooled, return_inverse=True)
@@ -55,11 +72,15 @@ def encode(query: Array, gallery: Array, what: str) -> Classes:
     return Classes(codes[: len(query)], codes[len(query) :], names[order])
 
 
-def as_number(name: object) -> float | None:
+def as_number(name: Any) -> float | None:
+    """A whole number comes back as an integer, since a float would also equal its neighbours."""
+    with suppress(ValueError):
+        return int(str(name))
     try:
-        return float(name)  # type: ignore[arg-type]
+        number = float(name)
     except (TypeError, ValueError):
         return None
+    return int(number) if number.is_integer() else number
 
 
 def nothing_shared(classes: Classes, what: str) -> str | None:

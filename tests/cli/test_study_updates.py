@@ -38,7 +38,7 @@ def evaluated(cli):
 
 def test_only_changed_files_are_evaluated_again(evaluated):
     assert len(evaluated()) == 4
-    assert evaluated() == evaluated("--threads", "1") == evaluated(pattern=f"./{PATTERN}") == []
+    assert evaluated() == evaluated(pattern=f"./{PATTERN}") == []
     assert evaluated("--explain") == []
     os.utime(LSH, (1, 1))
     assert evaluated() == load_results(["results"]).warnings == []

@@ -1,8 +1,11 @@
 """One evaluation by an evaluating command: from its files to its result."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.auditing.audit import audit_setup
@@ -24,7 +27,7 @@ from rankgauge.placement.runner import Runner
 from rankgauge.reports.explain import Claim, Explanation, explain_with
 from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
-from rankgauge.result.provenance import Digests
+from rankgauge.result.provenance import Digests, seen_from
 from rankgauge.result.tags import Tag, checked_tags, tag_from_text
 from rankgauge.truth.base import Truth
 
@@ -39,9 +42,7 @@ class Request:
     claim: Claim | None
     thresholds: Array | None
     tags: dict[str, Tag]
-    # What a study adds: a name that outranks the file's, and a digest of the options to save.
-    default_name: str | None = None
-    options_digest: str | None = None
+    default_name: str | None = None  # a study's, which outranks the file's
 
 
 @dataclass(frozen=True)
@@ -116,39 +117,74 @@ def _write_files(task: Task, setup: Setup, result: Result, options: Evaluation, 
         result.warnings += problems
 
 
-def evaluate_once(
-    given: Given, build: Build, request: Request, runner: Runner, digests: Digests
-) -> Evaluated:
-    """Evaluate, and write the files that the flags ask for."""
+@dataclass(frozen=True)
+class Prepared:
+    """An evaluation whose files have been read."""
+
+    options: Evaluation
+    task: Task
+    setup: Setup
+    convention: Convention
+    name: str
+    tags: dict[str, Tag]
+    notes: tuple[str, ...]
+    warnings: list[str]
+    paths: list[Path]
+    # Digests of the files and of all else that decides the saved result. Empty if nothing is saved.
+    provenance: dict[str, Any]
+
+
+def prepare(given: Given, build: Build, request: Request, digests: Digests) -> Prepared:
     options = given.shared.evaluation
-    # Once before the files are read, which may take long, and again when it is known which they are.
-    check_outputs([options.output, options.report], [])
-    # Taken first, so that a file which is rewritten meanwhile counts as changed.
-    records = digests.records(given.paths(), options.output) if options.output else {}
+    if options.output:
+        for path in given.paths():  # Before it is read, so that a file rewritten meanwhile counts as changed.
+            digests.of(path)
     inputs = Inputs(given.bundle, given.files, given.shared)
     task = corrected(build(inputs), inputs, options.correcting)
-    inputs.warnings += about_unused_flags(inputs, given.own_options)
-    setup, convention = _set_up(task, inputs, given.groups), _convention(given.shared.rules, task.truth)
+    setup = _set_up(task, inputs, given.groups)
+    warnings = [*inputs.warnings, *about_unused_flags(inputs, given.own_options)]
+    name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
     tags = checked_tags(request.tags, setup.code_lengths.values())
-    check_outputs([options.output, options.report], inputs.sources.paths)
+    notes, paths = tuple(dict.fromkeys(inputs.protocol)), inputs.sources.paths
+    provenance: dict[str, Any] = {}
+    if options.output:
+        provenance = {"files": digests.records(paths, options.output), "options": None}
+        if all(map(digests.of, paths)):
+            # These also depend on where links lead and on which images exist, which no file's digest shows.
+            pictures = [
+                (side.names.tolist(), side.root and side.root.resolve()) for side in task.pictures or ()
+            ]
+            folders = [seen_from(options.output, path.resolve()) for path in paths if path.is_dir()]
+            found = [name, tags, notes, warnings, pictures, folders]
+            text = f"{given.digest(options.output)} {found}"
+            provenance["options"] = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+    convention = _convention(given.shared.rules, task.truth)
+    return Prepared(options, task, setup, convention, name, tags, notes, warnings, paths, provenance)
 
-    metrics, claim, explanation = request.metrics, request.claim, None
+
+def explained(prepared: Prepared, request: Request, result: Result, runner: Runner) -> Evaluated:
+    explanation = None
+    if prepared.options.explain or request.claim:
+        scores, truth = prepared.task.scores, prepared.task.truth
+        explanation = explain_with(scores, truth, request.metrics, request.claim, runner, result.convention)
+    return Evaluated(result, prepared.notes, explanation)
+
+
+def evaluate_once(prepared: Prepared, request: Request, runner: Runner) -> Evaluated:
+    """Evaluate, and write the files that the flags ask for."""
+    options, task, setup, convention = prepared.options, prepared.task, prepared.setup, prepared.convention
+    check_outputs([options.output, options.report], prepared.paths)
+    metrics = request.metrics
     curves = [*(options.curve or []), *(task.usual_curves if options.output or options.report else [])]
     result = evaluate_setup(setup, metrics, curves, convention, runner, options.progress, request.thresholds)
-    if options.explain or claim:
-        explanation = explain_with(task.scores, task.truth, metrics, claim, runner, result.convention)
+    evaluated = explained(prepared, request, result, runner)
     if options.audit:
         result._audit = to_plain(audit_setup(setup, runner, metrics, convention))
-
-    notes = tuple(dict.fromkeys(inputs.protocol))
-    result.name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
-    result.tags = tags
+    result.name, result.tags = prepared.name, prepared.tags
     if task.with_junk is not None:
         result._correction[""]["truth_with_junk"] = [task.with_junk.fingerprint, task.with_junk.sizes[1]]
-    result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *notes]))
-    result.warnings = list(dict.fromkeys([*inputs.warnings, *result.warnings]))
-    if options.output:
-        records = digests.records(inputs.sources.paths, options.output) | records
-        result._inputs = {"files": list(records.values()), "options": request.options_digest}
+    result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *prepared.notes]))
+    result.warnings = list(dict.fromkeys([*prepared.warnings, *result.warnings]))
+    result._inputs = prepared.provenance
     _write_files(task, setup, result, options, runner)
-    return Evaluated(result, notes, explanation)
+    return evaluated

@@ -123,7 +123,7 @@ class Evaluation:
 
 # These change how a result is computed or shown, but not what is saved. Any other flag makes it outdated.
 LEAVE_RESULT_ALONE = (
-    *("explain", "claimed", "json", "output", "force", "report", "image_root"),
+    *("explain", "claimed", "json", "output", "force", "report"),
     *("threads", "device", "scheduler", "progress"),
 )
 

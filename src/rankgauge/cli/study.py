@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rankgauge.cli.given import Given
-from rankgauge.cli.one_evaluation import Build, Evaluated, Request, evaluate_once, runner_for
+from rankgauge.cli.one_evaluation import (
+    Build,
+    Evaluated,
+    Request,
+    evaluate_once,
+    explained,
+    prepare,
+    runner_for,
+)
 from rankgauge.cli.options import Evaluation
 from rankgauge.cli.outputs import strict_json
 from rankgauge.cli.patterns import FIELD, Run, fill, fill_source, find_runs, is_pattern, name_in
@@ -73,22 +81,18 @@ class _Study:
         given = self.given.with_sources(lambda source: fill_source(source, run.values)).with_options(
             name=name
         )
-        saved = current = None
+        saved = None
         if options.output:
             saved = options.output / file_name(name or self.default_name, request.tags)
             if (other := self._saved_for.setdefault(saved, run.source)) != run.source:
                 raise InputError(f"It has the same name and tags as {other}.")
-            request = replace(request, options_digest=given.digest(saved))
-            current = None if options.force else up_to_date(saved, given, self.digests)
-        if current is not None and not (options.explain or request.claim):
-            return _Finished(run.source, Evaluated(current), saved, up_to_date=True)
-        replaced = current is None and saved is not None and saved.exists()
-        # An explanation is not saved, so it is worked out even for a result that is up to date.
-        given = given.with_options(output=saved if current is None else None)
-        evaluated = evaluate_once(given, self.build, request, self.runner, self.digests)
+        # Only reading the inputs tells which files they are now: a folder may have gained one that matters.
+        prepared = prepare(given.with_options(output=saved), self.build, request, self.digests)
+        current = up_to_date(saved, prepared.provenance) if saved and not options.force else None
         if current is not None:
-            evaluated = replace(evaluated, result=current)
-        return _Finished(run.source, evaluated, saved, current is not None, replaced)
+            return _Finished(run.source, explained(prepared, request, current, self.runner), saved, True)
+        replaced = saved is not None and saved.exists()
+        return _Finished(run.source, evaluate_once(prepared, request, self.runner), saved, False, replaced)
 
 
 def _once_each(messages: Iterable[tuple[str, str]]) -> Iterator[str]:

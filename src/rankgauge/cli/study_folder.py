@@ -1,17 +1,14 @@
 """The folder of a study's results: what they are called, and which are up to date."""
 
-import json
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-from rankgauge.cli.given import Given
 from rankgauge.cli.outputs import check_folder_name
 from rankgauge.errors import InputError
 from rankgauge.io.atomic import check_writable
 from rankgauge.result import Result, load
-from rankgauge.result.document import from_document
-from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import Tag
 from rankgauge.version import __version__
 
@@ -35,21 +32,11 @@ def file_name(name: str, tags: dict[str, Tag]) -> str:
     return "_".join([safe(name), *(f"{safe(tag)}={safe(tags[tag])}" for tag in sorted(tags))]) + ".json"
 
 
-def _load_without_curves(saved: Path) -> Result:
-    """Curves by rank are most of a saved result, and parsing them would take most of an idle study's time."""
-    before, found, rest = saved.read_bytes().partition(b',"curves":{"')
-    if not found:
-        return load(saved)
-    after = rest.partition(b"]}}")[2]  # They are dicts of lists of numbers, so this is where they end.
-    return Result(**from_document(json.loads(before + b',"curves":{}' + after)))
-
-
-def up_to_date(saved: Path, given: Given, digests: Digests) -> Result | None:
-    """The result saved there, if evaluating again would give the same. It is for printing, not for saving."""
+def up_to_date(saved: Path, provenance: dict[str, Any]) -> Result | None:
+    """The result saved there, if evaluating again would give the same."""
     try:
-        result = load(saved) if given.shared.evaluation.curve else _load_without_curves(saved)
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):  # It is missing or damaged.
+        result = load(saved)
+    except InputError:  # It is missing or damaged.
         return None
-    if result._version != __version__ or result._inputs.get("options") != given.digest(saved):
-        return None
-    return result if digests.all_same(result._inputs, saved, given.paths()) else None
+    same = provenance["options"] and result._inputs == provenance and result._version == __version__
+    return result if same else None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 import rankgauge as rg
 
@@ -150,3 +151,29 @@ def test_what_takes_the_place_of_cross_modal_codes_is_named(cli, rng):
         )
     np.savez("b.npz", **bundle)
     assert "--query too" in cli("hashing", "b.npz", "--gallery", "b.npz:r_img").refusal
+
+
+@pytest.mark.parametrize(
+    ("command", "note"),
+    [
+        ("image-text --similarities m.npy", "with the images in rows, not as texts × images"),
+        ("image-text --distances m.mat --direction t2i", "with the images in rows. If it is texts × images"),
+        ("image-text --similarities m.npy --transpose", "transposed from texts × images"),
+        ("image-text two.npz --direction t2i", "with the texts in rows, not as images × texts"),
+        ("image-text --images m.npy --texts m.npy", "features read with an item in each row"),
+        (
+            "protocol msrvtt --annotations v.csv --similarities m.npy",
+            "videos in rows, not as sentences × videos",
+        ),
+        ("protocol msrvtt two.npz --annotations v.csv", "sentences in rows, not as videos × sentences"),
+        ("retrieval --similarities m.npy", "with a query in each row"),
+    ],
+)
+def test_the_note_on_a_square_table_says_what_its_rows_are(command, note, cli, rng):
+    matrix = rng.normal(size=(6, 6))
+    np.save("m.npy", matrix)
+    savemat("m.mat", {"m": matrix})
+    np.savez("two.npz", scores_i2t=matrix, scores_t2i=matrix.T)
+    rows = [f"k{n},m{n},video{n},a caption {n}" for n in range(6)]
+    Path("v.csv").write_text("\n".join(["key,vid_key,video_id,sentence", *rows]))
+    assert note in cli(*command.split()).err

@@ -57,7 +57,8 @@ def image_text(
         )
     if raws:
         shapes = {"i2t": (images, texts), "t2i": (texts, images)}
-        scores_by_direction = {own: raws[own].computed(shapes[own]) for own in truth.directions}
+        media = {"i2t": ("images", "texts"), "t2i": ("texts", "images")}
+        scores_by_direction = {own: raws[own].computed(shapes[own], media[own]) for own in truth.directions}
         return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, file))
     if not raw.kind:
         first = raw.sides[0][0]
@@ -73,7 +74,7 @@ def image_text(
         )
         return Task(scores, truth, ["cmc"], _pictures(inputs, file), name)
     listed_by_text = raw.kind == "ranked_lists" and direction == "t2i"
-    computed = raw.computed((texts, images) if listed_by_text else (images, texts))
+    computed = raw.computed((texts, images) if listed_by_text else (images, texts), ("images", "texts"))
     if file.images and raw.kind != "ranked_lists" and computed.shape != (images, texts):
         raise InputError(
             f"The captions are {texts} of {images} images, but the matrix has shape {raw.shape}."

@@ -82,9 +82,15 @@ def _counts(raw: RawScores, truth: Protocol) -> tuple[int, ...]:
     return counts
 
 
+def _media(truth: Protocol, transposed: bool = False) -> list[str]:
+    """What the rows and the columns of a matrix are, where the protocol has texts and another medium."""
+    nouns = [side.items.noun for side in truth.sides] if truth.directions else []
+    return nouns[::-1] if transposed else nouns
+
+
 def _computed(raw: RawScores, truth: Protocol) -> AnyScores:
     if raw.kind != "ranked_lists":
-        return raw.computed(_counts(raw, truth))
+        return raw.computed(_counts(raw, truth), _media(truth))
     shape = raw.sides[0][0].values.shape
     lists = raw.computed((next((count for count in shape if truth.accepts(count)), shape[0]),))
     if not truth.directions:
@@ -118,7 +124,10 @@ def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
         raws = {
             by_column[own == TEXT_TO_IMAGE]: RawScores(inputs, (), name) for own, name in matrices.items()
         }
-        return {direction: raw.computed(raw.shape) for direction, raw in raws.items()}
+        return {
+            direction: raw.computed(raw.shape, _media(truth, truth.directions[direction]))
+            for direction, raw in raws.items()
+        }
     if len(features) > 1 and not inputs.computed(*features) and not any(map(inputs.has, features)):
         raise InputError("The features are missing. Give --features, or --query and --gallery; see --help.")
     raw = RawScores(inputs, features)

@@ -1,5 +1,6 @@
 """Scores from loaded arrays, turned the way that the label counts allow."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -55,33 +56,42 @@ class RawScores:
             return tuple(self.sides[0][0].values.shape[:: -1 if turned else 1])
         return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
 
-    def _turn(self, first: Loaded, as_is: bool, turned: bool, layout: str) -> bool:
-        """Whether to transpose. `as_is` and `turned` say which orientations fit the labels."""
+    def _turn(self, first: Loaded, as_is: bool, turned: bool, rows: str, layout: str) -> bool:
+        """Whether to transpose. `as_is` and `turned` say which orientations fit the labels.
+
+        For the notes, `rows` says what the rows should be, and `layout` names the other orientation.
+        """
+        self.inputs.used.add("transpose")
         what = (self.kind or "features").replace("_", " ")
         if self.inputs.shared.evaluation.transpose or (turned and not as_is):
             self.inputs.protocol.append(f"the {what} transposed from {layout}")
             return True
         if turned and first.from_matlab:
             self.inputs.warnings.append(
-                f"{first.origin} is square and was read with a query in each row. If it is {layout}, as "
+                f"{first.origin} is square and was read with {rows}. If it is {layout}, as "
                 "is usual in MATLAB, pass --transpose."
             )
         elif turned:
-            self.inputs.protocol.append(f"the square {what} read with a query in each row, not as {layout}")
+            self.inputs.protocol.append(f"the square {what} read with {rows}, not as {layout}")
         return False
 
-    def computed(self, counts: tuple[int, ...]) -> Scores:
+    def computed(self, counts: tuple[int, ...], media: Sequence[str] = ()) -> Scores:
+        """Where both sides are queries in turn, `media` names the rows and the columns, as images and texts."""
         first = self.sides[0][0]
         shape = first.values.shape
         if self.kind == "ranked_lists":
             lists = self.inputs.from_zero(first)
-            turn = self._turn(first, shape[0] == counts[0], shape[1] == counts[0], "a query in each column")
+            as_is, turned = shape[0] == counts[0], shape[1] == counts[0]
+            turn = self._turn(first, as_is, turned, "a query in each row", "a query in each column")
             return RankedLists(lists.T if turn else lists)
         if first.padded:
             raise InputError(f"The rows of {first.origin} differ in length, so it is no matrix of scores.")
         if first.sparse and self.kind == "distances":
             check_no_gaps(first.values, first.origin)
-        turn = self._turn(first, shape == counts, shape[::-1] == counts, "gallery × query")
+        rows, layout = "a query in each row", "gallery × query"
+        if media:
+            rows, layout = f"the {media[0]} in rows", f"{media[1]} × {media[0]}"
+        turn = self._turn(first, shape == counts, shape[::-1] == counts, rows, layout)
         return (Distances if self.kind == "distances" else Similarities)(
             first.values.T if turn else first.values
         )
@@ -97,12 +107,12 @@ class RawScores:
         ]
         widths = [{part.values.shape[1 - axis] for side in self.sides for part in side} for axis in (0, 1)]
         as_is, turned = (all(fit) and len(width) == 1 for fit, width in zip(fits, widths, strict=True))
-        layout = "features × items"
+        layouts = "an item in each row", "features × items"
         if as_is or turned or self.inputs.shared.evaluation.transpose:
-            turns = [self._turn(self.sides[0][0], as_is, turned, layout)] * len(self.sides)
+            turns = [self._turn(self.sides[0][0], as_is, turned, *layouts)] * len(self.sides)
         else:
             turns = [
-                self._turn(s[0], own, not own and other, layout)
+                self._turn(s[0], own, not own and other, *layouts)
                 for s, own, other in zip(self.sides, *fits, strict=True)
             ]
         for side, turn, count in zip(self.sides, turns, counts, strict=False):

@@ -124,14 +124,70 @@ LABELLED = "--query-labels l.npy --gallery-labels l.npy"
         ("image-text --similarities m.npy", "--measure euclidean"),
         ("image-text --images m.npy --texts m.npy", "--split val"),
         (f"retrieval --query m.npy --gallery m.npy {LABELLED}", "--query-names names.txt"),
+        (f"retrieval --query m.npy --gallery m.npy {LABELLED}", "--image-root ."),
+        ("reid --distances m.npy", "--index-base 1"),
+        ("retrieval --distances m.npy --pairs grades.npy", "--index-base 1"),
+        ("reid --distances m.npy", "--header"),
+        ("reid --distances m.npy", "--no-index-column"),
+        ("reid --distances m.npy", "--encoding cp1252"),
+        ("verification --distances m.npy:0 --matches grades.npy:0", "--transpose"),
+        ("verification --distances m.npy:0 --matches grades.npy:0", "--index-base 1"),
+        ("protocol trec --annotations qrels.txt --run run.txt", "--transpose"),
+        (
+            "protocol vpr --query m.npy --gallery m.npy --query-names at.txt --gallery-names at.txt",
+            "--annotations .",
+        ),
     ],
 )
 def test_a_flag_that_is_not_used_warns(command, unused, cli, rng):
     np.save("m.npy", rng.normal(size=(12, 12)))
     np.save("l.npy", np.arange(12) % 3)
+    np.save("grades.npy", np.eye(12, dtype=int))
+    Path("qrels.txt").write_text("q 0 a 1\n")
+    Path("run.txt").write_text("q Q0 a 1 2.0 x\n")
+    Path("at.txt").write_text("".join(f"@{100 * n}@0@.jpg\n" for n in range(12)))
     plain, flagged = (cli(*command.split(), *more, "--json") for more in ([], unused.split()))
     assert "not used" not in said(plain, "warnings")
     assert f"{unused.split()[0]} was not used" in said(flagged, "warnings")
+
+
+def test_flags_that_are_used_do_not_warn(cli, rng):
+    np.savetxt("lists.txt", np.argsort(rng.random((12, 5))).T + 1, "%d")
+    np.savetxt("pairs.txt", np.arange(12) % 5 + 1, "%d")
+    flags = (
+        "--ranked-lists lists.txt --pairs pairs.txt --transpose --index-base 1 --no-header --encoding ascii"
+    )
+    assert "not used" not in said(cli("retrieval", *flags.split(), "--json"), "warnings")
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "txt"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "retrieval --query a.npy --pairs first.npy --gallery",
+        "retrieval --query a.npy --pairs last.npy --gallery",
+        "retrieval --query-labels first.npy --query",
+        "image-text --images a.npy --texts",
+        "reid --distances",
+    ],
+)
+def test_a_second_file_after_a_flag_is_named(command, suffix, cli, rng):
+    """As a shell expands part*.npy. The command may run, or be refused for the missing part."""
+    for name in "ab":
+        part = rng.normal(size=(8, 8))
+        for save, ending in ((np.save, "npy"), (np.savez, "npz"), (np.savetxt, "txt")):
+            save(f"{name}.{ending}", part)
+    np.save("first.npy", np.arange(8) % 4)
+    np.save("last.npy", np.arange(8) + 8)
+    told = cli(*command.split(), f"a.{suffix}", f"b.{suffix}").err
+    assert f"b.{suffix}" in told
+    assert "A flag takes one file" in told
+
+
+def test_a_bundle_that_flags_read_is_used(cli, people):
+    np.savez("b.npz", x=people["query"], y=people["query_ids"])
+    run = cli("retrieval", "b.npz", "--query", "b.npz:x", "--query-labels", "b.npz:y", "--json")
+    assert "taken for the bundle" not in said(run, "warnings")
 
 
 def test_a_bundles_ignore_beside_labels_warns(cli, people):

@@ -10,11 +10,8 @@ from cyclopts import CycloptsError, MissingArgumentError, UnusedCliTokensError
 
 from rankgauge.cli.call import call
 from rankgauge.cli.commands import app
+from rankgauge.cli.options import ONE_FILE_EACH
 from rankgauge.errors import InputError
-
-_MANY_FILES = (
-    "To evaluate many files, give a quoted pattern such as 'runs/{method}_{seed}.npz', rather than *."
-)
 
 
 def _stop(message: object, status: int) -> NoReturn:
@@ -42,8 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     except MissingArgumentError as error:
         _stop(f"{error} {(error.argument and error.argument.parameter.help) or ''}", 2)
     except UnusedCliTokensError as error:
-        from_a_glob = error.unused_tokens and all(map(os.path.isfile, error.unused_tokens))
-        _stop(f"{error} {_MANY_FILES}" if from_a_glob else error, 2)
+        from_a_glob = error.unused_tokens and all(map(os.path.exists, error.unused_tokens))
+        _stop(f"{error} {ONE_FILE_EACH}" if from_a_glob else error, 2)
     except (InputError, CycloptsError) as error:
         _stop(error, 2)
     except KeyboardInterrupt:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_whole
-from rankgauge.cli.options import Shared
+from rankgauge.cli.options import ONE_FILE_EACH, Shared
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores, Setup
@@ -74,7 +74,7 @@ class Inputs:
             self.bundle, inside = self.sources.locate(bundle)
             if not is_container(self.bundle):
                 raise InputError(
-                    f"{bundle} is no bundle of named arrays. Give each input its own flag; see --help."
+                    f"{bundle} is no bundle of named arrays. Give each input its own flag. {ONE_FILE_EACH}"
                 )
             entries = self.sources.entries(self.bundle)
             self._keys = [key for key in entries if not inside or key.startswith(f"{inside}.")]
@@ -110,6 +110,8 @@ class Inputs:
         return [self._recorded(name, self.sources.load(source, role)) for source in self.take(name)]
 
     def _recorded(self, name: str, loaded: Loaded) -> Loaded:
+        if loaded.from_text:
+            self.used |= {"header", "index_column"}
         self.warnings += loaded.warnings
         self.protocol += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
         return loaded
@@ -141,6 +143,7 @@ class Inputs:
 
     def from_zero(self, loaded: Loaded) -> Array:
         """Indices counted from 0. -1 stays as padding."""
+        self.used.add("index_base")
         base, indices = self.shared.evaluation.index_base, as_whole(loaded.values, loaded.origin)
         if base not in (0, 1):
             raise InputError(f"--index-base must be 0 or 1, not {base}.")
@@ -161,6 +164,7 @@ class Inputs:
     def group(self, name: str, source: str, counts: set[int]) -> Array:
         """The values of one --group."""
         flag = f"group {name}"
+        self._read.add(source)
         return self._tidied(flag, self._recorded(flag, self.sources.load(source, "labels")), counts).values
 
     def _matched(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
@@ -210,6 +214,12 @@ class Inputs:
             )
         return replace(loaded, values=values)
 
+    @property
+    def bundle_is_unused(self) -> bool:
+        """Whether none of its arrays has been read, by its usual name or as --query BUNDLE:key."""
+        read = [*self._read, *(source for sources in self.flags.values() for source in sources)]
+        return self.bundle is not None and not any(source.startswith(f"{self.bundle}:") for source in read)
+
     def unused_keys(self) -> list[str]:
         """The bundle's arrays that nothing has read."""
         entries = self.sources.entries(self.bundle) if self.bundle else {}
@@ -250,6 +260,7 @@ class Inputs:
         return sides[0], sides[1]
 
     def image_root(self, otherwise: Path) -> Path:
+        self.used.add("image_root")
         root = self.shared.evaluation.image_root
         if root is not None and not root.is_dir():
             raise InputError(f"--image-root {root} is not a folder.")

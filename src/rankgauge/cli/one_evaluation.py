@@ -14,7 +14,7 @@ from rankgauge.cli.correcting import corrected
 from rankgauge.cli.given import Given, assignments
 from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.options import Evaluation, Rules, Shared
-from rankgauge.cli.unused_flags import about_unused_flags
+from rankgauge.cli.unused_flags import about_unused_bundle, about_unused_flags
 from rankgauge.convention import Convention, as_convention, with_rules
 from rankgauge.errors import InputError, import_extra, whole_number
 from rankgauge.evaluation.confusion import as_thresholds
@@ -140,8 +140,19 @@ def prepare(given: Given, build: Build, request: Request, digests: Digests) -> P
         for path in given.paths():  # Before it is read, so that a file rewritten meanwhile counts as changed.
             digests.of(path)
     inputs = Inputs(given.bundle, given.files, given.shared)
-    task = corrected(build(inputs), inputs, options.correcting)
-    setup = _set_up(task, inputs, given.groups)
+    try:
+        task = corrected(build(inputs), inputs, options.correcting)
+        setup = _set_up(task, inputs, given.groups)
+    except InputError as error:
+        # A bundle of one array is most likely the second file after a flag, and so the cause.
+        if (
+            inputs.bundle
+            and inputs.bundle_is_unused
+            and inputs.flags
+            and len(inputs.sources.entries(inputs.bundle)) == 1
+        ):
+            raise InputError(f"{error} {about_unused_bundle(inputs)}") from error
+        raise
     warnings = [*inputs.warnings, *about_unused_flags(inputs, given.own_options)]
     name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
     tags = checked_tags(request.tags, setup.code_lengths.values())

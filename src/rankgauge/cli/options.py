@@ -10,6 +10,12 @@ from rankgauge.cli.correction_options import CORRECTING, Correcting
 from rankgauge.cli.flag import MOST_USED, flag
 from rankgauge.convention import PRESETS, RULES
 
+# A shell turns --gallery part*.npy into one flag and several files.
+ONE_FILE_EACH = (
+    "A flag takes one file. For a gallery in several files, repeat --gallery. To evaluate many files, give "
+    "a quoted pattern such as 'runs/{method}_{seed}.npz', rather than *."
+)
+
 
 def _rule(name: str) -> Parameter:
     return flag(f"{', '.join(RULES[name])}.")

@@ -171,7 +171,10 @@ def task(
         loaded = [_load_names(inputs, side) for side in _NAMES]
     given = list(map(_given, loaded))
     path = inputs.take("annotations")[0] if "annotations" in inputs.flags else annotations
+    read_before = len(inputs.sources.paths)
     truth = open_protocol(name, path, inputs.sources, given[0], given[-1])
+    if path is not None and len(inputs.sources.paths) == read_before:
+        inputs.warnings.append("--annotations was not used, since the rows' names say all that is needed.")
     first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
     scores = _scores(inputs, truth, measure)
     if reranking is not None:

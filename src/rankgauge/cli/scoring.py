@@ -76,7 +76,7 @@ class RawScores:
         return False
 
     def computed(self, counts: tuple[int, ...], media: Sequence[str] = ()) -> Scores:
-        """Where both sides are queries in turn, `media` names the rows and the columns, as images and texts."""
+        """Where both sides are queries in turn, `media` names the rows and columns: images, texts."""
         first = self.sides[0][0]
         shape = first.values.shape
         if self.kind == "ranked_lists":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array
+from rankgauge.arrays import Array, as_array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.metrics.curves import COUNTING_AXES
@@ -173,7 +173,7 @@ def from_document(saved: Any) -> dict[str, Any]:
         "thresholds": {name: float(_numbers([value])[0]) for name, value in document["thresholds"].items()},
         "per_query": {name: _numbers(values) for name, values in document["per_query"].items()},
         "curves": {name: _curve(name, stored) for name, stored in document["curves"].items()},
-        "query_groups": {name: np.array(values) for name, values in document["query_groups"].items()},
+        "query_groups": {name: as_array(values, name) for name, values in document["query_groups"].items()},
         "warnings": [str(warning) for warning in document["warnings"]],
         "details": Details(
             version=str(document["rankgauge"]),

@@ -3,6 +3,15 @@
 from rankgauge.reports.loading import natural_order
 from rankgauge.reports.methods import hardest_first
 from rankgauge.reports.selection import Gathered, gather, parse_where
+from rankgauge.reports.strips import queries_to_keep
 from rankgauge.reports.trials import with_trials
 
-__all__ = ["Gathered", "gather", "hardest_first", "natural_order", "parse_where", "with_trials"]
+__all__ = [
+    "Gathered",
+    "gather",
+    "hardest_first",
+    "natural_order",
+    "parse_where",
+    "queries_to_keep",
+    "with_trials",
+]

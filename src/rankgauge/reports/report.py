@@ -1,40 +1,44 @@
 """One self-contained HTML page about some results. Its parts are made in `page`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rankgauge.errors import warn_caller
 from rankgauge.io.atomic import FilePath, check_outputs, write_text
-from rankgauge.reports.image_roots import with_images_found
+from rankgauge.reports import page
 from rankgauge.reports.methods import Results, by_method
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.page import breakdowns, findings, numbers
 from rankgauge.reports.page.charts import charts_of
 from rankgauge.reports.page.examples import examples_of
-from rankgauge.reports.page.leads import shown_audit
+from rankgauge.reports.page.leads import audits_of
 from rankgauge.reports.page.listing import labelled
 from rankgauge.reports.page.sentence import method_sentence
 from rankgauge.reports.page.tiles import TileMaker
 from rankgauge.reports.selection import Sources, gather
 
 
-def write_report(results: Results, path: FilePath) -> list[str]:
+def write_report(results: Results, path: FilePath, about_order: Sequence[str] = ()) -> list[str]:
     """Returns the warnings about images that it could not show."""
     methods, maker = by_method(results), TileMaker()
     every, first_trials = labelled(methods), labelled(methods, first_trials=True)
     tables, unpaired = numbers.metric_tables(methods)
-    audit, examples = shown_audit(every, maker), list(examples_of(first_trials, maker))
+    audits, audit_limits = audits_of(every, maker)
+    examples = list(examples_of(first_trials, maker, old_and_new=len(methods) == 2))
     environment = Environment(
         loader=PackageLoader("rankgauge.reports", "."), autoescape=True, undefined=StrictUndefined
     )
-    page = environment.get_template("report.html").render(
+    text = environment.get_template("report.html").render(
         names=list(methods),
         headlines=findings.headlines(every),
         change=findings.change_between(methods, every),
         weakest=findings.weakest_groups(first_trials),
-        audit=audit,
-        general_warnings=[*mixing_warnings(methods), *maker.warnings],
+        audits=audits,
+        audit_limits=audit_limits,
+        most_tables=breakdowns.MOST_TABLES,
+        general_warnings=[*about_order, *mixing_warnings(methods), *maker.warnings],
         warnings=findings.warnings_of(every),
         examples=examples,
         tables=tables,
@@ -46,7 +50,7 @@ def write_report(results: Results, path: FilePath) -> list[str]:
         sentences=dict.fromkeys(map(method_sentence, every.values())),
         signatures={label: result.signature for label, result in every.items()},
     )
-    write_text(path, page)
+    write_text(path, text)
     return maker.warnings
 
 
@@ -54,7 +58,7 @@ def report(results: Sources, path: FilePath, *, image_root: FilePath | None = No
     """Write one self-contained HTML page about some results, which starts with what it found.
 
     Results that were evaluated with `keep_top` also show their hardest queries. Of two results, the first is
-    taken as the old model and the second as the new.
+    taken as the old model and the second as the new. A folder has no order, so name both files.
 
     Parameters
     ----------
@@ -72,5 +76,4 @@ def report(results: Sources, path: FilePath, *, image_root: FilePath | None = No
     """
     gathered = gather(results)
     check_outputs([Path(path)], gathered.paths)
-    problems = write_report(with_images_found(gathered, image_root), path)
-    warn_caller([*gathered.warnings, *mixing_warnings(gathered.methods), *problems])
+    warn_caller(page.write_report(gathered, path, image_root))

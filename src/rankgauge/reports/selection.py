@@ -27,6 +27,7 @@ class Gathered(NamedTuple):
     results: list[Result]  # those that were read from files, if any
     paths: list[Path]  # their files
     warnings: list[str]  # about those files
+    from_folder: bool = False  # If so, their order is only that of the alphabet.
 
 
 class Entry(NamedTuple):
@@ -54,7 +55,8 @@ def gather(sources: Sources | Gathered) -> Gathered:
     paths = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
     if paths and len(paths) == len(listed):
         loaded = load_results(paths)
-        return Gathered(by_method(loaded.results), loaded.results, loaded.paths, loaded.warnings)
+        from_folder = len(loaded.paths) > len(paths)
+        return Gathered(by_method(loaded.results), loaded.results, loaded.paths, loaded.warnings, from_folder)
     return Gathered(by_method(sources), [], [], [])
 
 

@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items as Items
 from rankgauge.io.pictures import is_file, is_picture_name
+from rankgauge.metrics.measure import Measure
 from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
+
+_LOOKED_AT = 64  # as many as `keep_items` keeps for a report
 
 
 class Item(NamedTuple):
@@ -86,6 +90,18 @@ class Kept:
         row = self._row_of.get(query)
         return row is not None and (any(self._own["hits"][row]) or self._own["missed"][row] is not None)
 
+    def first_match_ranks(self, queries: int) -> Array:
+        """The rank of each query's best match. It is infinite beyond a list, and 0 where it is not known."""
+        ranks = np.zeros(queries)
+        for query, hits, missed in zip(
+            *(self._own[key] for key in ("queries", "hits", "missed")), strict=True
+        ):
+            if any(hits):
+                ranks[query] = hits.index(1) + 1
+            elif missed is not None:
+                ranks[query] = missed[2] or np.inf
+        return ranks
+
     def first_is_hit(self, query: int) -> bool:
         return bool(self._own["hits"][self._row_of[query]][0])
 
@@ -109,11 +125,39 @@ class Kept:
         return Strip(self.item("query", own["query_items"][row]), ranking[:k], missed)
 
 
+def hardest_queries(result: Result, scope: str) -> tuple[str, Array]:
+    """The metric that tells queries apart best, and the counted queries from its worst value to its best.
+
+    Under hit@1 all misses tie. The rank of the best match decides then, if it was kept, or other metrics.
+    """
+    name, order = hardest_first(result, scope)
+    if not name:
+        return name, order
+
+    def goodness(key: str) -> Array:
+        return result.per_query[key] * (-1 if Measure.of_key(key).definition.less_is_better else 1)
+
+    keys = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope][::-1]
+    if kept := Kept.of(result, scope):
+        keys.append(-kept.first_match_ranks(len(keys[0])))
+    return name, np.lexsort([*keys, goodness(name)])[: len(order)]
+
+
+def queries_to_keep(result: Result, scope: str) -> Array | None:
+    """The order in which `keep_items` keeps a few queries for a report, or None if it must keep all.
+
+    Where many of the hardest tie, only their rankings can tell which to show.
+    """
+    name, order = hardest_queries(result, scope)
+    first = result.per_query[name][order[:_LOOKED_AT]] if name else order
+    return None if len(np.unique(first)) < len(first) / 2 else order
+
+
 def hardest_with_match(models: Sequence[Kept]) -> list[int]:
     """The queries that have a match, from the hardest. A query is as hard as its best model finds it."""
     places: dict[int, list[int]] = {}
     for kept in models:
-        order = hardest_first(kept.result, kept.scope)[1]
+        order = hardest_queries(kept.result, kept.scope)[1]
         for place, query in enumerate(np.asarray(order).tolist()):
             if kept.has_match(query):
                 places.setdefault(query, []).append(place)

@@ -9,8 +9,10 @@ from rankgauge.arrays import Array
 from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.methods import breakdown, hardest_first, scopes
 from rankgauge.reports.page.listing import Labelled, Listing, joined
+from rankgauge.reports.strips import hardest_queries
 
-_HARDEST, _MOST_GROUPS, _MOST_COLUMNS, _MOST_TABLES = 10, 100, 6, 12
+MOST_TABLES = 12  # One more is made, so that the page knows whether to say that it leaves some out.
+_HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
 
 
 def _by_group(results: Labelled, key: str) -> Listing | None:
@@ -45,7 +47,7 @@ def group_tables(results: Labelled) -> list[Listing]:
         for key in result.query_groups:
             sharing.setdefault((key, result.details.fingerprint), {})[label] = result
     tables = (_by_group(own, key) for (key, _), own in sharing.items())
-    return list(islice(filter(None, tables), _MOST_TABLES))
+    return list(islice(filter(None, tables), MOST_TABLES + 1))
 
 
 def _group_text(labels: Array) -> str:
@@ -55,7 +57,7 @@ def _group_text(labels: Array) -> str:
 def _hardest(results: Labelled) -> Iterator[Listing]:
     for label, result in results.items():
         for scope in scopes(result):
-            name, ranked = hardest_first(result, scope)
+            name, ranked = hardest_queries(result, scope)
             if not name:
                 continue
             metric = Measure.of_key(name)
@@ -70,8 +72,12 @@ def _hardest(results: Labelled) -> Iterator[Listing]:
                 ]
                 for query in ranked[:_HARDEST]
             ]
-            yield Listing(joined(label, scope), ["Query", *map(str.capitalize, groups), metric.title], rows)
+            values, caption = result.per_query[name][ranked], joined(label, scope)
+            if len(values) > _HARDEST and values[_HARDEST] == (last := values[_HARDEST - 1]):
+                more = np.count_nonzero(values[_HARDEST:] == last)
+                caption = f"{caption}: {more:,} more at {metric.show(last)}"
+            yield Listing(caption, ["Query", *map(str.capitalize, groups), metric.title], rows)
 
 
 def query_tables(results: Labelled) -> list[Listing]:
-    return list(islice(_hardest(results), _MOST_TABLES))
+    return list(islice(_hardest(results), MOST_TABLES + 1))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.methods import hardest_first, scopes
 from rankgauge.reports.page.leads import Marks, marks_of
-from rankgauge.reports.page.listing import Labelled, joined
+from rankgauge.reports.page.listing import Labelled, by_test_set, joined
 from rankgauge.reports.page.tiles import Tile, TileMaker
 from rankgauge.reports.strips import Kept, Retrieved, Strip, hardest_with_match
 
@@ -45,11 +45,12 @@ class Examples(NamedTuple):
 
 def _tasks(results: Labelled) -> list[Models]:
     """The results that kept items, by the queries that they share."""
-    tasks: dict[tuple[str, str], Models] = {}
-    for label, result in results.items():
-        for scope in scopes(result):
-            if kept := Kept.of(result, scope):
-                tasks.setdefault((scope, result.details.scopes[scope].truth), {})[label] = kept
+    tasks: dict[object, Models] = {}
+    for test_set, tagged_alike in enumerate(by_test_set(results)):
+        for label, result in tagged_alike.items():
+            for scope in scopes(result):
+                if kept := Kept.of(result, scope):
+                    tasks.setdefault((test_set, scope, result.details.scopes[scope].truth), {})[label] = kept
     return list(tasks.values())
 
 
@@ -107,13 +108,15 @@ def _marks(models: Models) -> Marks:
     return {item: own for item, own in audits[0].items() if all(other.get(item) == own for other in audits)}
 
 
-def _choices(models: Models) -> dict[str, list[int]]:
+def _choices(models: Models, old_and_new: bool) -> dict[str, list[int]]:
     """Queries under their headings, the most telling first."""
     hardest = hardest_with_match(list(models.values()))
     if len(models) == 1:
         return {"The hardest queries that have a match": hardest}
     if len(models) > 2 or not hardest:
         return {"The hardest for all": hardest}
+    if not old_and_new:
+        return {"The hardest for both": hardest}
     old, (name, new) = next(iter(models.values())), list(models.items())[1]
     before, after = (
         {query: place for place, query in enumerate(hardest_with_match([kept]))} for kept in (old, new)
@@ -128,12 +131,13 @@ def _choices(models: Models) -> dict[str, list[int]]:
     }
 
 
-def examples_of(results: Labelled, maker: TileMaker) -> Iterator[Examples]:
+def examples_of(results: Labelled, maker: TileMaker, old_and_new: bool) -> Iterator[Examples]:
     every = _tasks(results)
     tasks = every[:_MOST_TASKS]
     for number, all_models in enumerate(tasks):
         models = _few(all_models)
-        first, choices, marks, notes = next(iter(models.values())), _choices(models), _marks(models), []
+        first, marks, notes = next(iter(models.values())), _marks(models), []
+        choices = _choices(models, old_and_new)
         measures = dict.fromkeys(kept.result.details.measure for kept in models.values())
         notes.append(f"Scores: {' and '.join(measures)}.")
         if not number and len(every) > len(tasks):

@@ -1,5 +1,6 @@
 """What the report starts with: the main numbers, the change between two models, weak groups and warnings."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,8 +8,9 @@ from rankgauge.errors import InputError, without_numbers
 from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.diff import diff_quietly
 from rankgauge.reports.difference import rows_of, sentences_of
-from rankgauge.reports.methods import Methods, breakdown, hardest_first
+from rankgauge.reports.methods import Methods, breakdown, everything, hardest_first
 from rankgauge.reports.page.listing import Labelled, Listing, joined
+from rankgauge.reports.selection import Gathered
 from rankgauge.result import Result, measures_of
 
 _MOST_HEADLINES, _MOST_NUMBERS, _MOST_ROWS = 4, 6, 12
@@ -38,6 +40,29 @@ def headlines(results: Labelled) -> dict[str, str]:
             measures = [own for own in measures if own.name in names]
         found[label] = " · ".join(f"{own} {own.show(result[str(own)])}" for own in measures[:_MOST_NUMBERS])
     return found
+
+
+def _says(name: str, words: set[str]) -> bool:
+    return not words.isdisjoint(re.findall("[a-z]+", name.lower()))
+
+
+def old_first(gathered: Gathered) -> tuple[Gathered, list[str]]:
+    """Of two methods the first counts as old. Warn unless the user chose that order, and meant it."""
+    results = everything(gathered.methods)
+    if len(gathered.methods) != 2 or (len(results) > 2 and not any(r.details.items for r in results)):
+        return gathered, []  # The page shows no change.
+    first, second = gathered.methods
+    old, new = {"old", "before"}, {"new", "after"}
+    forwards, backwards = _says(first, old) and _says(second, new), _says(first, new) and _says(second, old)
+    if backwards and not forwards and gathered.from_folder:
+        return gathered._replace(methods=dict(reversed(gathered.methods.items()))), []
+    if forwards or not (backwards or gathered.from_folder):
+        return gathered, []
+    why = "its file's name sorts first" if gathered.from_folder else "it was given first"
+    return gathered, [
+        f"{first!r} is taken as the old model and {second!r} as the new, since {why}. To choose, name the "
+        "results one by one, the old first."
+    ]
 
 
 def change_between(methods: Methods, results: Labelled) -> Change | None:

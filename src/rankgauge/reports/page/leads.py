@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.page.listing import Labelled, Listing
+from rankgauge.reports.mixing import truth_among
+from rankgauge.reports.page.listing import Labelled, Listing, by_test_set
 from rankgauge.reports.page.tiles import Tile, TileMaker
 from rankgauge.reports.strips import Kept
 from rankgauge.result import Result, measures_of
@@ -17,7 +18,7 @@ _CHECKS = {
     "suspects": "Doubtful labels",
     "merges": "Labels that look like one",
 }
-_SHOWN, _MOST_AUDITS, _OF_EACH_LABEL = 6, 12, 3
+_SHOWN, _MOST_AUDITS, _MOST_TEST_SETS, _OF_EACH_LABEL = 6, 12, 6, 3
 
 
 class Card(NamedTuple):
@@ -129,15 +130,36 @@ def _strength(result: Result) -> float:
     return 0
 
 
-def shown_audit(results: Labelled, maker: TileMaker) -> ShownAudit | None:
-    """The leads of the best model on the first test set, since a weak one raises false leads."""
-    audited = {label: result for label, result in results.items() if result.details.audit}
-    if not audited:
-        return None
-    first = next(iter(audited.values()))
-    rivals = [label for label, own in audited.items() if own.details.fingerprint == first.details.fingerprint]
-    label = max(rivals, key=lambda own: _strength(audited[own]))
-    checks = list(_checks(audited[label], maker))
-    return ShownAudit(
-        label, audited[label].details.audit["notes"], checks, _counts(audited) if len(audited) > 1 else None
-    )
+def _shown_audit(audited: Labelled, maker: TileMaker) -> ShownAudit:
+    """The leads of the best model, since a weak one raises false leads."""
+    label = max(audited, key=lambda label: _strength(audited[label]))
+    result, counts = audited[label], _counts(audited) if len(audited) > 1 else None
+    return ShownAudit(label, result.details.audit["notes"], list(_checks(result, maker)), counts)
+
+
+def _has_leads(results: Labelled) -> bool:
+    return any(result.details.audit[check] for result in results.values() for check in _CHECKS)
+
+
+def audits_of(results: Labelled, maker: TileMaker) -> tuple[list[ShownAudit], list[str]]:
+    """The audit of each test set, and sentences about the test sets that have none on the page."""
+    audited, unaudited = [], []
+    for tagged_alike in by_test_set(results):
+        by_truth: dict[str, Labelled] = {}
+        for label, result in tagged_alike.items():
+            by_truth.setdefault(truth_among(result, list(tagged_alike.values()))[0], {})[label] = result
+        for rivals in by_truth.values():
+            if having := {label: result for label, result in rivals.items() if result.details.audit}:
+                audited.append(having)
+            else:
+                unaudited.append(next(iter(rivals)))
+    notes = []
+    if len(audited) > _MOST_TEST_SETS:
+        audited.sort(key=_has_leads, reverse=True)
+        notes.append(
+            f"These are {_MOST_TEST_SETS} of {len(audited)} audited test sets, of which "
+            f"{sum(map(_has_leads, audited))} have leads. Those with leads come first."
+        )
+    if audited and unaudited:
+        notes.append(f"No audit covers the test set of: {'; '.join(unaudited)}.")
+    return [_shown_audit(rivals, maker) for rivals in audited[:_MOST_TEST_SETS]], notes

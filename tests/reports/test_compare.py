@@ -196,6 +196,20 @@ def test_the_command(cli, hashed):
         assert Path(f"t{suffix}").read_text(encoding="utf-8") == text
 
 
+@pytest.mark.parametrize("resamples", [0, 2.5, "many", 10**8, 10**30])
+def test_resamples_that_cannot_be_drawn(resamples):
+    old, new = ranked([1, 2]), ranked([2, 2])
+    with pytest.raises(rg.InputError, match="resamples must be"):
+        rg.compare([old, new], resamples=resamples)
+    with pytest.raises(rg.InputError, match="resamples must be"):
+        rg.diff(old, new, resamples=resamples)
+
+
+def test_a_drop_that_no_float_holds():
+    with pytest.raises(rg.InputError, match="max_drop must be"):
+        rg.diff(ranked([1, 2]), ranked([2, 2]), max_drop=10**400)
+
+
 def test_galleries_of_different_sizes_are_different_truths(rng):
     results = {size: rg.evaluate(rg.Distances(rng.random((5, size))), rg.Pairs(range(5))) for size in (6, 30)}
     with pytest.raises(rg.InputError, match="on 6 items against"):

@@ -9,7 +9,7 @@ from rankgauge.reports.comparison import Comparison
 from rankgauge.reports.methods import Methods, common_metrics, everything
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.pairing import check_conventions
-from rankgauge.reports.resampling import RESAMPLES
+from rankgauge.reports.resampling import RESAMPLES, checked_resamples
 from rankgauge.reports.selection import Sources, TagNames, Where, gather, narrowed, tag_names, tags_of
 from rankgauge.reports.tables.cells import Cells
 from rankgauge.reports.tables.layout import KEY_TAGS, arrange, lengths_need_columns
@@ -87,7 +87,7 @@ def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> s
 
 def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]:
     """The table and its warnings, for callers that pass those on in their own way."""
-    resamples, seed = whole_number(request.resamples, "resamples"), whole_number(request.seed, "seed", 0)
+    resamples, seed = checked_resamples(request.resamples), whole_number(request.seed, "seed", 0)
     evaluated = numbers_of(methods)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")

@@ -1,6 +1,6 @@
 """What changed from an old model to a new one: overall, in each group of queries, and for each query."""
 
-import math
+import sys
 from numbers import Real
 
 import numpy as np
@@ -14,7 +14,7 @@ from rankgauge.reports.difference import Diff
 from rankgauge.reports.methods import common_metrics, everything
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.pairing import check_conventions, check_truths
-from rankgauge.reports.resampling import RESAMPLES
+from rankgauge.reports.resampling import RESAMPLES, checked_resamples
 from rankgauge.reports.selection import gather
 from rankgauge.result import Result
 
@@ -40,7 +40,12 @@ def _keys(old: Result, new: Result, metric: str | None) -> list[str]:
 def _checked_drop(max_drop: object) -> float | None:
     if max_drop is None:
         return None
-    if isinstance(max_drop, bool) or not isinstance(max_drop, Real) or not 0 <= float(max_drop) < math.inf:
+    if (
+        isinstance(max_drop, bool)
+        or not isinstance(max_drop, Real)
+        or max_drop < 0
+        or not max_drop <= sys.float_info.max
+    ):
         raise InputError(f"max_drop must be a number of points, 0 or more, not {max_drop!r}.")
     return float(max_drop)
 
@@ -54,7 +59,7 @@ def diff_quietly(
     seed: int = 0,
 ) -> tuple[Diff, list[str]]:
     """`diff` and its warnings, for callers that pass those on in their own way."""
-    resamples, seed = whole_number(resamples, "resamples"), whole_number(seed, "seed", 0)
+    resamples, seed = checked_resamples(resamples), whole_number(seed, "seed", 0)
     max_drop, methods = _checked_drop(max_drop), {"old": [old], "new": [new]}
     check_conventions(methods)
     key, *other_keys = _keys(old, new, metric)

@@ -13,9 +13,10 @@ from scipy import special
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import cached_chunks
+from rankgauge.errors import InputError, whole_number
 from rankgauge.metrics.aggregate import Estimate
 
-RESAMPLES = 10_000
+RESAMPLES, _MOST_RESAMPLES = 10_000, 10_000_000
 SIGNIFICANT = 0.05
 
 Key = TypeVar("Key")
@@ -28,6 +29,12 @@ _CHUNK_VALUES, _BATCH_VALUES = 1 << 21, 1 << 22
 class _Statistic(NamedTuple):
     table: Any
     of_sums: Callable[[Array], Array]
+
+
+def checked_resamples(resamples: object) -> int:
+    if (count := whole_number(resamples, "resamples")) > _MOST_RESAMPLES:
+        raise InputError(f"resamples must be at most {_MOST_RESAMPLES:,}. The usual number is {RESAMPLES:,}.")
+    return count
 
 
 def _batches(statistics: Iterator[_Statistic]) -> Iterator[list[_Statistic]]:

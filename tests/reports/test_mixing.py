@@ -44,6 +44,43 @@ def test_unlike_trials(other, cause, tmp_path):
     assert warning in html.unescape((tmp_path / "r.html").read_text(encoding="utf-8"))
 
 
+def captioned(folds=1, correct=lambda scores: scores):
+    images, noise = np.random.default_rng(0).normal(size=(2, 20, 4))
+    return rg.evaluate(correct(rg.Cosine(images, images + noise)), rg.Captions(folds=folds), "hit@1")
+
+
+def of_people(**options):
+    features = np.random.default_rng(0).normal(size=(24, 4))
+    return rg.evaluate(rg.Cosine(features), rg.Identities(np.arange(24) % 3, **options), "map")
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: [captioned(), captioned(2)], "the mean of 2 folds"),
+        (lambda: [captioned(2), captioned(4)], "the mean of 4 folds"),
+        (lambda: [captioned(), captioned(correct=rg.DualSoftmax)], "corrected by"),
+        (lambda: [of_people(), of_people(query_cameras=np.arange(24) % 2)], "rule ignores"),
+        (lambda: [embedded(queries=np.arange(10) + start) for start in (0, 10)], "chosen queries"),
+    ],
+)
+def test_trials_under_unlike_protocols(make, cause):
+    assert cause in " ".join(warnings_of(rg.compare, {"ours": make()}, resamples=20))
+
+
+def test_a_refusal_names_the_protocols_difference():
+    with pytest.raises(rg.InputError, match=r"truth differs.*the mean of 2 folds"):
+        rg.diff(captioned(), captioned(2))
+
+
+def test_what_is_meant_or_harmless_gets_no_warning():
+    chosen = [embedded(queries=np.arange(10) + start, tags={"trial": start}) for start in (0, 10)]
+    read = [embedded(), embedded(seed=1)]
+    read[0].protocol += "; 1 header, title or comment row(s) of --query set aside"
+    for trials in (chosen, read):
+        assert warnings_of(rg.compare, {"ours": trials}, resamples=20) == []
+
+
 def test_seeds_and_splits_of_one_size_are_trials():
     methods = {
         method: [embedded(seed=seed + split, split=split, name=f"split {split}") for split in range(3)]

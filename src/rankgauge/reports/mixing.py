@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import combinations
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from rankgauge.result import Result
 from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import IMAGE_TO_TEXT, TEXT_TO_IMAGE, Captions
 
+# A protocol's clauses on how a file was laid out, which has no bearing on what was measured.
+_ABOUT_LAYOUT = re.compile(r" set aside$| transposed\b| read (from file names|with a query in each row)")
+
 
 def rule_changes(first: Result, second: Result) -> str:
     """The rules on which two results' conventions differ, in words. Empty if there are none."""
@@ -22,6 +26,17 @@ def rule_changes(first: Result, second: Result) -> str:
     return "; ".join(
         f"{rule} is {ours[rule]} against {theirs[rule]}" for rule in ours if ours[rule] != theirs[rule]
     )
+
+
+def protocol_changes(results: list[Result]) -> str:
+    """The clauses that only some results' protocols have, such as folds or a correction. Empty if none."""
+    # Results of format 1 do not state their protocol.
+    stated = [result for result in results if all(scope.truth for scope in result._scopes.values())]
+    protocols = [result.protocol.split("; ") for result in stated]
+    clauses = (
+        clause for protocol in protocols for clause in protocol if clause and not _ABOUT_LAYOUT.search(clause)
+    )
+    return _listed(repr(clause) for clause in clauses if not all(clause in other for other in protocols))
 
 
 def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
@@ -81,6 +96,15 @@ def _listed(texts: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(texts))
 
 
+def _chose_other_queries(trials: list[Result]) -> bool:
+    """Whether results that no `trial` tag tells apart were evaluated on different parts of their queries."""
+    chosen = [result for result in trials if "queries were chosen" in result.protocol]
+    return any(
+        first.tags.get("trial") == second.tags.get("trial") and first._fingerprint != second._fingerprint
+        for first, second in combinations(chosen, 2)
+    )
+
+
 def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
     # Trials may have different truths, as RegDB's ten splits do, but then their sizes agree.
     sizes = [result._sizes for result in trials]
@@ -97,6 +121,16 @@ def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
         yield (
             f"The trials of {label!r} differ in their measure ({_listed(map(repr, measures))}), so their "
             "mean may mix methods. Give each method its own name."
+        )
+    if changes := protocol_changes(trials):
+        yield (
+            f"The trials of {label!r} differ in their protocol, so their mean mixes unlike numbers. "
+            f"Only some have: {changes}. Tell them apart by a name or a tag."
+        )
+    elif _chose_other_queries(trials):
+        yield (
+            f"The trials of {label!r} differ in their chosen queries or their truth. If that is meant, give "
+            "each choice a trial tag."
         )
     names = [result.name for result in trials if result.name]
     if differ_beyond_numbers(names):
@@ -118,10 +152,11 @@ def _about_conventions(groups: Methods) -> Iterator[str]:
 def _about_truths(groups: Methods) -> Iterator[str]:
     (first_label, first), *others = truths(groups).items()
     if differing := [repr(label) for label, own in others if set(own) != set(first)]:
+        changes = protocol_changes(everything(groups))
         yield (
             f"The truth of {first_label!r} is not that of {_listed(differing)}, so they may be of different "
             "data sets. Labels, rules and queries must match for results to be comparable."
-        )
+        ) + (f" Only some have: {changes}." if changes else "")
 
 
 def _about_depths(groups: Methods) -> Iterator[str]:

@@ -12,7 +12,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.methods import Methods
-from rankgauge.reports.mixing import rule_changes, truth_among, truths
+from rankgauge.reports.mixing import protocol_changes, rule_changes, truth_among, truths
 from rankgauge.result import Result
 
 _PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}
@@ -41,6 +41,8 @@ def check_truths(trials: Methods, keys: Iterable[str]) -> None:
             trial = next(number for number in range(len(own)) if own[number] != first[number])
             where = f" in trial {trial + 1}" if len(own) > 1 else ""
             reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
+        if changes := protocol_changes([*trials[first_name], *trials[name]]):
+            reason += f". Only some have: {changes}"
         raise InputError(
             f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
         )

@@ -21,6 +21,7 @@ class Sample(NamedTuple):
     values: Array
     weights: Array
     units: Array | None = None  # for resampling, the unit that each query belongs to
+    share: float = 1  # its weight in the mean over the samples
 
     @property
     def counted(self) -> Array:
@@ -57,7 +58,8 @@ class Estimate:
     def among(self, queries: Array) -> "Estimate":
         """The same over some queries of its one scope."""
         samples = [
-            Sample(scope, values[queries], weights[queries]) for scope, values, weights, _ in self.samples
+            Sample(each.scope, each.values[queries], each.weights[queries], share=each.share)
+            for each in self.samples
         ]
         return replace(self, samples=samples)
 
@@ -86,6 +88,20 @@ class Estimate:
         counts = [(w, (unit, np.searchsorted(levels, v))) for unit, v, w in parts]
         return sparse.hstack([sparse.coo_array(each, (units, len(levels))) for each in counts], format="csc")
 
+    def shares_and_influence(self, units: int) -> tuple[Array, Array]:
+        """Each unit's share of the whole weight, and how far it pulls a mean from its value."""
+        shares, influence = np.zeros(units), np.zeros(units)
+        samples = [sample for sample in self.samples if sample.weights[sample.counted].any()]
+        whole = sum(sample.share for sample in samples)
+        for sample in samples:
+            counted = sample.counted
+            unit, values = np.asarray(sample.units)[counted], sample.values[counted]
+            weights = sample.weights[counted] / sample.weights[counted].sum()
+            shares += sample.share / whole * np.bincount(unit, weights, units)
+            pulls = weights * (values - weights @ values)
+            influence += self.scale * sample.share / whole * np.bincount(unit, pulls, units)
+        return shares, influence
+
     def of_sums(self, sums: Array, levels: Array) -> Array:
         """The value for each row of sums."""
         sums = sums.reshape(len(sums), len(self.samples), -1)
@@ -101,5 +117,5 @@ class Estimate:
             )
             values = lower if self.statistic == "lower" else (lower + upper) / 2
             values = np.floor(values) if self.statistic == "floor" else values
-        present = weight > 1e-9
-        return np.asarray(self.scale * (values * present).sum(axis=1) / np.maximum(present.sum(axis=1), 1))
+        shares = (weight > 1e-9) * np.array([sample.share for sample in self.samples])
+        return np.asarray(self.scale * (values * shares).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-9))

@@ -11,7 +11,7 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate, Sample
 from rankgauge.metrics.measure import Measure, split_scope
-from rankgauge.reports import resampling
+from rankgauge.reports import intervals, resampling
 from rankgauge.reports.pairing import Units
 from rankgauge.reports.resampling import SIGNIFICANT
 from rankgauge.result import Result
@@ -32,7 +32,7 @@ class Slice(NamedTuple):
 
 def _sample_among(sample: Sample, queries: Array, known: Array) -> Sample:
     units = np.searchsorted(known, np.asarray(sample.units)[queries])
-    return Sample(sample.scope, sample.values[queries], sample.weights[queries], units)
+    return sample._replace(values=sample.values[queries], weights=sample.weights[queries], units=units)
 
 
 def _counted(estimates: tuple[Estimate, Estimate], scope: str) -> Array:
@@ -86,7 +86,8 @@ def changes_of(slices: list[Slice], resamples: int, seed: int) -> list[dict[str,
     estimates = {
         (n, side): (getattr(own, side), own.units) for n, own in tested.items() for side in ("old", "new")
     }
-    resampled = resampling.bootstrap(estimates, resamples, seed)
+    metrics = {(n, side): slices[n].key for n, side in estimates}
+    bootstraps = intervals.bootstraps(estimates, metrics, resamples, seed)
     raw = resampling.p_values(
         {n: ((own.new, own.old), own.units) for n, own in tested.items()}, resamples, seed
     )
@@ -95,7 +96,9 @@ def changes_of(slices: list[Slice], resamples: int, seed: int) -> list[dict[str,
     for number, own in enumerate(slices):
         before, after, interval = own.old.value(), own.new.value(), None
         if number in tested:
-            interval = resampling.interval(resampled[number, "new"] - resampled[number, "old"], own.units)
+            interval = intervals.interval(
+                intervals.difference(bootstraps[number, "new"], bootstraps[number, "old"])
+            )
         changes.append(
             {
                 "metric": own.key,

@@ -33,7 +33,7 @@ class Diff:
     old, new, change : float
         `change` is new − old.
     interval : (float, float) or None
-        The 95% paired bootstrap interval of the change.
+        The 95% paired bootstrap interval of the change. It has a width even where no query changed.
     p : float or None
         From a paired permutation test, under one Holm correction with those of the groups.
     fixed, broken : array of int, or None

@@ -13,6 +13,7 @@ from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.methods import Methods
 from rankgauge.reports.mixing import protocol_changes, rule_changes, truth_among, truths
+from rankgauge.reports.seeds import by_run
 from rankgauge.result import Result
 
 _PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}
@@ -93,21 +94,34 @@ class Units:
         return truth_among(result, self._results)[0]
 
     def estimate(self, trials: list[Result], key: str) -> Estimate | None:
-        """The mean over the trials. None for a metric without per-query values."""
+        """The mean over the runs of the mean over each one's trials. None without per-query values."""
+        run_sizes = {number: len(run) for run in by_run(trials) for number in run}
         samples = []
-        for result in trials:
-            if (own := result._estimate(Measure.of_key(key))) is None:
+        for number, result in enumerate(trials):
+            if (estimate := result._estimate(Measure.of_key(key))) is None:
                 return None
+            share = 1 / (run_sizes[number] * len(estimate.samples))
             samples += [
-                each._replace(units=self._numbers[self._truth(result), each.scope]) for each in own.samples
+                each._replace(units=self._numbers[self._truth(result), each.scope], share=share)
+                for each in estimate.samples
             ]
-        return own and replace(own, samples=samples)
+        return estimate and replace(estimate, samples=samples)
 
 
 def paired(ours: Estimate, theirs: Estimate) -> tuple[Estimate, Estimate]:
-    """The same two estimates with equally many samples, so that each sample has a partner."""
+    """The same two estimates, in which each sample has a partner with the same share."""
     count = math.lcm(len(ours.samples), len(theirs.samples))
-    return (
-        replace(ours, samples=ours.samples * (count // len(ours.samples))),
-        replace(theirs, samples=theirs.samples * (count // len(theirs.samples))),
+    sides = [estimate.samples * (count // len(estimate.samples)) for estimate in (ours, theirs)]
+    # Lay each side's shares end to end from 0 to 1, and cut both wherever a sample of either ends.
+    running = [np.cumsum([sample.share for sample in samples]) for samples in sides]
+    ends = [np.round(sums / sums[-1], 12) for sums in running]
+    cuts = np.union1d(*ends)
+    shares = np.diff(cuts, prepend=0)
+    first, second = (
+        [
+            samples[n]._replace(share=share)
+            for n, share in zip(np.searchsorted(end, cuts), shares, strict=True)
+        ]
+        for samples, end in zip(sides, ends, strict=True)
     )
+    return replace(ours, samples=first), replace(theirs, samples=second)

@@ -1,4 +1,4 @@
-"""The bootstrap and the paired permutation test.
+"""The Bayesian bootstrap and the paired permutation test.
 
 An estimate is recomputed from sums over its resampling units (queries, or whole groups of them), so a chunk
 of resamples is one matrix product, and memory does not grow with their number.
@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import special
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import cached_chunks
@@ -75,7 +74,8 @@ def _resampled(
 
 def _bootstrap(estimates: list[Estimate], units: int, resamples: int, seed: int) -> list[Array]:
     def draw(rng: np.random.Generator) -> Array:
-        return np.bincount(rng.integers(units, size=units), minlength=units)
+        # Unlike whole counts, these weights give a rare miss a smooth distribution (Rubin, 1981).
+        return rng.standard_exponential(units)
 
     def statistic(estimate: Estimate) -> _Statistic:
         levels = estimate.levels()
@@ -122,13 +122,6 @@ def bootstrap(estimates: Mapping[Key, tuple[Estimate, int]], resamples: int, see
     Estimates over the same units get the same resamples, so their differences are paired.
     """
     return _by_count(partial(_bootstrap, resamples=resamples, seed=seed), estimates)
-
-
-def interval(resampled: Array, units: int) -> tuple[float, float]:
-    """The 95% percentile interval, widened as Student's t is where the units are few."""
-    tail = special.ndtr(np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, 0.025))
-    low, high = np.quantile(resampled, [tail, 1 - tail])
-    return float(low), float(high)
 
 
 def p_values(

@@ -1,6 +1,6 @@
 """The curves of several seeds, brought to the same points so that they can be averaged.
 
-Each function gives the x values, and a row of y values for each seed.
+`Points` are the x values, and a row of y values for each curve or seed.
 """
 
 from collections.abc import Sequence
@@ -9,16 +9,26 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.reports.plots.lines import mean_and_deviation
+from rankgauge.reports.seeds import by_run
+from rankgauge.reports.selection import Entry
 
 Points = tuple[Array, Array]
 _MOST_POINTS = 1000
 
 
-def by_position(curves: Sequence[Points]) -> Points:
+def by_seed(rows: Array, entries: Sequence[Entry]) -> Array:
+    """From a row for each entry, the mean of each seed's trials. The trials of a lone seed stay apart."""
+    runs = by_run([entry.result for entry in entries])
+    if len(runs) in (1, len(entries)):
+        return rows
+    return np.array([mean_and_deviation(rows[run])[0] for run in runs])
+
+
+def by_position(curves: Sequence[Points], entries: Sequence[Entry]) -> Points:
     """Pair the points of the same rank or radius, as far as all the curves reach."""
     reach = min(len(xs) for xs, _ in curves)
     xs, ys = np.array([[xs[:reach], ys[:reach]] for xs, ys in curves], float).swapaxes(0, 1)
-    return mean_and_deviation(xs)[0], ys
+    return mean_and_deviation(by_seed(xs, entries))[0], by_seed(ys, entries)
 
 
 def by_x(curves: Sequence[Points]) -> Points:

@@ -12,6 +12,7 @@ from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports import figures
 from rankgauge.reports.methods import breakdown
 from rankgauge.reports.plots import lines
+from rankgauge.reports.plots.averaging import by_seed
 from rankgauge.reports.plots.kind import Handles, Options, Series
 from rankgauge.reports.plots.metrics import MetricPlot, fit_metric, metric_key, metric_units
 from rankgauge.reports.selection import Entry
@@ -125,7 +126,10 @@ class PerClass(MetricPlot):
         if not classes:
             raise InputError(f"No query counts towards {metric_key(first)}, so there is nothing to draw.")
         tables = [[[own.get(label, np.nan) for label in classes] for own in repeats] for repeats in values]
-        summaries = [lines.mean_and_deviation(np.array(table) * factor) for table in tables]
+        summaries = [
+            lines.mean_and_deviation(by_seed(np.array(table), series.entries) * factor)
+            for table, series in zip(tables, all_series, strict=True)
+        ]
         means, deviations = np.array(summaries).swapaxes(0, 1)
 
         x_label = str(group).capitalize()

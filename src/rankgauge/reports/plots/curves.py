@@ -45,7 +45,7 @@ class CurvePlot(Kind):
 
     def aligned(self, entries: list[Entry]) -> Points:
         """The x values of a series, and a row of y values for each of its seeds."""
-        return by_position([self.points(entry) for entry in entries])
+        return by_position([self.points(entry) for entry in entries], entries)
 
     def default_scale(self, greatest: float) -> Scale:
         return "log" if self.x == "k" and greatest > _LONGEST_LINEAR else "linear"

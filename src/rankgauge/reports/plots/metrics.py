@@ -12,6 +12,7 @@ from rankgauge.metrics.measure import Measure, listed, scoped, within
 from rankgauge.reports import figures
 from rankgauge.reports.methods import of_identities
 from rankgauge.reports.plots import lines
+from rankgauge.reports.plots.averaging import by_seed
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.selection import Entry, entry_of, tag_names, tags_of
 from rankgauge.reports.tables.style import paper_title
@@ -137,6 +138,10 @@ def _set_x_axis(ax: Axes, tag: str, positions: Array, options: Options) -> None:
         ax.minorticks_off()
 
 
+def _seed_values(entries: list[Entry]) -> Array:
+    return by_seed(np.array([[entry.result[metric_key(entry)]] for entry in entries]), entries)
+
+
 class OverTag(MetricPlot):
     def x_tag(self, options: Options) -> str:
         return options.x or "bits"
@@ -145,13 +150,13 @@ class OverTag(MetricPlot):
         tag, (label, factor) = self.x_tag(options), metric_units(all_series[0].entries[0], options)
         handles, positions = {}, set()
         for series in all_series:
-            repeats: dict[float, list[float]] = {}
+            repeats: dict[float, list[Entry]] = {}
             for entry in series.entries:
-                repeats.setdefault(_position(entry, tag), []).append(entry.result[metric_key(entry)] * factor)
+                repeats.setdefault(_position(entry, tag), []).append(entry)
             positions |= set(repeats)
             xs = np.array(sorted(repeats))
             xs = xs[lines.within_limits(xs, options.xlim)]
-            summaries = [lines.mean_and_deviation(np.array(repeats[x])[:, None]) for x in xs]
+            summaries = [lines.mean_and_deviation(_seed_values(repeats[x]) * factor) for x in xs]
             mean, deviation = np.array(summaries, float).reshape(len(xs), 2).T
             every = max(1, math.ceil(len(xs) / _MOST_MARKERS))
             handles[series.label] = lines.draw_line(ax, series, xs, mean, markevery=every)

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.reports.plots.averaging import Points, by_x
+from rankgauge.reports.plots.averaging import Points, by_seed, by_x
 from rankgauge.reports.plots.curves import CurvePlot
 from rankgauge.reports.plots.kind import Options, Scale
 from rankgauge.reports.selection import Entry
@@ -30,7 +30,8 @@ class ThresholdPlot(CurvePlot):
         return xs[defined], ys[defined]
 
     def aligned(self, entries: list[Entry]) -> Points:
-        return by_x([self.points(entry) for entry in entries])
+        xs, rows = by_x([self.points(entry) for entry in entries])
+        return xs, by_seed(rows, entries)
 
 
 def _from_end_to_end(false_rates: Array, true_rates: Array) -> Points:

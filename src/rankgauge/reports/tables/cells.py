@@ -5,16 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports import resampling, seeds
+from rankgauge.reports import intervals, resampling, seeds
+from rankgauge.reports.intervals import Bootstrap
 from rankgauge.reports.pairing import Units, check_conventions, check_truths, paired
 from rankgauge.reports.tables.layout import Address, Layout
 from rankgauge.reports.tables.numbers import Number
 from rankgauge.result import Result
-
-_LIMITS = {"rate": (0.0, 1.0), "rank": (1.0, np.inf)}
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,7 @@ class Basis:
     lone_seeds: int = 0  # how many cells have a single seed
     interval_covers_seeds: list[bool] = field(default_factory=list)
     test_covers_seeds: list[bool] = field(default_factory=list)
+    fixed_rivals: bool = False  # whether seeds are tested against one result without a seed
     has_repeats: bool = False  # whether a cell holds several results, or one with a seed
     without_queries: list[Measure] = field(default_factory=list)  # metrics with no per-query values
 
@@ -52,12 +51,13 @@ class _Evaluated(NamedTuple):
 
     @property
     def tie_width(self) -> float:
-        return float(np.mean([np.ptp(dict(r.tie_range).get(self.key, (0, 0))) for r in self.results]))
+        widths = np.array([np.ptp(dict(r.tie_range).get(self.key, (0, 0))) for r in self.results])
+        return float(np.mean([widths[run].mean() for run in seeds.by_run(self.results)]))
 
     @property
     def std(self) -> float | None:
         """Over the seeds, or else over the results, or else over a protocol's own trials."""
-        if self.runs.has_seeds:
+        if len(self.runs.values) > 1:
             values = self.runs.values
         elif len(self.results) > 1:
             values = [result[self.key] for result in self.results]
@@ -93,15 +93,17 @@ class Cells:
         self._units: dict[object, Units] = {}
         for contest in layout.contests:
             self._pair([address for address in contest if address in self._evaluated])
-        resampled = resampling.bootstrap(self._estimates, resamples, seed)
-        for address, values in resampled.items():
-            self._set_interval(address, values)
-        self._test(resampled, resamples, seed)
+        metrics = {address: self._evaluated[address].key for address in self._estimates}
+        bootstraps = intervals.bootstraps(self._estimates, metrics, resamples, seed)
+        for address, bootstrap in bootstraps.items():
+            self._set_interval(address, bootstrap)
+        self._test(bootstraps, resamples, seed)
 
     def _summary(self, address: Address) -> Cell:
-        value = float(np.mean([number.value for number in self._layout.numbers[address]]))
         if (own := self._evaluated.get(address)) is None:
-            return Cell(value, quoted=True)
+            values = [number.value for number in self._layout.numbers[address]]
+            return Cell(float(np.mean(values)), quoted=True)
+        value = float(np.mean(own.runs.values))
         self.basis.has_repeats |= len(own.results) > 1 or own.runs.seeded
         self.basis.lone_seeds += own.runs.seeded and not own.runs.has_seeds
         if (std := own.std) is not None:
@@ -135,18 +137,13 @@ class Cells:
                     cell, within_ties=abs(cell.value - self.cells[base].value) < width
                 )
 
-    def _set_interval(self, address: Address, resampled: Array) -> None:
-        own, cell, (_, units) = self._evaluated[address], self.cells[address], self._estimates[address]
-        self.basis.interval_covers_seeds.append(own.runs.has_seeds)
-        if own.runs.has_seeds:
-            low, high = seeds.interval(cell.value, own.runs, resampled, units)
-            least, most = _LIMITS.get(Measure.of_key(own.key).definition.unit, (0.0, np.inf))
-            interval = max(low, least), min(high, most)
-        else:
-            interval = resampling.interval(resampled, units)
-        self.cells[address] = replace(cell, interval=interval)
+    def _set_interval(self, address: Address, bootstrap: Bootstrap) -> None:
+        runs = self._evaluated[address].runs
+        self.basis.interval_covers_seeds.append(runs.has_seeds)
+        interval = seeds.interval(runs, bootstrap) if runs.has_seeds else intervals.interval(bootstrap)
+        self.cells[address] = replace(self.cells[address], interval=interval)
 
-    def _test(self, resampled: dict[Address, Array], resamples: int, seed: int) -> None:
+    def _test(self, bootstraps: dict[Address, Bootstrap], resamples: int, seed: int) -> None:
         estimates = self._estimates
         pairs = {
             address: (paired(estimates[address][0], estimates[base][0]), estimates[base][1])
@@ -154,13 +151,13 @@ class Cells:
             if address in estimates and base in estimates
         }
         raw = resampling.p_values(pairs, resamples, seed)
-        for address, (_, units) in pairs.items():
+        for address in pairs:
             base = self._bases[address]
             ours, theirs = self._evaluated[address].runs, self._evaluated[base].runs
             self.basis.test_covers_seeds.append(ours.has_seeds or theirs.has_seeds)
             if ours.has_seeds or theirs.has_seeds:
-                gap = self.cells[address].value - self.cells[base].value
-                p = seeds.p_value(gap, ours, theirs, resampled[address] - resampled[base], units)
+                self.basis.fixed_rivals |= ours.is_fixed or theirs.is_fixed
+                p = seeds.p_value(ours, theirs, intervals.difference(bootstraps[address], bootstraps[base]))
                 # With few queries, or with medians, the permutation test is the stricter one.
                 raw[address] = max(raw[address], p)
         for contest in self._layout.contests:

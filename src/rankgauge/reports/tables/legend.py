@@ -59,6 +59,8 @@ def _test(basis: Basis, units: str, paper: bool) -> str:
             sentence += (
                 f" Where neither method has several seeds, a permutation test covers only the {units}."
             )
+        if basis.fixed_rivals:
+            sentence += " A single result without a seed is taken as fixed."
         return sentence
     sentence = "(paired permutation test, Holm's correction)."
     if basis.has_repeats or paper:

@@ -1,6 +1,7 @@
 """Whether `compare` and `diff` keep their promises: seeded simulations, and the memory of `compare`."""
 
 import numpy as np
+from scipy import stats
 from scipy.special import ndtr
 
 import rankgauge as rg
@@ -8,13 +9,13 @@ from benchmarks import harness
 from benchmarks.harness import Row
 
 EXPERIMENTS, RESAMPLES = 1500, 999
-SEEDED_EXPERIMENTS, SEEDED_RESAMPLES = 1000, 299
+SEEDED_EXPERIMENTS, SEEDED_RESAMPLES = 600, 199
 
 
-def with_margins(margin, **options):
+def with_margins(margin, metrics="map", **options):
     """One match against one distractor, which it beats by the margin."""
     truth = rg.Pairs(np.zeros((len(margin), 1), int))
-    return rg.evaluate(rg.Similarities(np.c_[margin, 0 * margin]), truth, "map", **options)
+    return rg.evaluate(rg.Similarities(np.c_[margin, 0 * margin]), truth, metrics, **options)
 
 
 def simulated(rng, difficulty, identities=None):
@@ -50,33 +51,69 @@ def calibration():
         )
 
 
-def seeded_experiment(rng, queries, seed_noise, method_noise, run_noise, gap=0.0):
-    """Two methods with three seeds each. The noises and the gap are in units of the margin.
+def with_misses(misses, queries):
+    return with_margins(np.where(np.arange(queries) < misses, -1.0, 1.0), ["hit@1", "map"])
+
+
+def rare_misses():
+    """Exact: each number of misses counts with its probability. A miss costs half of a query's AP."""
+    for queries, rate in ((70, 0.98), (315, 0.995), (1000, 0.999)):
+        chances = stats.binom.pmf(np.arange(15), queries, 1 - rate)
+        results = [with_misses(misses, queries) for misses in range(len(chances))]
+        cells = [rg.compare({"a": result}, resamples=RESAMPLES).cells["a"] for result in results]
+        changes = [rg.diff(results[0], result, "hit@1", resamples=RESAMPLES) for result in results]
+        for what, found, truth in (
+            ("hit@1", [cell["hit@1"] for cell in cells], rate),
+            ("mAP", [cell["map"] for cell in cells], (1 + rate) / 2),
+            ("the fall from a perfect hit@1", changes, rate - 1),
+        ):
+            covered = chances @ [each.interval[0] <= truth <= each.interval[1] for each in found]
+            work = f"95% intervals of {what}, {queries:,} queries that hit at {rate}"
+            yield Row(work, f"cover {covered:.1%}", "≥ 92%", covered >= 0.92)
+
+
+def seeded_experiment(rng, counts, queries, seed_noise, method_noise, run_noise, gap=0.0):
+    """Two methods with these numbers of seeds. One with 0 has a single result, and no seed to move it.
 
     A seed shifts all its queries, a method has its own luck with each query, and so has each of its runs.
+    The noises and the gap are in units of the margin.
     """
-    shared, results = 0.5 + 0.6 * rng.standard_normal(queries), {}
-    for name, lead in (("a", -gap / 2), ("b", gap / 2)):
-        own = shared + lead + method_noise * rng.standard_normal(queries)
-        noises = seed_noise * rng.standard_normal((3, 1)) + run_noise * rng.standard_normal((3, queries))
-        results[name] = [with_margins(own + noise, tags={"seed": seed}) for seed, noise in enumerate(noises)]
-    return rg.compare(results, resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31))).cells["b"]["map"]
+    shared, results = 0.6 * rng.standard_normal(queries), {}
+    for name, count, lead in zip("ab", counts, (-gap / 2, gap / 2), strict=True):
+        margin = shared + lead + method_noise * rng.standard_normal(queries)
+        runs = margin + run_noise * rng.standard_normal((max(count, 1), queries))
+        results[name] = [
+            with_margins(run + seed_noise * rng.standard_normal(), tags={"seed": seed})
+            for seed, run in enumerate(runs[:count])
+        ] or with_margins(runs[0])
+    cells = rg.compare(results, "map", resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31))).cells
+    return cells["b"]["map"]
+
+
+def share_found(experiments, *settings, gap=0.0):
+    rng = np.random.default_rng(0)
+    return np.mean([seeded_experiment(rng, *settings, gap=gap).p < 0.05 for _ in range(experiments)])
 
 
 def seeds_and_queries():
     noises = {
-        "seeds dominate": (1000, 0.2, 0.1, 0.1),
         "queries dominate": (300, 0.005, 0.6, 0.1),
-        "seeds and queries weigh alike": (300, 0.08, 0.6, 0.1),
-        "each run has its own luck with each query": (300, 0, 0, 0.6),
+        "seeds weigh a little more": (300, 0.15, 0.6, 0.1),
+        "seeds dominate": (1000, 0.2, 0.1, 0.1),
     }
-    for case, sizes in noises.items():
-        rng = np.random.default_rng(0)
-        alarms = np.mean([seeded_experiment(rng, *sizes).p < 0.05 for _ in range(SEEDED_EXPERIMENTS)])
-        work = f"Equal methods of three seeds with p < 0.05, where {case}"
-        yield Row(work, f"{alarms:.1%}", "≤ 7%", alarms <= 0.07)
-    rng, sizes = np.random.default_rng(0), noises["seeds dominate"]
-    found = np.mean([seeded_experiment(rng, *sizes, gap=5 * sizes[1]).p < 0.05 for _ in range(300)])
+    for counts in ((0, 2), (0, 3), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3)):
+        alarms = [share_found(SEEDED_EXPERIMENTS, counts, *sizes) for sizes in noises.values()]
+        rival = counts[0] or "a fixed baseline"
+        work = f"Equal methods with p < 0.05, {counts[1]} seeds against {rival}: {'; '.join(noises)}"
+        yield Row(work, "; ".join(f"{share:.1%}" for share in alarms), "≤ 7%", max(alarms) <= 0.07)
+    for work, counts, sizes in (
+        ("1 seed against 1, where seeds change nothing", (1, 1), (300, 0, 0.6, 0.1)),
+        ("3 seeds against 3, where each run has its own luck with each query", (3, 3), (300, 0, 0, 0.6)),
+    ):
+        alarms = share_found(SEEDED_EXPERIMENTS, counts, *sizes)
+        yield Row(f"Equal methods with p < 0.05, {work}", f"{alarms:.1%}", "≤ 7%", alarms <= 0.07)
+    sizes = noises["seeds dominate"]
+    found = share_found(300, (3, 3), *sizes, gap=5 * sizes[1])
     yield Row(
         "A gap of five seed deviations is found, where seeds dominate", f"{found:.1%}", "≥ 80%", found >= 0.8
     )
@@ -113,4 +150,4 @@ def comparison_memory():
     yield harness.under(work, harness.in_new_process(ten_methods), 500)
 
 
-BENCHMARKS = [calibration, seeds_and_queries, regression_gate, comparison_memory]
+BENCHMARKS = [calibration, rare_misses, seeds_and_queries, regression_gate, comparison_memory]

@@ -43,6 +43,12 @@ def _benchmark(
 
 def audiocaps(source: Annotations) -> Benchmark:
     ids, clips, _ = source.columns(source.file("test.csv"), "audiocap_id", "youtube_id", "caption")
+    if (given := source.query_names) is not None:
+        # AudioSet's files put a Y before the id. An id may begin with a Y too, so it cannot just be cut off.
+        spellings = clips, [f"Y{clip}" for clip in clips]
+        clips = max(
+            spellings, key=lambda names: int(np.sum(rows_of(Items(sorted(set(names)), "clips"), *given) >= 0))
+        )
     return _benchmark(source, clips, Items(ids, "captions"), "AudioCaps", 975)
 
 

@@ -33,6 +33,11 @@ class Items:
     def __len__(self) -> int:
         return len(self.names)
 
+    def assumed_order(self) -> str:
+        """A sentence for a user who gave no names."""
+        first = ", ".join(f"{name!r:.40}" for name in self.names[:3])
+        return f"Without names, the {self.noun} are taken in this order: {first}{', …' * (len(self) > 3)}."
+
 
 def _shortest(part: str) -> str:
     number = _NUMBER.fullmatch(part)

@@ -1,6 +1,7 @@
 """The protocols by name. To add one, write a function from `Annotations` to `Benchmark`, and list it."""
 
 import csv
+import re
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -63,18 +64,18 @@ PROTOCOLS = {
     "vpr": Entry(places.vpr, "the root, with queries/ and database/, unless the rows are named"),
     "trec": Entry(trec.trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
 }
-_PLAIN_REID = ("market", "msmt", "duke", "regdb", "veri")
+_PLAIN_REID = re.compile(r"market(1501)?|msmt(17)?(v[12])?|duke(mtmc)?(reid)?|regdb|veri(776)?")
 
 
 def checked_name(name: object) -> str:
-    if str(name).lower().replace("-", "").startswith(_PLAIN_REID):
+    if str(name).lower() in PROTOCOLS:
+        return str(name).lower()
+    if _PLAIN_REID.fullmatch(re.sub("[-_ ]", "", str(name).lower())):
         raise InputError(
             f"{name} needs no protocol of its own: use `rankgauge reid` or rg.Identities. The manual's page "
             "of benchmarks has the command."
         )
-    if str(name).lower() not in PROTOCOLS:
-        raise unknown("protocol", name, PROTOCOLS)
-    return str(name).lower()
+    raise unknown("protocol", name, PROTOCOLS)
 
 
 def given_names(names: Any, argument: str) -> GivenNames:

@@ -98,6 +98,10 @@ def trec(source: Annotations) -> Benchmark:
         names = set(given.names) - (set(topics) if given is source.query_names else set())
     # In this order, ties in a matrix of scores fall as they do in a run.
     documents = Places(sorted(names, reverse=True), path if given is None else given.argument)
+    sides = Items(topics, "topics", verbatim=True), Items(list(documents), "documents", verbatim=True)
+    # Few arrays are sorted as text, and hardly any by falling id.
+    unnamed = [side for side, names in zip(sides, (source.query_names, given), strict=True) if names is None]
+    order = " ".join(side.assumed_order() for side in unnamed if len(side) > 1)
 
     def split(level: int, gallery: int | None) -> Split:
         relevant = [{name: grade for name, grade in qrels[own].items() if grade >= level} for own in topics]
@@ -107,6 +111,8 @@ def trec(source: Annotations) -> Benchmark:
             grades=[int(grade) for own in relevant for grade in own.values()],
         )
         truth.gallery = gallery
+        if order and gallery is not None:  # A run has no gallery, and names its items.
+            truth.warnings = (f"{order} For any other order, give the names of the queries and the gallery.",)
         if level == 1:
             return Split(truth, unlisted_are_misses=True)
         return Split(
@@ -115,8 +121,7 @@ def trec(source: Annotations) -> Benchmark:
 
     levels = (1, 2) if any(grade >= 2 for judged in qrels.values() for grade in judged.values()) else (1,)
     return Benchmark(
-        Items(topics, "topics", verbatim=True),
-        Items(list(documents), "documents", verbatim=True),
+        *sides,
         [split(level, None) for level in levels],
         "every topic of the qrels counts, unlisted documents are misses, and ties go by falling document id",
         (*_METRICS, "ndcg@10"),

@@ -151,6 +151,12 @@ class Protocol(Truth):
     def describe(self) -> list[str]:
         return [f"the protocol {self.name}: {self.benchmark.rules}"]
 
+    def assumed_order(self) -> str:
+        """Sentences on the order that is assumed for each side without names."""
+        return " ".join(
+            dict.fromkeys(side.items.assumed_order() for side in self.sides if side.given is None)
+        )
+
     def accepts(self, *counts: int | None) -> bool:
         """Whether scores may have this many rows and columns."""
         return all(n is None or side.accepts(n) for side, n in zip(self.sides, counts, strict=False))

@@ -26,15 +26,22 @@ def media_splits(medium: str, count: int, texts: Array, medium_of_text: Array) -
 
 def msrvtt(source: Annotations) -> Benchmark:
     path = source.file("MSRVTT_JSFUSION_test.csv")
-    keys, videos, _ = source.columns(path, "key", "video_id", "sentence")
+    keys, videos, sentences = source.columns(path, "key", "video_id", "sentence")
     each = np.arange(len(Places(videos, path)))
+    warnings = count_warnings("MSR-VTT 1k-A", {"videos": len(videos)}, (1000,))
+    if repeats := len(sentences) - len(set(sentences)):
+        warnings += (
+            f"{repeats} of the {len(sentences):,} sentences repeat an earlier one, so they can tie from "
+            "video to text. CLIP4Clip's code counts a tied match once at each tied rank, as if there were "
+            "more videos. Here each video counts once, so v2t can differ a little from that code's figures.",
+        )
     return Benchmark(
         Items(videos, "videos"),
         Items(keys, "sentences"),
         media_splits("video", len(videos), each, each),
         "one sentence per video",
         _METRICS,
-        warnings=count_warnings("MSR-VTT 1k-A", {"videos": len(videos)}, (1000,)),
+        warnings=warnings,
     )
 
 

@@ -22,6 +22,15 @@ def clean(arrays):
 
 
 @pytest.fixture
+def torch(monkeypatch):
+    """PyTorch, passed off as a version whose files may be read without --allow-pickle."""
+    torch = pytest.importorskip("torch")
+    if torch.__version__ < (2, 6):
+        monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.6.0"))
+    return torch
+
+
+@pytest.fixture
 def retrieval(cli, arrays):
     """Evaluate the clean bundle, with flags that replace some of it."""
     np.savez("clean.npz", **arrays)

@@ -3,6 +3,7 @@ import pickle
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -68,7 +69,9 @@ WRITERS = [
 
 
 @pytest.mark.parametrize(("name", "write"), WRITERS)
-def test_bundles_whole_and_cut_off(name, write, cli, arrays, clean):
+def test_bundles_whole_and_cut_off(name, write, cli, arrays, clean, request):
+    if name.endswith((".pt", ".pth")):
+        request.getfixturevalue("torch")
     write(name, arrays)
     flags = ["--json", *["--allow-pickle"] * name.endswith(".pkl")]
     assert cli("retrieval", name, *flags).metrics == clean
@@ -163,8 +166,7 @@ def test_pickles_need_their_flag(retrieval, arrays, clean):
 
 
 @pytest.mark.extras
-def test_torch_files_from_a_gpu_and_with_objects(retrieval, arrays, clean, monkeypatch):
-    torch = pytest.importorskip("torch")
+def test_torch_files_from_a_gpu_and_with_objects(retrieval, arrays, clean, monkeypatch, torch):
     with monkeypatch.context() as patch:
         patch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
         torch.save(torch.tensor(arrays["gallery"]), "gpu.pt")
@@ -172,6 +174,18 @@ def test_torch_files_from_a_gpu_and_with_objects(retrieval, arrays, clean, monke
     assert retrieval("--gallery", "gpu.pt").metrics == clean
     torch.save({"rows": arrays["gallery"]}, "numpy.pt")
     assert "--allow-pickle" in retrieval("--gallery", "numpy.pt").refusal
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize(
+    ("version", "is_safe"), [("2.1.0+cpu", False), ("2.5.1", False), ("2.6.0+cu124", True), ("2.10.0", True)]
+)
+def test_old_pytorch_can_run_code_from_any_file(version, is_safe, retrieval, arrays, clean, torch):
+    torch.save(torch.tensor(arrays["gallery"]), "g.pt")
+    with mock.patch.object(torch, "__version__", type(torch.__version__)(version)):
+        assert retrieval("--gallery", "g.pt", "--allow-pickle").metrics == clean
+        ran = retrieval("--gallery", "g.pt")
+    assert ran.metrics == clean if is_safe else "2.6 or later, or pass --allow-pickle" in ran.refusal
 
 
 def test_a_missing_extra_says_how_to_install_it(retrieval, monkeypatch):
@@ -206,8 +220,7 @@ def test_files_written_by_matlab(data):
 
 
 @pytest.mark.extras
-def test_files_written_by_pytorch(data):
-    pytest.importorskip("torch")
+def test_files_written_by_pytorch(data, torch):
     for source in (
         "test.pt:test",
         "test_with_key.pt:model_state_dict.test",

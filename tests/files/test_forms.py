@@ -96,8 +96,7 @@ def test_parquet():
 
 
 @pytest.mark.extras
-def test_checkpoints():
-    torch = pytest.importorskip("torch")
+def test_checkpoints(torch):
     torch.save({"grid": torch.tensor(GRID)}, "best.pth.tar")
     torch.save(torch.tensor(GRID), "four.pt", pickle_protocol=4)
     np.testing.assert_array_equal(load("best.pth.tar").values, GRID)

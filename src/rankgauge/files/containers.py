@@ -134,6 +134,11 @@ def read_pickle(path: Path, options: ReadOptions) -> Entries:
 
 def read_torch(path: Path, options: ReadOptions) -> Entries:
     torch = import_extra("torch", "torch", f"Reading {path}")
+    if torch.__version__ < (2, 6) and not options.allow_pickle:  # CVE-2025-32434
+        raise NeedsPickleError(
+            f"Reading {path} can run code in PyTorch {torch.__version__}, even as weights only. Upgrade to "
+            "PyTorch 2.6 or later, or pass --allow-pickle if you trust the file."
+        )
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_claim(str(path), (sum(member.file_size for member in archive.infolist()),), 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_vector, as_whole
+from rankgauge.arrays import Array, as_array, as_vector, as_whole, kind_of
 from rankgauge.arrays.indexing import EVERYTHING, Selection, beyond_gallery
 from rankgauge.errors import InputError
 from rankgauge.evaluation.evaluate import evaluate
@@ -20,13 +20,16 @@ from rankgauge.result import Result
 from rankgauge.scores.base import Scores, Tile
 from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.truth.base import Extent, Split
+from rankgauge.truth.classes import as_names
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.pairs import Pairs
 
 USUAL_CURVES = ["roc", "pr_pairs"]
 _USUAL_FARS = ("0.01", "0.001", "0.0001")
 # What a pair that matches, and one that does not, may be marked with.
-_MARKS = [(1, 0), (1, -1), ("1", "0"), ("true", "false"), ("target", "nontarget"), ("same", "different")]
+_MATCH = {1, "1", "true", "t", "yes", "y", "target", "tgt", "same", "match", "genuine", "positive", "pos"}
+_NO_MATCH = {0, -1, "0", "-1", "false", "f", "no", "n", "nontarget", "non-target", "different", "diff"}
+_NO_MATCH |= {"mismatch", "nonmatch", "non-match", "impostor", "imposter", "imp", "negative", "neg"}
 
 
 class ListedScores(Scores):
@@ -91,16 +94,18 @@ class ListedMatches(Pairs):
 
 def _is_match(matches: Any, name: str) -> Array:
     values = as_vector(matches, name)
-    values = np.char.lower(values) if values.dtype.kind == "U" else values
+    if values.dtype.kind in "SU":
+        values = np.char.lower(np.char.strip(as_names(values, name)))
+    if values.dtype.kind not in "biufU":
+        raise InputError(f"{name} must mark each pair with a number or a word, but holds {kind_of(values)}.")
     found = np.unique(values).tolist()
-    for yes, no in _MARKS:
-        if set(found) == {yes, no}:
-            return np.asarray(values == yes)
+    if len(found) == 2 and _NO_MATCH.intersection(found) and (yes := _MATCH.intersection(found)):
+        return np.asarray(values == yes.pop())
     if len(found) == 1:
         raise InputError(f"{name} holds only {found[0]!r}. Verification needs pairs of both kinds.")
     raise InputError(
-        f"{name} must mark each pair as 1 or 0, true or false, or target or nontarget, but it holds "
-        f"values such as {found[:5]}."
+        f"{name} must mark each pair as 1 or 0, true or false, yes or no, or target or nontarget, but it "
+        f"holds values such as {found[:5]}."
     )
 
 

@@ -57,6 +57,9 @@ LABELS = {
     ),
     "long ids": lambda labels: text([[2**60 + label] for label in labels]),
     "words": lambda labels: text([[WORDS[label]] for label in labels]),
+    "unbreakable spaces": lambda labels: text(
+        [[WORDS[label].replace(" ", " \xa0"[n % 2])] for n, label in enumerate(labels)]
+    ),
     "words under a header": lambda labels: text([[WORDS[label]] for label in labels], head=[["Label"]]),
     "words under their own header": lambda labels: text(
         [[WORDS[label]] for label in labels], head=[["species"]]
@@ -167,3 +170,15 @@ def test_a_missing_label_is_no_class(gap, row, retrieval, arrays):
 @pytest.mark.parametrize("name", ["~nobody-at-all/a.npy", "a" * 300])
 def test_impossible_names(name, retrieval):
     assert "no such file" in retrieval("--gallery", name).refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", "file,label\n"), ("a.txt", "Labels\n"), ("a.json", "[]")]
+)
+@pytest.mark.parametrize("flag", ["--gallery", "--gallery-labels"])
+def test_a_file_without_rows_is_named(name, content, flag, retrieval):
+    Path(name).write_text(content)
+    assert (
+        retrieval(flag, name).refusal.count(f"{name} is empty" if name == "a.json" else f"{name} has no rows")
+        == 1
+    )

@@ -31,7 +31,7 @@ def as_bits(cells: Sequence[str], where: object) -> Array:
 
 def as_codes_if_bits(values: Array, where: object) -> Array:
     """A vector of bit strings as rows of 0/1, and any other array as it is."""
-    if values.dtype.kind not in "US" or values.size != max(values.shape, default=0):
+    if values.dtype.kind != "U" or values.size != max(values.shape, default=0):
         return values
-    cells = (np.char.decode(values, "latin1") if values.dtype.kind == "S" else values).ravel().tolist()
+    cells = values.ravel().tolist()
     return as_bits(cells, where) if are_bit_strings(cells[:20], 2) else values

@@ -20,6 +20,7 @@ USUAL_KEYS = {
 CROSS_MODAL = {"i2t": ("q_img", "r_txt"), "t2i": ("q_txt", "r_img")}
 # Similarities, each of its own queries × its own gallery.
 TWO_MATRICES = {"i2t": "scores_i2t", "t2i": "scores_t2i"}
+_LISTS = ("pairs", "ignore", "ranked_lists")
 _CAMERA = re.compile(r"(cam(era)?s?([_-]?(ids?|labels?))?|(?<![a-z])[qg]?cids?)(?![a-z])", re.I)
 
 
@@ -31,6 +32,8 @@ def find_key(keys: Collection[str], wanted: str, bundle: object) -> str | None:
     """The key that holds this input, at any depth of the bundle."""
     if wanted in keys:
         return wanted
+    if wanted in _LISTS:  # A cell array, or a list of arrays, has a key for each row: pairs.0, pairs.1, …
+        keys = dict.fromkeys(re.sub(r"\.[0-9]+$", "", key) for key in keys)
     names = [name.lower() for name in USUAL_KEYS.get(wanted, (wanted,))]
     found = [key for key in keys if key.rpartition(".")[2].lower().replace("-", "_") in names]
     if len(found) > 1:

@@ -89,11 +89,19 @@ def _choose(table: TextTable, role: str) -> InputError:
 
 
 def _numbers(table: TextTable) -> Array:
+    if (
+        table.header is None
+        and len(table) == 1
+        and not any(map(is_number, table.layout.cells(table.lines[0])))
+    ):
+        raise InputError(f"{table.path} has no rows of numbers, only {table.lines[0].strip()[:60]!r}.")
     for name, column in zip(table.names, table.columns, strict=True):
         if column.dtype == object:
             row = next((row for row, cell in enumerate(column) if not is_number(cell)), 0)
             of_words = len(table.columns) > 1 and not any(map(is_number, column))
             hint = f" To read only some columns, name one as {table.path}:COLUMN." if of_words else ""
+            if row == 0 and table.header is None and len(column) > 1 and is_number(column[1]):
+                hint = " If that row is a header, pass --header."
             found = repr(column[row]) if column[row] else "an empty cell"
             raise InputError(
                 f"{table.path} must hold numbers, but data row {row + 1} has {found} in column {name}." + hint
@@ -152,7 +160,8 @@ def _labels_in(column: Array, table: TextTable) -> Array:
             raise InputError(
                 f"{table.path} has {repr(cell) if cell else 'an empty cell'} in data row {row + 1}."
             )
-    return canonical_names(column)
+    # An unbreakable space looks like any other, so it must not make a class of its own.
+    return np.char.replace(canonical_names(column), "\xa0", " ")
 
 
 def _is_code_column(cells: list[str], alone: bool) -> bool:

@@ -12,10 +12,10 @@ from typing import IO, Any, Final
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, is_sparse
+from rankgauge.arrays import Array, is_sparse
 from rankgauge.errors import InputError, import_extra
-from rankgauge.files import matlab
-from rankgauge.files.entries import Entries, Entry
+from rankgauge.files import hdf5, matlab
+from rankgauge.files.entries import Entries, Entry, as_rectangle
 from rankgauge.files.parquet import read_parquet
 from rankgauge.files.reading import (
     NeedsPickleError,
@@ -37,8 +37,11 @@ def _needs_pickle(where: object) -> InputError:
     )
 
 
-def _widened(array: Array) -> Array:
-    """NumPy and HDF5 have no bfloat16, so it is saved as two opaque bytes: the top half of a float32."""
+def _decoded(array: Array) -> Array:
+    """Arrays of bytes, as the text or the numbers that they stand for."""
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "surrogateescape")
+    # NumPy and HDF5 have no bfloat16, so it is saved as two opaque bytes: the top half of a float32.
     if array.dtype.kind == "V" and array.dtype.itemsize == 2 and array.dtype.names is None:
         return np.asarray((array.view("<u2").astype(np.uint32) << 16).view(np.float32))
     return array
@@ -50,16 +53,11 @@ def _shape_of(value: Any) -> tuple[int, ...]:
     return tuple(getattr(value, "shape", ()))
 
 
-def _is_ragged(value: Any) -> bool:
-    if not isinstance(value, list) or not all(isinstance(row, list) for row in value):
-        return False
-    return len(set(map(len, value))) > 1 and not any(
-        isinstance(cell, list | dict | bool) for row in value for cell in row
-    )
-
-
 def _flattened(value: Any, key: str, path: Path) -> Entries:
     """The arrays within an object that is already in memory."""
+    if isinstance(value, Entry):
+        yield key, value
+        return
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 0:
         value = value.item()
     if isinstance(value, np.ndarray) and value.dtype.names:
@@ -75,9 +73,9 @@ def _flattened(value: Any, key: str, path: Path) -> Entries:
     def load() -> Array:
         if not isinstance(value, np.ndarray):  # A sparse or expanded tensor is far smaller than its shape.
             check_claim(where, shape, getattr(value, "itemsize", 8))
-        return _widened(as_array(value, where))
+        return as_rectangle(value, where)
 
-    yield key, Entry(_shape_of(value), load, is_sparse(value), value if _is_ragged(value) else None)
+    yield key, Entry(_shape_of(value), load, is_sparse(value))
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -110,9 +108,7 @@ def read_npz(path: Path, options: ReadOptions) -> Entries:
             raise _needs_pickle(f"{path}:{member.removesuffix('.npy')}")
         check_claim(str(path), shape, dtype.itemsize)
         with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
-            return _widened(
-                np.lib.format.read_array(stream, options.allow_pickle, {"encoding": _PICKLED_TEXT})
-            )
+            return np.lib.format.read_array(stream, options.allow_pickle, {"encoding": _PICKLED_TEXT})
 
     with zipfile.ZipFile(path) as archive:
         for member in (name for name in archive.namelist() if name.endswith(".npy")):
@@ -158,32 +154,8 @@ def read_torch(path: Path, options: ReadOptions) -> Entries:
     return _flattened(saved, "", path)
 
 
-def read_hdf5(path: Path, options: ReadOptions, from_matlab: bool = False) -> Entries:
-    import h5py
-
-    def load(name: str, shape: tuple[int, ...]) -> Array:
-        with h5py.File(path, "r") as file:
-            node = file[name]
-            check_claim(str(path), shape, node.dtype.itemsize if isinstance(node, h5py.Dataset) else 8)
-            if from_matlab:
-                return matlab.hdf5_value(node)
-            return _widened(
-                as_array(node.asstr()[()] if h5py.check_string_dtype(node.dtype) else node[()], name)
-            )
-
-    def walk(group: Any) -> Entries:
-        for name, node in group.items():
-            if from_matlab and name.startswith("#"):
-                continue
-            if isinstance(node, h5py.Dataset) or (node is not None and "MATLAB_sparse" in node.attrs):
-                shape = matlab.hdf5_shape(node) if from_matlab else node.shape or ()
-                entry = Entry(shape, partial(load, node.name, shape), "MATLAB_sparse" in node.attrs)
-                yield node.name[1:].replace("/", "."), entry
-            elif isinstance(node, h5py.Group):
-                yield from walk(node)
-
-    with h5py.File(path, "r") as file:
-        yield from walk(file)
+def read_hdf5(path: Path, options: ReadOptions) -> Entries:
+    return hdf5.entries(path)
 
 
 def read_mat(path: Path, options: ReadOptions) -> Entries:
@@ -193,7 +165,7 @@ def read_mat(path: Path, options: ReadOptions) -> Entries:
             "to .h5 to read them as they are stored."
         )
     if matlab.is_hdf5(path):
-        return read_hdf5(path, options, from_matlab=True)
+        return matlab.hdf5_entries(path)
     return _flattened(matlab.variables(path), "", path)
 
 
@@ -204,7 +176,7 @@ def read_safetensors(path: Path, options: ReadOptions) -> Entries:
         check_claim(str(path), shape, 4)
         if dtype == "BF16":  # The library's NumPy reader has no such type, but will hand over the bytes.
             raw = dict(safetensors.deserialize(path.read_bytes()))[key]["data"]
-            return _widened(np.frombuffer(raw, "V2").reshape(shape))
+            return np.frombuffer(raw, "V2").reshape(shape)
         with safetensors.safe_open(path, "np") as file:
             return np.asarray(file.get_tensor(key))
 
@@ -259,7 +231,7 @@ def read_plain_text(path: Path, encoding: str) -> str:
 def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
     def guarded(load: Callable[[], Array]) -> Array:
         with reading(path):
-            return load()
+            return _decoded(load())
 
     with reading(path):
         read = next(reader for suffix, reader in READERS.items() if path.name.lower().endswith(suffix))

@@ -42,8 +42,11 @@ def _container_rows(sources: Sources, path: Path) -> Iterator[Described]:
         except UnreadableError:
             raise
         except InputError as error:
-            content = Content.PICKLED if isinstance(error, NeedsPickleError) else Content.OBJECTS
-            yield Described(key, entry.shape, "object", content, content.value)
+            if isinstance(error, NeedsPickleError):
+                yield Described(key, entry.shape, "object", Content.PICKLED, Content.PICKLED.value)
+            else:
+                reason = str(error).removeprefix(f"{path}:{key}".rstrip(":")).strip()
+                yield Described(key, entry.shape, "object", Content.OBJECTS, reason)
 
 
 def _with_search_results(rows: list[Described]) -> list[Described]:

@@ -12,6 +12,7 @@ _MISSING = re.compile(r"na|n/a|null|none|<na>|#n/a|#[a-z/0]+[!?]", re.I)
 COLUMN_NAME = re.compile(
     r"((query|gallery|image|img|file|class|person|true)[ _]?)?"
     r"(labels?|class(es)?|category|targets?|p?ids?|identity|cam(era)?s?(_?id)?|names?|paths?|files?|images?)"
+    r"|scores?|similarity|distance"
 )
 _SAMPLE, _MOST_ABOVE = 60, 8
 WHOLE_LINE = "\0"  # as a separator, since no text holds it
@@ -88,21 +89,25 @@ def _filled(cells: list[str]) -> int:
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
 
 
+def _path_and_numbers(body: list[str]) -> list[bool] | None:
+    """The columns' kinds if each line is one image's path, which may hold spaces, and then numbers."""
+    tail = _usual([_numeric_tail(line) for line in body])
+    for words in (line.split()[:-tail] for line in body):
+        images = [place for place, word in enumerate(words) if IMAGE_NAME.fullmatch(word)]
+        if images != [len(words) - 1] or is_number(words[0]):
+            return None
+    return [False] + [True] * tail
+
+
 def _column_kinds(body: list[str], separator: str | None) -> list[bool]:
     """Which columns hold numbers."""
-    tail = _usual([_numeric_tail(line) for line in body])
-    if separator is None and tail:
-        # A path may hold spaces, so what stands before the numbers is one column if only its end is a file's.
-        heads = [line.split()[:-tail] for line in body]
-        if all(head and IMAGE_NAME.fullmatch(head[-1]) and not is_number(head[0]) for head in heads):
-            return [False] + [True] * tail
     rows = [split(line, separator) for line in body]
     width = _usual([_filled(row) for row in rows])
     full = [row for row in rows if _filled(row) == width]
     return [2 * sum(is_number(row[column]) for row in full) > len(full) for column in range(width)]
 
 
-def _stands_above(cells: list[str], numeric: list[bool], could_be_class: bool) -> bool:
+def _stands_above(cells: list[str], numeric: list[bool], is_data: bool) -> bool:
     """Whether a row is a title or a header, judged only by how it differs from the data."""
     words = [cell for cell in cells if cell and not is_number(cell) and not is_missing(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
@@ -110,41 +115,69 @@ def _stands_above(cells: list[str], numeric: list[bool], could_be_class: bool) -
         return False
     if len(cells) != len(numeric) or _filled(cells) == 1 < len(numeric):
         lacks_index_cell = len(cells) == len(numeric) - 1 and len(cells) > 1 and counts_up(cells)
-        return lacks_index_cell or (bool(words) and not is_number(cells[-1]))
+        return lacks_index_cell or (bool(words) and not is_number(cells[-1]) and not is_data)
     over_numbers = [cell for cell, is_numeric in zip(cells, numeric, strict=True) if is_numeric]
     if not cells[0] and counts_up(numbers) and (numbers or numeric[0]):
         return True  # pandas leaves the cell above its index empty
-    if could_be_class:
+    if is_data:
         return False
     if words and counts_up(numbers) and (len(numbers) > 2 or any(cell in words for cell in over_numbers)):
         return True  # some columns have names and the others are numbered
     return any(over_numbers) and all(cell in words for cell in over_numbers if cell)
 
 
-def _could_be_class(cells: list[str], later: list[str], layout: TextLayout, no_header: bool) -> bool:
-    """Whether a word above a lone column of numbers is one of its classes, such as "other" above 1 and 2."""
-    if sum(layout.numeric) != 1 or len(cells) != len(layout.numeric):
-        return False
-    place = layout.numeric.index(True)
-    if COLUMN_NAME.fullmatch(cells[place].lower()):
-        return False
-    return no_header or any(layout.cells(line)[place : place + 1] == [cells[place]] for line in later)
+def _recurs(cells: list[str], places: list[int], later: list[str], layout: TextLayout) -> bool:
+    """Whether a word of this row comes again in its column, as data does and a header does not."""
+    words = [(place, cells[place]) for place in places if cells[place] and not is_number(cells[place])]
+    return any(
+        word in line and layout.cells(line)[place : place + 1] == [word]
+        for place, word in words
+        for line in (later[:_SAMPLE] if layout.numeric[place] else later)
+    )
 
 
-def find_layout(lines: list[str], no_header: bool = False) -> TextLayout:
-    """`lines` has no blank ones."""
+def _is_data(cells: list[str], later: list[str], layout: TextLayout, header: bool | None) -> bool:
+    """Whether a row with words above numbers is data all the same: a class "other", or a score "failed"."""
+    numeric = [place for place, is_numeric in enumerate(layout.numeric) if is_numeric]
+    if len(cells) != len(layout.numeric):  # A title, unless it is a row that lacks a cell.
+        ends = (layout.cells(line)[-1] for line in later[:_SAMPLE])
+        return not header and len(cells) > 1 and bool(cells[-1]) and cells[-1] in ends
+    if any(COLUMN_NAME.fullmatch(cells[p].lower()) for p in numeric):
+        return False
+    if layout.header or (header is False and len(numeric) == 1):
+        return True
+    one_word = len({cells[place] for place in numeric}) == 1  # A header would name its columns apart.
+    return _recurs(cells, list(range(len(cells))) if one_word and not header else numeric, later, layout)
+
+
+def find_layout(
+    lines: list[str], has_header: bool | None = None, column: str = "", by_words: bool = False
+) -> TextLayout:
+    """`lines` has no blank ones. `column` is a name that the header must have, in lower case.
+
+    With `by_words`, each word is a cell.
+    """
     comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
     sample = lines[comments : comments + _SAMPLE]
     body = sample[len(sample) // 2 :]
-    separator = _separator(body)
-    layout = TextLayout(separator, comments, None, _column_kinds(body, separator))
-    header, width = split(lines[comments - 1][2:], separator) if comments else [], len(layout.numeric)
-    for number, line in enumerate(sample[: min(_MOST_ABOVE, len(sample) - 1)]):
+    separator = None if by_words else _separator(body)
+    numeric = (separator is None and not by_words and _path_and_numbers(body)) or _column_kinds(
+        body, separator
+    )
+    layout = TextLayout(separator, comments, None, numeric)
+    header, width = split(lines[comments - 1][2:], separator) if comments else [], len(numeric)
+    for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
         cells = layout.cells(line)
-        could_be_class = _could_be_class(cells, sample[number + 1 :], layout, no_header)
-        if not _stands_above(cells, layout.numeric, could_be_class):
+        names = [cell.lower() for cell in cells if cell]
+        asked_for = column in names and not layout.header
+        is_data = not asked_for and _is_data(cells, lines[layout.above + 1 :], layout, has_header)
+        if not _stands_above(cells, numeric, is_data):
             break
-        header, layout = cells, layout._replace(above=layout.above + 1)
+        # Below a row that surely names the columns, words are bad data and no second header.
+        sure = _filled(cells) == width and (asked_for or any(map(COLUMN_NAME.fullmatch, names)))
+        header, layout = cells, layout._replace(above=layout.above + 1, header=cells if sure else None)
+    if separator is not None and len(header) == len(split(body[0], separator)):
+        header = header[:width]  # The last columns may have a name and no values.
     if len(header) == width - 1 > 1 and (separator is not None or counts_up(header)):
         header = ["", *header]  # R leaves out the cell above the row names.
     return layout._replace(header=header if len(header) == width and header[-1] else None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError, import_extra
-from rankgauge.files.entries import Entries, Entry
+from rankgauge.files.entries import Entries, Entry, as_rectangle
 from rankgauge.files.reading import ReadOptions, check_claim
 
 
@@ -28,10 +28,7 @@ def _as_array(column: Any, where: str) -> Array:
         return as_array(column.to_numpy(), where)
     lengths = compute.list_value_length(column).to_numpy()
     if np.any(lengths != lengths[0]):
-        row = int(np.argmax(lengths != lengths[0]))
-        raise InputError(
-            f"{where} is no matrix: row {row} has {lengths[row]} values, but row 0 has {lengths[0]}."
-        )
+        return as_rectangle(column.to_pylist(), where)
     values = _as_array(compute.list_flatten(column), where)
     return values.reshape(len(lengths), lengths[0], *values.shape[1:])
 

@@ -10,7 +10,7 @@ from rankgauge.files.contents import CODES, LABELS, Content, Described
 def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
     def held(name: str) -> Described | None:
         key = find_key(rows, name, path)
-        return None if key is None else rows[key]
+        return None if key is None else rows.get(key) or rows.get(f"{key}.0")
 
     bundle, query = shlex.quote(str(path)), held("query") or held(CROSS_MODAL["i2t"][0])
     if held("matches") and (held("similarities") or held("distances") or held("features")):

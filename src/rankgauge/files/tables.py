@@ -72,6 +72,8 @@ class TextTable:
                 f"{self.path} has {len(places)} columns named {name!r}. Choose by number: "
                 f"{self.path}:{places[0]}."
             )
+        if not len(table):
+            raise InputError(f"{self.path} has no rows below its header.")
         return table.take(places)
 
 
@@ -142,7 +144,11 @@ def _carefully(lines: list[str], layout: TextLayout, path: Path, text: str) -> l
 def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
     """Decide about a first row that is of the same kind as the rest."""
     first = [column[0] for column in table.columns]
-    if table.header is not None or len(table) < 2 or options.header is False:
+    if table.header is not None or options.header is False:
+        return table
+    if len(table) == 1:
+        if any(isinstance(cell, str) and COLUMN_NAME.fullmatch(cell.lower()) for cell in first):
+            raise InputError(f"{table.path} has no rows below its header.")
         return table
     # The flag speaks for all tables at once, so one of a single column waits until its length is known.
     forced = options.header and len(first) > 1
@@ -162,7 +168,8 @@ def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
     return table
 
 
-def read_table(path: Path, options: ReadOptions) -> TextTable:
+def read_table(path: Path, options: ReadOptions, column: str = "", by_words: bool = False) -> TextTable:
+    """`column` is the name of a column that the user asked for. With `by_words`, each word is a cell."""
     text = read_plain_text(path, options.encoding)
     lines = [line for line in text.split("\n") if line.strip(_BLANK)]
     written = len(lines)
@@ -171,7 +178,7 @@ def read_table(path: Path, options: ReadOptions) -> TextTable:
     if not lines:
         raise InputError(f"{path} holds no rows.")
     with reading(path):
-        layout = find_layout(lines, no_header=options.header is False)
+        layout = find_layout(lines, options.header, column.strip().lower(), by_words)
         body = lines[layout.above :]
         columns = _quickly(body, layout) or _carefully(body, layout, path, text)
     table = TextTable(

@@ -4,15 +4,17 @@ Numba's cache notices changes only in a kernel's own file, so a kernel never cal
 """
 
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
@@ -42,29 +44,53 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompilationNotice())
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
+class _KernelFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A kernel's compiled code on disk, in one file for each signature and kind of CPU.
+
+    Numba's class numbers such files in a shared index, without a lock. Two processes can take the same
+    number, and the index then leads one of them to the other's code for good. Here there is no index. A file
+    begins with a hash of its code and of all that the code was compiled for, and is used only if that fits.
+    """
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        # The source is not in the name, so that a newer version's code replaces the older file.
+        signature, cpu, _ = key
+        name = sha256(repr((self._version, signature, cpu)).encode()).hexdigest()[:16]
+        return Path(self._index_path).with_suffix(f".{name}.kernel")
+
+    def _hash(self, key: tuple[Any, ...], code: bytes) -> bytes:
+        return sha256(repr((self._version, self._source_stamp, key)).encode() + code).digest()
+
+    def load(self, key: tuple[Any, ...]) -> Any:
+        content = self._path(key).read_bytes()
+        code = content[sha256().digest_size :]
+        return pickle.loads(code) if content.startswith(self._hash(key, code)) else None
+
+    def save(self, key: tuple[Any, ...], compiled: Any) -> None:
+        code = self._dump(compiled)
+        with self._open_for_write(str(self._path(key))) as file:  # It appears whole, by a rename.
+            file.write(self._hash(key, code) + code)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, except that a damaged file or a full disk costs only a compilation."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _KernelFiles
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first imports its whole compiler and SciPy's BLAS, which takes a third of a
-        # small evaluation's time. Code that is compiled already needs only the runtime.
+        # Numba's method first imports its whole compiler and SciPy's BLAS, which takes a third of a small
+        # evaluation's time. Code that is compiled already needs only the runtime.
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            self._drop_index()
+        except Exception:  # The file may be missing, and unpickling can raise anything.
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except Exception:  # Saving reads the index too.
-            # Numba writes the index first, so it may now point at the code of an older release.
-            self._drop_index()
-
-    def _drop_index(self) -> None:
         with suppress(OSError):
-            Path(self._cache_file._index_path).unlink()
+            super().save_overload(signature, compiled)
 
 
 class _Interruptible(CPUDispatcher):  # type: ignore[misc]
@@ -86,7 +112,7 @@ def _compile(function: Function, **options: Any) -> Function:
     dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher.__class__ = _Interruptible
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        dispatcher._cache = _OptionalCache(function)  # as cache=True does with Numba's own class
+        dispatcher._cache = _KernelCache(function)  # as cache=True does with Numba's class
     return cast(Function, dispatcher)
 
 

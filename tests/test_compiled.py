@@ -3,6 +3,7 @@
 import errno
 import os
 import runpy
+import subprocess
 import sys
 from itertools import count
 from types import ModuleType
@@ -11,6 +12,8 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 from numba.core.codegen import JITCPUCodegen
+
+import rankgauge as rg
 
 
 @pytest.fixture
@@ -102,3 +105,27 @@ def test_a_cache_that_an_older_release_mixed_up_is_not_read(fresh_kernel, tmp_pa
     of_floats.write_bytes(of_integers.read_bytes())
     add = fresh_kernel()
     assert (add(0.5), hits(add)) == (1.5, 0)
+
+
+WITHOUT_THE_COMPILER = """
+import numpy as np, rankgauge as rg
+print(rg.load("result.json")["mrr"])
+rows, truth = np.eye(3), rg.Labels([0, 1, 0])
+for kind in rg.Cosine, rg.Hamming, rg.Distances:
+    try:
+        rg.evaluate(kind(rows), truth)
+    except rg.InputError as error:
+        print(error)
+"""
+
+
+def test_with_the_compiler_switched_off(tmp_path):
+    rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[1]])).save(tmp_path / "result.json")
+    command, environment = (
+        [sys.executable, "-c", WITHOUT_THE_COMPILER],
+        os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    )
+    ran = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert [line.split()[0] for line in ran.stdout.splitlines()] == ["0.5", *3 * ["NUMBA_DISABLE_JIT"]], (
+        ran.stderr
+    )

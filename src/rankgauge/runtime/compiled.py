@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
+
+from rankgauge.errors import InputError
 
 # Numba compiles a helper again for each integer type it is given, so kernels widen theirs with this.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -108,7 +110,13 @@ class _Interruptible(CPUDispatcher):  # type: ignore[misc]
             raise
 
 
+def _refuse(*arguments: Any) -> None:
+    raise InputError("NUMBA_DISABLE_JIT is set, but rankgauge's kernels run only when compiled. Unset it.")
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    if config.DISABLE_JIT:  # What needs no kernel, such as reading saved results, still works.
+        return cast(Function, _refuse)
     dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher.__class__ = _Interruptible
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.

@@ -57,7 +57,8 @@ dataset = TensorDataset(torch.arange(37), torch.tensor(saved["rows"]), torch.ten
 collector = rg.Collector()
 for index, rows, labels in DataLoader(dataset, 8, sampler=DistributedSampler(dataset)):
     collector.add(index=index, rows=rows, labels=labels)
-gathered = collector.gather()
+with torch.inference_mode():  # as Lightning validates
+    gathered = collector.gather()
 rg.evaluate(rg.Cosine(gathered["rows"]), rg.Labels(gathered["labels"])).save(f"rank{rank}.json")
 torch.distributed.destroy_process_group()
 """

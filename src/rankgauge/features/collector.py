@@ -16,7 +16,9 @@ def _from_all_ranks(batches: list[Batch]) -> list[list[Batch]]:
     if distributed is None or not distributed.is_available() or not distributed.is_initialized():
         return [batches]
     ranks: list[Any] = [None] * distributed.get_world_size()
-    distributed.all_gather_object(ranks, batches)
+    # Gloo fills the tensors from another thread, which PyTorch 2.1 forbids for those of inference mode.
+    with sys.modules["torch"].inference_mode(False):
+        distributed.all_gather_object(ranks, batches)
     return ranks
 
 

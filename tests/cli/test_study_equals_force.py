@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rankgauge.cli.options import LEAVE_RESULT_ALONE
-from rankgauge.reports.loading import load_results
+from rankgauge.reports import gather
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 IDS = np.arange(24) % 4
@@ -91,7 +91,7 @@ def test_hdf5_values_that_lie_in_another_file(kind, notices):
             file.create_virtual_dataset("ids", layout)
     notices(f"{LABELLED} front.h5", lambda: write(np.sort(IDS)))
     write(IDS)
-    assert load_results(["out"]).warnings[0].startswith("front.h5 has changed")
+    assert gather(["out"]).warnings[0].startswith("front.h5 has changed")
 
 
 def place(metres):
@@ -111,7 +111,7 @@ def places(study):
 def test_an_image_renamed_behind_a_linked_folder(places, notices):
     notices(places, lambda: Path(f"disk/12{place(0)}").rename(f"disk/12{place(100)}"))
     Path(f"disk/12{place(100)}").rename(f"disk/12{place(0)}")
-    assert load_results(["out"]).warnings[0].startswith("city/database has changed")
+    assert gather(["out"]).warnings[0].startswith("city/database has changed")
 
 
 def test_a_new_annotation_file_that_outranks_the_listing(places, notices):

@@ -10,7 +10,7 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.cli import study_folder
-from rankgauge.reports.loading import load_results
+from rankgauge.reports import gather
 from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
 
 LSH = "runs/coco/lsh_8_1.npz"
@@ -41,14 +41,14 @@ def test_only_changed_files_are_evaluated_again(evaluated):
     assert evaluated() == evaluated(pattern=f"./{PATTERN}") == []
     assert evaluated("--explain") == []
     os.utime(LSH, (1, 1))
-    assert evaluated() == load_results(["results"]).warnings == []
+    assert evaluated() == gather(["results"]).warnings == []
     assert len(evaluated("--force")) == 4
     write_run(LSH, 8, seed=9)
     os.utime(LSH, (1, 1))  # The size and the time are as they were.
-    (warning,) = load_results(["results"]).warnings
+    (warning,) = gather(["results"]).warnings
     assert warning.startswith(f"{LSH} has changed since results/lsh_bits=8")
     assert evaluated() == [LSH]
-    assert load_results(["results"]).warnings == []
+    assert gather(["results"]).warnings == []
 
 
 def test_kept_results_print_as_new_ones(cli):
@@ -73,7 +73,7 @@ def test_the_command_the_version_and_damage_count(evaluated, monkeypatch):
     assert len(evaluated()) == 4
     Path("results/lsh_bits=8_dataset=coco_seed=1.json").write_text('{"format_version":2,')
     with pytest.raises(rg.InputError, match="lsh_bits=8"):
-        load_results(["results"])
+        gather(["results"])
     assert evaluated() == [LSH]
     monkeypatch.setattr(study_folder, "__version__", "99")
     assert len(evaluated()) == 4
@@ -83,7 +83,7 @@ def test_a_shared_file_counts_for_all_and_is_named_once(evaluated):
     np.save("labels.npy", LABELS[0])
     evaluated("--query-labels", "labels.npy")
     np.save("labels.npy", LABELS[0][::-1])
-    (warning,) = load_results(["results"]).warnings
+    (warning,) = gather(["results"]).warnings
     assert warning.startswith("labels.npy has changed")
     assert len(evaluated("--query-labels", "labels.npy")) == 4
 
@@ -94,9 +94,9 @@ def test_a_project_moves_whole(evaluated, monkeypatch):
         shutil.copytree(folder, f"elsewhere/{folder}", copy_function=shutil.copy)
     write_run(LSH, 8, seed=9)
     monkeypatch.chdir("elsewhere")
-    assert evaluated() == load_results(["results"]).warnings == []
+    assert evaluated() == gather(["results"]).warnings == []
     shutil.rmtree("runs")
-    assert load_results(["results"]).warnings == []
+    assert gather(["results"]).warnings == []
 
 
 def test_an_interruption_loses_no_finished_result(evaluated, cli, monkeypatch):
@@ -120,18 +120,18 @@ def test_one_result_watches_a_folder_of_images(suffix, cli):
         Path(f"images/deep/{identity + 1}_c{item % 2}_{item}.{suffix}").touch()
     np.save("features.npy", codes(8, 0)[1])
     assert cli("reid", "--query", "features.npy", "--query-names", "images", "-o", "images/r.json").code == 0
-    assert load_results(["images/r.json"]).warnings == []
+    assert gather(["images/r.json"]).warnings == []
     Path(f"images/deep/1_c0_0.{suffix}").rename(f"images/deep/2_c0_0.{suffix}")
-    assert load_results(["images/r.json"]).warnings[0].startswith("images has changed")
+    assert gather(["images/r.json"]).warnings[0].startswith("images has changed")
 
 
 def test_a_folder_gives_its_results_in_natural_order(tmp_path):
     with pytest.raises(rg.InputError, match="holds no saved results"):
-        load_results([tmp_path])
+        gather([tmp_path])
     for name in ("run_128", "run_16", "Run_32", ".scratch"):
         rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]])).save(tmp_path / f"{name}.json")
     (tmp_path / "names.json").write_text('{"ours": "Ours"}')
-    assert [result.name for result in load_results([tmp_path]).results] == ["run_16", "Run_32", "run_128"]
+    assert [result.name for result in gather([tmp_path]).results] == ["run_16", "Run_32", "run_128"]
 
 
 def test_verification_and_protocols_take_patterns(cli):

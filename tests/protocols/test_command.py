@@ -96,7 +96,7 @@ def test_a_result_is_named_after_its_scores_and_records_the_annotations(cli):
     run = cli(*BY_NAME["sysu-mm01"].arguments, "-o", "result.json", "--json")
     assert json.loads(run.out)["name"] == "features"
     assert "the protocol sysu-mm01" in json.loads(run.out)["protocol"]
-    recorded = {Path(record["path"]).name for record in rg.load("result.json")._inputs["files"]}
+    recorded = {Path(record["path"]).name for record in rg.load("result.json").details.inputs["files"]}
     assert recorded == {"features.npy", "paths.txt", "test_id.txt"}
 
 

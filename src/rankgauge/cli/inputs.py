@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_whole
+from rankgauge.arrays import Array, as_integers, as_whole
 from rankgauge.cli.options import ONE_FILE_EACH, Shared
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
@@ -174,7 +174,7 @@ class Inputs:
         ):
             # In text, a column is only numeric for want of a word in it.
             return [
-                e.values if e.values.dtype.kind == "U" else as_whole(e.values, e.origin).astype(str)
+                e.values if e.values.dtype.kind == "U" else as_integers(e.values, e.origin).astype(str)
                 for e in loaded
             ]
         tables = [each.values for each in loaded]

@@ -24,8 +24,8 @@ from rankgauge.evaluation.setup import Setup, set_up
 from rankgauge.io.atomic import check_outputs
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
+from rankgauge.reports import hardest_first
 from rankgauge.reports.explain import Claim, Explanation, explain_with
-from rankgauge.reports.methods import hardest_first
 from rankgauge.result import Result
 from rankgauge.result.provenance import Digests, seen_from
 from rankgauge.result.tags import Tag, checked_tags, tag_from_text
@@ -103,16 +103,15 @@ def _set_up(task: Task, inputs: Inputs, group_files: dict[str, str]) -> Setup:
 
 def _write_files(task: Task, setup: Setup, result: Result, options: Evaluation, runner: Runner) -> None:
     if options.keep_top and (options.output or options.report):
-        result._items = keep_items(setup, options.keep_top, task.pictures, runner, options.output)
+        result.details.items = keep_items(setup, options.keep_top, task.pictures, runner, options.output)
     if options.output:
         result.save(options.output)
     if options.report:
-        from rankgauge.reports.page.examples import TOP
-        from rankgauge.reports.report import write_report
+        from rankgauge.reports.page import TOP, write_report
 
         if not options.keep_top:
             hardest = {scope: hardest_first(result, scope)[1] for scope in setup.scopes}
-            result._items = keep_items(setup, TOP, task.pictures, runner, hardest=hardest)
+            result.details.items = keep_items(setup, TOP, task.pictures, runner, hardest=hardest)
         problems = write_report(result, options.report)
         result.warnings += problems
 
@@ -190,12 +189,15 @@ def evaluate_once(prepared: Prepared, request: Request, runner: Runner) -> Evalu
     result = evaluate_setup(setup, metrics, curves, convention, runner, options.progress, request.thresholds)
     evaluated = explained(prepared, request, result, runner)
     if options.audit:
-        result._audit = to_plain(audit_setup(setup, runner, metrics, convention))
+        result.details.audit = to_plain(audit_setup(setup, runner, metrics, convention))
     result.name, result.tags = prepared.name, prepared.tags
     if task.with_junk is not None:
-        result._correction[""]["truth_with_junk"] = [task.with_junk.fingerprint, task.with_junk.sizes[1]]
+        result.details.correction[""]["truth_with_junk"] = [
+            task.with_junk.fingerprint,
+            task.with_junk.sizes[1],
+        ]
     result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *prepared.notes]))
     result.warnings = list(dict.fromkeys([*prepared.warnings, *result.warnings]))
-    result._inputs = prepared.provenance
+    result.details.inputs = prepared.provenance
     _write_files(task, setup, result, options, runner)
     return evaluated

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rankgauge.errors import InputError
 from rankgauge.files.sources import locate
-from rankgauge.reports.loading import natural_order
+from rankgauge.reports import natural_order
 
 FIELD = re.compile(r"\{([^\W\d][\w-]*)\}")
 # Where a name splits in several ways, as deep_hash_64_1 does, these fields take the numbers.

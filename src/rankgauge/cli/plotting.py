@@ -6,10 +6,7 @@ from pathlib import Path
 from rankgauge.cli.printing import tell
 from rankgauge.cli.saved import read_saved
 from rankgauge.errors import InputError
-from rankgauge.reports.figures import check_format
-from rankgauge.reports.image_roots import with_images_found
-from rankgauge.reports.plots.drawing import draw_figure
-from rankgauge.reports.plots.kind import Limits, Options
+from rankgauge.reports.plots import Limits, Options, check_format, draw_figure
 
 
 def parse_limits(flag: str, words: list[str] | None) -> Limits | None:
@@ -40,7 +37,7 @@ def plot_files(
 ) -> None:
     check_format(output)
     saved = read_saved(paths, output)
-    figure, warnings = draw_figure(with_images_found(saved, image_root), kind, options, "built-in")
+    figure, warnings = draw_figure(saved, kind, options, image_root)
     figure.write(output)
-    tell("warning", [*saved.warnings, *warnings])
+    tell("warning", warnings)
     print(f"Wrote {output}")

@@ -10,10 +10,10 @@ from rankgauge.cli.inputs import Inputs, flag_of
 from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
 from rankgauge.errors import InputError
+from rankgauge.evaluation.kept_items import Items
 from rankgauge.features.pool import How, pool
 from rankgauge.files.bundles import find_key
 from rankgauge.files.containers import is_container, listing
-from rankgauge.reports.strips import Items
 from rankgauge.truth.classes import as_names
 
 _FLAGS = ("query_tracklets", "gallery_tracklets", "multi_query")
@@ -35,8 +35,8 @@ class Tracklets:
             for frame in np.flatnonzero(merged[self.of_frame] != values)[:1]:
                 tracklet = self.of_frame[frame]
                 raise InputError(
-                    f"The frames of tracklet {self.names[tracklet].item()!r} differ in their {name}: "
-                    f"{merged[tracklet].item()!r} and {values[frame].item()!r}. "
+                    f"The frames of tracklet {self.names.item(tracklet)!r} differ in their {name}: "
+                    f"{merged.item(tracklet)!r} and {values.item(frame)!r}. "
                     "Each tracklet needs a name of its own."
                 )
             return np.asarray(merged)

@@ -13,7 +13,7 @@ from rankgauge.cli.one_evaluation import Evaluated
 from rankgauge.cli.options import Evaluation
 from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure, scoped, split_scope
-from rankgauge.result import Result
+from rankgauge.result import Result, measures_of
 
 _FEW_THRESHOLDS = 30
 
@@ -61,10 +61,10 @@ def as_text(evaluated: Evaluated, options: Evaluation) -> str:
     result = evaluated.result
     parts = [str(result)]
     parts += [f"{name}\n{curve_text(curve)}" for name, curve in _asked_curves(result, options).items()]
-    for scope, table in result._confusion.items():
-        parts.append(f"{scope}\n{_columns(table)}" if len(result._confusion) > 1 else _columns(table))
-    if result._audit:
-        parts.append(str(from_plain(result._audit)))
+    for scope, table in result.details.confusion.items():
+        parts.append(f"{scope}\n{_columns(table)}" if len(result.details.confusion) > 1 else _columns(table))
+    if result.details.audit:
+        parts.append(str(from_plain(result.details.audit)))
     if evaluated.explanation:
         parts.append(str(evaluated.explanation))
     return "\n\n".join(parts)
@@ -73,13 +73,16 @@ def as_text(evaluated: Evaluated, options: Evaluation) -> str:
 def as_rows(results: list[Result]) -> str:
     """One line for each result of a study."""
     tags = list(dict.fromkeys(name for result in results for name in result.tags))
-    measures = {key: measure for result in results for key, measure in result._measures.items()}
-    checks = list(TITLES) if all(result._audit for result in results) else []
+    measures = {key: measure for result in results for key, measure in measures_of(result).items()}
+    checks = list(TITLES) if all(result.details.audit for result in results) else []
     rows = [["method", *tags, *measures, *checks]]
     for result in results:
         metrics = dict(result.metrics)
         values = [measure.show(metrics[key]) if key in metrics else "–" for key, measure in measures.items()]
-        leads = ["–" if own in result._audit["unchecked"] else str(len(result._audit[own])) for own in checks]
+        leads = [
+            "–" if own in result.details.audit["unchecked"] else str(len(result.details.audit[own]))
+            for own in checks
+        ]
         rows.append([str(result.name), *(str(result.tags[name]) for name in tags), *values, *leads])
     return aligned(rows)
 
@@ -87,14 +90,14 @@ def as_rows(results: list[Result]) -> str:
 def as_document(evaluated: Evaluated, options: Evaluation) -> dict[str, Any]:
     result, explanation = evaluated.result, evaluated.explanation
     # The first table keeps its plain columns. Where there are several, each also stands under its scope.
-    tables = list(result._confusion.items())
+    tables = list(result.details.confusion.items())
     confusion = dict(tables[0][1]) if tables else {}
     if len(tables) > 1:
         confusion |= {scoped(scope, name): own for scope, table in tables for name, own in table.items()}
     document = {
         "name": result.name,
         "tags": result.tags,
-        "measure": result._measure,
+        "measure": result.details.measure,
         "bits": result.bits,
         "metrics": result.metrics,
         "tie_range": result.tie_range,
@@ -106,7 +109,7 @@ def as_document(evaluated: Evaluated, options: Evaluation) -> dict[str, Any]:
         "warnings": result.warnings,
         "curves": _asked_curves(result, options),
         "confusion": confusion,
-        "audit": result._audit,
+        "audit": result.details.audit,
         "explanation": explanation
         and {
             "metrics": {name: own.metrics for name, own in explanation.results.items()},

@@ -12,6 +12,7 @@ from rankgauge.cli.measures import measured
 from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
+from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.image_names import images_in
 from rankgauge.files.sources import Loaded
@@ -19,7 +20,6 @@ from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
 from rankgauge.protocols.registry import PROTOCOLS, open_protocol
 from rankgauge.protocols.truth import Protocol
-from rankgauge.reports.strips import Items
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.truth.base import Extent

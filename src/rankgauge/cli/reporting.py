@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rankgauge import demo
+from rankgauge import compare, demo
 from rankgauge.auditing.audit import audit_setup
 from rankgauge.auditing.model import to_plain
 from rankgauge.cli.comparing import show
@@ -13,17 +13,12 @@ from rankgauge.cli.saved import read_saved
 from rankgauge.demo.faults import PLANTED
 from rankgauge.errors import InputError
 from rankgauge.placement.runner import Runner
-from rankgauge.reports.compare import compare
-from rankgauge.reports.image_roots import with_images_found
-from rankgauge.reports.mixing import mixing_warnings
+from rankgauge.reports.page import write_report
 from rankgauge.reports.plots import panels
-from rankgauge.reports.report import write_report
 
 
 def report_files(paths: Sequence[Path], output: Path, image_root: Path | None) -> None:
-    saved = read_saved(paths, output)
-    problems = write_report(with_images_found(saved, image_root), output)
-    tell("warning", [*saved.warnings, *mixing_warnings(saved.methods), *problems])
+    tell("warning", write_report(read_saved(paths, output), output, image_root))
     print(f"Wrote {output}")
 
 
@@ -33,7 +28,7 @@ def _show_audit(one_model: Path, two_models: Path) -> None:
         audit = audit_setup(setup, Runner(), ["map", "hit@1"])
         print(f"\n{PLANTED}\n{audit}")
         audit.notes.insert(0, f"{PLANTED} {demo.CREDIT}")
-        new._audit = to_plain(audit)
+        new.details.audit = to_plain(audit)
         write_report(new, one_model)
         write_report([old, new], two_models)
 

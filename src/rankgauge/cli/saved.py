@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rankgauge.errors import InputError
 from rankgauge.io.atomic import check_outputs
-from rankgauge.reports.selection import Gathered, gather
+from rankgauge.reports import Gathered, gather
 
 
 def read_saved(paths: Sequence[Path], output: Path | None) -> Gathered:

@@ -90,6 +90,8 @@ class _Study:
         prepared = prepare(given.with_options(output=saved), self.build, request, self.digests)
         current = up_to_date(saved, prepared.provenance) if saved and not options.force else None
         if current is not None:
+            if not options.curve:
+                current.curves.clear()  # They are most of its size, and a study may have thousands of runs.
             return _Finished(run.source, explained(prepared, request, current, self.runner), saved, True)
         replaced = saved is not None and saved.exists()
         return _Finished(run.source, evaluate_once(prepared, request, self.runner), saved, False, replaced)

@@ -38,5 +38,9 @@ def up_to_date(saved: Path, provenance: dict[str, Any]) -> Result | None:
         result = load(saved)
     except InputError:  # It is missing or damaged.
         return None
-    same = provenance["options"] and result._inputs == provenance and result._version == __version__
+    same = (
+        provenance["options"]
+        and result.details.inputs == provenance
+        and result.details.version == __version__
+    )
     return result if same else None

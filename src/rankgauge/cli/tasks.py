@@ -12,10 +12,10 @@ from rankgauge.cli.pooling import Pooling
 from rankgauge.cli.scoring import RawScores
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
+from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import ONE_SET, set_up
 from rankgauge.features.pool import How
 from rankgauge.files.bundles import CROSS_MODAL
-from rankgauge.reports.strips import Items
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.base import Relevance
 from rankgauge.truth.identities import NO_CAMERAS, Identities, Rule

@@ -79,7 +79,7 @@ def faulty_reid(folder: Path) -> list[tuple[Result, Setup]]:
             _named(f"PCA, {count} axes", scores, faulty.truth, ["cmc"]),
             set_up(scores, faulty.truth),
         )
-        result._items = keep_items(setup, 10, sides, Runner())
+        result.details.items = keep_items(setup, 10, sides, Runner())
         evaluated.append((result, setup))
     return evaluated
 

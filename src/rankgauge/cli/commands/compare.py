@@ -43,9 +43,8 @@ def compare(
     output: Annotated[Path | None, flag("Also write a .tex, .md or .csv table.", "--output", "-o")] = None,
 ) -> None:
     from rankgauge.cli.comparing import compare_files
-    from rankgauge.reports.compare import Request
-    from rankgauge.reports.selection import parse_where
-    from rankgauge.reports.tables.style import checked_style
+    from rankgauge.reports import parse_where
+    from rankgauge.reports.tables import Request, checked_style
 
     request = Request(
         metrics=metric,

@@ -46,8 +46,8 @@ def plot(
     ] = None,
 ) -> None:
     from rankgauge.cli import plotting
-    from rankgauge.reports.plots.kind import Options
-    from rankgauge.reports.selection import parse_where
+    from rankgauge.reports import parse_where
+    from rankgauge.reports.plots import Options
 
     options = Options(
         metric=metric,

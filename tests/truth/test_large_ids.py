@@ -100,3 +100,13 @@ def test_a_hash_is_no_index(taker, index):
 def test_unsigned_lists_may_be_padded():
     lists = np.array([[1, 0, 2], [0, 2, -1]]).astype(np.uint64)
     assert rg.evaluate(rg.RankedLists(lists), rg.Pairs([[0], [2]]), "mrr@2")["mrr@2"] == 0.5
+
+
+@each_spelling
+def test_saved_and_loaded(ids, tmp_path):
+    result = rg.evaluate(rg.Cosine(FEATURES), rg.Identities(spelt(ids, CODES)), "map", keep_top=2)
+    result.save(tmp_path / "result.json")
+    loaded = rg.load(tmp_path / "result.json")
+    assert loaded.query_groups["identity"].tolist() == exactly(ids, CODES)
+    assert loaded == result
+    assert rg.compare({"first": result, "second": loaded}, resamples=20).cells["second"]["map"].p == 1

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.cli import study_folder
+from rankgauge.cli import study
 from rankgauge.reports import gather
 from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
 
@@ -75,7 +75,7 @@ def test_the_command_the_version_and_damage_count(evaluated, monkeypatch):
     with pytest.raises(rg.InputError, match="lsh_bits=8"):
         gather(["results"])
     assert evaluated() == [LSH]
-    monkeypatch.setattr(study_folder, "__version__", "99")
+    monkeypatch.setattr(study, "__version__", "99")
     assert len(evaluated()) == 4
 
 

@@ -30,7 +30,7 @@ def _bank(inputs: Inputs, source: str, scores: Scores) -> Array:
     if embeddings is None or values.ndim != 2 or values.shape[0] != embeddings.query.width:
         return values
     if values.shape[0] != values.shape[1] or inputs.shared.evaluation.transpose:
-        inputs.protocol.append("the bank transposed from features × items")
+        inputs.notes.append("the bank transposed from features × items")
         return values.T
     return values
 

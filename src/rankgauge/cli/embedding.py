@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from rankgauge.cli.pairing import caption_clauses, split_warnings
+from rankgauge.cli.image_text_task import caption_clauses, split_warnings
 from rankgauge.errors import InputError
 from rankgauge.features.bundle import embed
 from rankgauge.files.captions import read_captions

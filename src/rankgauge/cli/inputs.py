@@ -11,7 +11,7 @@ from rankgauge.arrays import Array, as_integers, as_whole
 from rankgauge.cli.options import ONE_FILE_EACH, Shared
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
-from rankgauge.evaluation.setup import AnyScores, Setup
+from rankgauge.evaluation.setup import ONE_SET, AnyScores, Setup
 from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container, listing
@@ -62,7 +62,7 @@ class Inputs:
         }
         # Both go into the result: choices that bear on the figures, as short lower-case clauses, and what
         # looks like a mistake, as sentences. A clause names no file, so that like runs have like clauses.
-        self.protocol: list[str] = []
+        self.notes: list[str] = []
         self.warnings: list[str] = []
         # The labels, ids and cameras read so far, which no column of the features may repeat.
         self.per_item_values: dict[str, Array] = {}
@@ -113,13 +113,13 @@ class Inputs:
         if loaded.from_text:
             self.used |= {"header", "index_column"}
         self.warnings += loaded.warnings
-        self.protocol += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
+        self.notes += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
         return loaded
 
     def load(self, name: str, role: Role = "numbers") -> Loaded:
         return self.load_all(name, role)[0]
 
-    def computed(self, *features: str) -> str | None:
+    def precomputed_kind(self, *features: str) -> str | None:
         """Which kind of computed scores stands in for the features, if any. Flags outrank the bundle."""
         flagged = [name for name in COMPUTED if name in self.flags]
         both = [*flagged, *[name for name in features if name in self.flags][:1]]
@@ -130,7 +130,7 @@ class Inputs:
         held = list(filter(self.has, COMPUTED))
         used = held.pop(0) if held and not any(map(self.has, features)) else None
         for name in held:
-            self.protocol.append(f"scored by the bundle's {used or 'features'}, not by its {flag_of(name)}")
+            self.notes.append(f"scored by the bundle's {used or 'features'}, not by its {flag_of(name)}")
         return used
 
     def matrices_by_direction(self, *features: str) -> dict[str, str]:
@@ -138,7 +138,7 @@ class Inputs:
         flagged = any(name in self.flags for name in (*features, *COMPUTED))
         held = {direction: name for direction, name in TWO_MATRICES.items() if not flagged and self.has(name)}
         if held and any(map(self.has, (*features, *COMPUTED))):
-            self.protocol.append(f"scored by the bundle's {' and '.join(held.values())}")
+            self.notes.append(f"scored by the bundle's {' and '.join(held.values())}")
         return held
 
     def from_zero(self, loaded: Loaded) -> Array:
@@ -184,7 +184,7 @@ class Inputs:
             and len(tables[0]) == len(tables[-1])
             and tables[0].shape != tables[-1].shape
         ):
-            self.protocol.append(f"the {what} transposed, since they have an item in each column")
+            self.notes.append(f"the {what} transposed, since they have an item in each column")
             return [table.T for table in tables]
         return tables
 
@@ -198,9 +198,7 @@ class Inputs:
             if not (lone_word if header is None else header):
                 hint = " If its first row is a header, pass --header." if values[0] in (0, "0") else ""
                 raise InputError(f"{loaded.origin} has {len(values)} rows for {len(values) - 1} items.{hint}")
-            self.protocol.append(
-                f"the first row of {flag_of(name)} set aside as a header, being one too many"
-            )
+            self.notes.append(f"the first row of {flag_of(name)} set aside as a header, being one too many")
             values = values[1:]
         if (
             loaded.rows_set_aside
@@ -225,6 +223,16 @@ class Inputs:
         entries = self.sources.entries(self.bundle) if self.bundle else {}
         unread = [key for key in self._keys if f"{self.bundle}:{key}" not in self._read]
         return [key for key in unread if max(entries[key].shape, default=0) > 1]
+
+    def note_one_set(self, gallery_flags: str) -> None:
+        """Record that there is no gallery, and warn if the bundle may hold one under another name."""
+        self.notes.append(ONE_SET)
+        names = self.sources_of("query_names")
+        if unused := [key for key in self.unused_keys() if f"{self.bundle}:{key}" not in names]:
+            self.warnings.append(
+                f"{self.bundle} also holds {', '.join(unused[:8])}. If a gallery is among them, name it "
+                f"with {gallery_flags}."
+            )
 
     def warn_of_unused_cameras(self, mend: str) -> None:
         entries = self.sources.entries(self.bundle) if self.bundle else {}

@@ -155,7 +155,7 @@ def prepare(given: Given, build: Build, request: Request, digests: Digests) -> P
     warnings = [*inputs.warnings, *about_unused_flags(inputs, given.own_options)]
     name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
     tags = checked_tags(request.tags, setup.code_lengths.values())
-    notes, paths = tuple(dict.fromkeys(inputs.protocol)), inputs.sources.paths
+    notes, paths = tuple(dict.fromkeys(inputs.notes)), inputs.sources.paths
     provenance: dict[str, Any] = {}
     if options.output:
         provenance = {"files": digests.records(paths, options.output), "options": None}

@@ -19,7 +19,9 @@ Values = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Run:
+class PatternMatch:
+    """One run of a study: a file that fits the pattern, and the value of each field."""
+
     source: str  # the file that stands for it in messages
     values: Values
     problem: str | None = None
@@ -71,23 +73,23 @@ def _readings(pieces: list[str], text: str, values: Values) -> Iterator[Values]:
             yield from _readings(rest[1:], text[end:], values | {rest[0]: text[:end]})
 
 
-def _run_of(path: str, readings: list[Values]) -> Run:
+def _run_of(path: str, readings: list[Values]) -> PatternMatch:
     def counted(values: Values) -> int:
         return sum(values.get(name, "").isdecimal() for name in _COUNTS)
 
     most = max(map(counted, readings))
     first, *others = (values for values in readings if counted(values) == most)
     if not others:
-        return Run(path, first)
+        return PatternMatch(path, first)
     name = next(name for name in first if first[name] != others[0][name])
     problem = (
         f"It fits the pattern in several ways: {{{name}}} may be {first[name]!r} or {others[0][name]!r}. "
         "Part the fields with a character that their values lack, or with folders."
     )
-    return Run(path, first, problem)
+    return PatternMatch(path, first, problem)
 
 
-def _matches(source: str, known: Values) -> list[Run]:
+def _matches(source: str, known: Values) -> list[PatternMatch]:
     """The files that fit, given the fields that are known already."""
     start, rest = _split(source)
     rest = rest.replace(os.sep, "/")
@@ -107,7 +109,7 @@ def _matches(source: str, known: Values) -> list[Run]:
     return []
 
 
-def find_runs(sources: list[str]) -> list[Run]:
+def find_runs(sources: list[str]) -> list[PatternMatch]:
     """The pattern with the most fields lists the runs. Another multiplies them if it has further fields."""
     first, *others = sorted(filter(is_pattern, sources), key=lambda source: -len(fields_of(source)))
     runs = _matches(first, {})
@@ -124,7 +126,7 @@ def find_runs(sources: list[str]) -> list[Run]:
     return runs
 
 
-def _joined(run: Run, source: str) -> list[Run]:
+def _joined(run: PatternMatch, source: str) -> list[PatternMatch]:
     if run.problem or run.values.keys() >= set(fields_of(source)):
         return [run]
     found = [replace(own, source=f"{run.source} with {own.source}") for own in _matches(source, run.values)]

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of
-from rankgauge.cli.measures import measured
-from rankgauge.cli.scoring import RawScores
+from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
@@ -63,22 +62,22 @@ def _given(names: Loaded | None) -> GivenNames | None:
     return None if names is None else GivenNames(names.values.tolist(), names.origin)
 
 
-def _counts(raw: RawScores, truth: Protocol) -> tuple[int, ...]:
+def _counts(files: ScoreFiles, truth: Protocol) -> tuple[int, ...]:
     """The numbers of rows and columns, in the orientation that the protocol accepts."""
-    as_is = raw.shape
-    if raw.kind:
+    as_is = files.shape
+    if files.kind:
         choices = [as_is, as_is[::-1]]
     else:
-        turned = tuple(sum(part.values.shape[1] for part in side) for side in raw.sides)
+        turned = tuple(sum(part.values.shape[1] for part in side) for side in files.sides)
         # Features of unequal widths cannot be meant as they lie.
-        widths_agree = len({part.values.shape[1] for side in raw.sides for part in side}) == 1
+        widths_agree = len({part.values.shape[1] for side in files.sides for part in side}) == 1
         choices = [as_is, turned] if widths_agree else [turned, as_is]
         choices += [(as_is[0], turned[-1]), (turned[0], as_is[-1])] if len(as_is) > 1 else []
     choices = [(own[0], own[-1]) for own in choices]
-    if raw.inputs.shared.evaluation.transpose:
+    if files.inputs.shared.evaluation.transpose:
         choices = [(as_is[0], as_is[-1])]
     counts = next((own for own in choices if truth.accepts(*own)), choices[0])
-    truth.check(Extent(counts[0], counts[1], one_set=not raw.kind and len(raw.sides) == 1))
+    truth.check(Extent(counts[0], counts[1], one_set=not files.kind and len(files.sides) == 1))
     return counts
 
 
@@ -88,11 +87,11 @@ def _media(truth: Protocol, transposed: bool = False) -> list[str]:
     return nouns[::-1] if transposed else nouns
 
 
-def _computed(raw: RawScores, truth: Protocol) -> AnyScores:
-    if raw.kind != "ranked_lists":
-        return raw.computed(_counts(raw, truth), _media(truth))
-    shape = raw.sides[0][0].values.shape
-    lists = raw.computed((next((count for count in shape if truth.accepts(count)), shape[0]),))
+def _computed(files: ScoreFiles, truth: Protocol) -> AnyScores:
+    if files.kind != "ranked_lists":
+        return files.precomputed(_counts(files, truth), _media(truth))
+    shape = files.sides[0][0].values.shape
+    lists = files.precomputed((next((count for count in shape if truth.accepts(count)), shape[0]),))
     if not truth.directions:
         return lists
     # Lists hold one direction, which their number tells.
@@ -121,19 +120,19 @@ def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
     features = _feature_inputs(inputs)
     if truth.directions and (matrices := inputs.matrices_by_direction(*features)):
         by_column = {transposed: direction for direction, transposed in truth.directions.items()}
-        raws = {
-            by_column[own == TEXT_TO_IMAGE]: RawScores(inputs, (), name) for own, name in matrices.items()
+        files_by_direction = {
+            by_column[own == TEXT_TO_IMAGE]: ScoreFiles(inputs, (), name) for own, name in matrices.items()
         }
         return {
-            direction: raw.computed(raw.shape, _media(truth, truth.directions[direction]))
-            for direction, raw in raws.items()
+            direction: files.precomputed(files.shape, _media(truth, truth.directions[direction]))
+            for direction, files in files_by_direction.items()
         }
-    if len(features) > 1 and not inputs.computed(*features) and not any(map(inputs.has, features)):
+    if len(features) > 1 and not inputs.precomputed_kind(*features) and not any(map(inputs.has, features)):
         raise InputError("The features are missing. Give --features, or --query and --gallery; see --help.")
-    raw = RawScores(inputs, features)
-    if raw.kind:
-        return _computed(raw, truth)
-    return measured(inputs, measure, *raw.features(_counts(raw, truth), f"in {truth.name}"))
+    files = ScoreFiles(inputs, features)
+    if files.kind:
+        return _computed(files, truth)
+    return measured(inputs, measure, *files.features(_counts(files, truth), f"in {truth.name}"))
 
 
 def _as_paths(names: list[str], root: Path) -> list[str]:

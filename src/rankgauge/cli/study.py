@@ -1,9 +1,12 @@
 """A study: an evaluation for each run that a pattern matches, unless its saved result is up to date."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from rankgauge.cli.given import Given
 from rankgauge.cli.one_evaluation import (
@@ -16,15 +19,50 @@ from rankgauge.cli.one_evaluation import (
     runner_for,
 )
 from rankgauge.cli.options import Evaluation
-from rankgauge.cli.outputs import strict_json
-from rankgauge.cli.patterns import FIELD, Run, fill, fill_source, find_runs, is_pattern, name_in
+from rankgauge.cli.outputs import check_folder_name, strict_json
+from rankgauge.cli.patterns import FIELD, PatternMatch, fill, fill_source, find_runs, is_pattern, name_in
 from rankgauge.cli.printing import as_document, as_rows, as_text, tell
-from rankgauge.cli.study_folder import file_name, make_folder, up_to_date
 from rankgauge.errors import InputError, without_numbers
+from rankgauge.io.atomic import check_writable
 from rankgauge.placement.runner import Runner
+from rankgauge.result import Result, load
 from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import RECORD_FIELDS, Tag, checked_tags, tag_from_text
 from rankgauge.runtime.progress import overall_bar
+from rankgauge.version import __version__
+
+
+def _make_folder(folder: Path) -> None:
+    check_folder_name(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    check_writable(folder / ".result.json")
+
+
+def _file_name(name: str, tags: dict[str, Tag]) -> str:
+    """Ours_bits=64_seed=1.json. It holds all that tells runs apart, so that studies can share a folder."""
+
+    def safe(text: object) -> str:
+        escaped = re.sub(r'[\x00-\x1f%=/\\:*?"<>|]', lambda found: quote(found[0], safe=""), str(text))
+        return re.sub(r"^\.", "%2E", escaped)  # A folder's hidden files are not read.
+
+    return "_".join([safe(name), *(f"{safe(tag)}={safe(tags[tag])}" for tag in sorted(tags))]) + ".json"
+
+
+def _saved_if_up_to_date(saved: Path, provenance: dict[str, Any]) -> Result | None:
+    """The result saved there, if evaluating again would give the same."""
+    try:
+        result = load(saved)
+    except InputError:  # It is missing or damaged.
+        return None
+    same = (
+        provenance["options"]
+        and result.details.inputs == provenance
+        and result.details.version == __version__
+    )
+    return result if same else None
 
 
 @dataclass(frozen=True)
@@ -58,7 +96,7 @@ def _check(options: Evaluation, request: Request, fields: set[str]) -> None:
         )
 
 
-def _tags(run: Run) -> dict[str, Tag]:
+def _tags(run: PatternMatch) -> dict[str, Tag]:
     tags = {name: tag_from_text(text) for name, text in run.values.items() if name != "method"}
     if run.values.get("bits", "").isdecimal():  # It is a number even as 016.
         tags["bits"] = int(run.values["bits"])
@@ -72,7 +110,7 @@ class _Study:
         self.request = replace(request, default_name=self.default_name)
         self._saved_for: dict[Path, str] = {}
 
-    def finish(self, run: Run) -> _Finished:
+    def finish(self, run: PatternMatch) -> _Finished:
         if run.problem:
             raise InputError(run.problem)
         options = self.given.shared.evaluation
@@ -83,12 +121,12 @@ class _Study:
         )
         saved = None
         if options.output:
-            saved = options.output / file_name(name or self.default_name, request.tags)
+            saved = options.output / _file_name(name or self.default_name, request.tags)
             if (other := self._saved_for.setdefault(saved, run.source)) != run.source:
                 raise InputError(f"It has the same name and tags as {other}.")
         # Only reading the inputs tells which files they are now: a folder may have gained one that matters.
         prepared = prepare(given.with_options(output=saved), self.build, request, self.digests)
-        current = up_to_date(saved, prepared.provenance) if saved and not options.force else None
+        current = _saved_if_up_to_date(saved, prepared.provenance) if saved and not options.force else None
         if current is not None:
             if not options.curve:
                 current.curves.clear()  # They are most of its size, and a study may have thousands of runs.
@@ -141,7 +179,7 @@ def run_study(given: Given, build: Build, request: Request) -> None:
     finished, failed = [], []
     with runner_for(options) as runner:
         if options.output:
-            make_folder(options.output)
+            _make_folder(options.output)
         study = _Study(given, build, request, runner)
         with overall_bar(f"Evaluating {len(runs)} run(s)", len(runs), options.progress) as advance:
             for run in runs:

@@ -48,7 +48,7 @@ def hashing(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    from rankgauge.cli import tasks
+    from rankgauge.cli import retrieval_task
     from rankgauge.cli.evaluating import run
 
     files = {
@@ -59,4 +59,4 @@ def hashing(
     }
     files |= {"query_names": query_names, "gallery_names": gallery_names, "pairs": pairs, "ignore": ignore}
     shared = Shared(codes, computed, evaluation, rules, reading)
-    run(bundle, files, shared, tasks.hashing)
+    run(bundle, files, shared, retrieval_task.hashing)

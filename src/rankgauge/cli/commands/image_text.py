@@ -41,7 +41,7 @@ def image_text(
     reading: Reading = READING,
 ) -> None:
     from rankgauge.cli.evaluating import run
-    from rankgauge.cli.image_text import image_text
+    from rankgauge.cli.image_text_task import image_text
 
     files = {"images": images, "texts": texts, "image_of_text": captions}
     shared = Shared(codes, computed, evaluation, rules, reading)

@@ -82,7 +82,7 @@ def reid(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    from rankgauge.cli import tasks
+    from rankgauge.cli import reid_task
     from rankgauge.cli.evaluating import run
 
     files = {"query": query, "gallery": gallery, "query_ids": query_ids, "gallery_ids": gallery_ids}
@@ -97,5 +97,5 @@ def reid(
         bundle,
         files,
         shared,
-        lambda inputs: tasks.reid(inputs, measure, rule, junk_id, reranking, pool),
+        lambda inputs: reid_task.reid(inputs, measure, rule, junk_id, reranking, pool),
     )

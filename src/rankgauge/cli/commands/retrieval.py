@@ -37,7 +37,7 @@ def retrieval(
     rules: Rules = RULES,
     reading: Reading = READING,
 ) -> None:
-    from rankgauge.cli import tasks
+    from rankgauge.cli import retrieval_task
     from rankgauge.cli.evaluating import run
 
     files = {
@@ -51,5 +51,5 @@ def retrieval(
         bundle,
         files,
         Shared(codes, computed, evaluation, rules, reading),
-        lambda inputs: tasks.retrieval(inputs, measure),
+        lambda inputs: retrieval_task.retrieval(inputs, measure),
     )

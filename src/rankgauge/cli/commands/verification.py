@@ -54,13 +54,13 @@ def verification(
     evaluation: PairEvaluation = _EVALUATION,
     reading: Reading = READING,
 ) -> None:
-    from rankgauge.cli import verifying
+    from rankgauge.cli import verification_task
     from rankgauge.cli.evaluating import run
 
-    verifying.check_options(evaluation)
+    verification_task.check_options(evaluation)
     run(
         bundle,
         {"features": features, "pair_indices": pair_indices, "matches": matches},
         Shared(codes, computed, evaluation, RULES, reading),
-        lambda inputs: verifying.verification(inputs, measure),
+        lambda inputs: verification_task.verification(inputs, measure),
     )

@@ -1,4 +1,4 @@
-"""Scores from loaded arrays, turned the way that the label counts allow."""
+"""Scores from files of features, matrices or ranked lists, transposed where the labels' counts demand it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, check_table
+from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.cli.inputs import Inputs
+from rankgauge.cli.options import Codes
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files.columns import Role
 from rankgauge.files.sources import Loaded, Sources
 from rankgauge.files.stray_columns import find_stray_columns
 from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import MEASURES
+from rankgauge.scores.hamming import Hamming
 from rankgauge.scores.matrices import Distances, Similarities, check_no_gaps
 from rankgauge.scores.ranked_lists import RankedLists
 
@@ -31,12 +35,12 @@ def _as_rows(loaded: Loaded) -> Loaded:
     return replace(loaded, values=values)
 
 
-class RawScores:
+class ScoreFiles:
     """The files of the scores, before it is known how many queries and gallery items there are."""
 
     def __init__(self, inputs: Inputs, features: tuple[str, ...], matrix: str | None = None) -> None:
         """`matrix` names a bundle's similarities of one direction, to be read in place of the features."""
-        self.inputs, self.kind = inputs, "similarities" if matrix else inputs.computed(*features)
+        self.inputs, self.kind = inputs, "similarities" if matrix else inputs.precomputed_kind(*features)
         self.names = (matrix or self.kind,) if self.kind else features
         role: Role = "scores" if self.kind else "numbers"
         self.sides = [list(map(_as_rows, inputs.load_all(name, role))) for name in self.names]
@@ -56,6 +60,13 @@ class RawScores:
             return tuple(self.sides[0][0].values.shape[:: -1 if turned else 1])
         return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
 
+    def diagonal_labels(self, missing_input: str) -> list[Any]:
+        """Without labels or ids, a square matrix says that item i matches query i."""
+        if self.kind not in ("distances", "similarities") or len(self.counts) > 1:
+            raise self.inputs.missing(missing_input)
+        self.inputs.notes.append("item i taken to match query i, since the square matrix has no ids")
+        return [np.arange(self.shape[0])] * 2
+
     def _turn(self, first: Loaded, as_is: bool, turned: bool, rows: str, layout: str) -> bool:
         """Whether to transpose. `as_is` and `turned` say which orientations fit the labels.
 
@@ -64,7 +75,7 @@ class RawScores:
         self.inputs.used.add("transpose")
         what = (self.kind or "features").replace("_", " ")
         if self.inputs.shared.evaluation.transpose or (turned and not as_is):
-            self.inputs.protocol.append(f"the {what} transposed from {layout}")
+            self.inputs.notes.append(f"the {what} transposed from {layout}")
             return True
         if turned and first.from_matlab:
             self.inputs.warnings.append(
@@ -72,10 +83,10 @@ class RawScores:
                 "is usual in MATLAB, pass --transpose."
             )
         elif turned:
-            self.inputs.protocol.append(f"the square {what} read with {rows}, not as {layout}")
+            self.inputs.notes.append(f"the square {what} read with {rows}, not as {layout}")
         return False
 
-    def computed(self, counts: tuple[int, ...], media: Sequence[str] = ()) -> Scores:
+    def precomputed(self, counts: tuple[int, ...], media: Sequence[str] = ()) -> Scores:
         """Where both sides are queries in turn, `media` names the rows and columns: images, texts."""
         first = self.sides[0][0]
         shape = first.values.shape
@@ -171,3 +182,37 @@ class RawScores:
 def _read_part(sources: Sources, source: str, turn: bool) -> Array:
     values = np.asarray(_as_rows(sources.load(source, "numbers")).values)
     return values.T if turn else values
+
+
+def _cosine_misranks(features: Any) -> bool:
+    """Whether these are 0/1 codes of unequal weight. On other codes cosine ranks as Hamming does."""
+    if not isinstance(features, np.ndarray) or features.dtype.kind not in "biuf":
+        return False
+    sample = features[evenly_spaced(len(features), 64)]
+    return bool(np.isin(sample, (0, 1)).all() and np.ptp(np.count_nonzero(sample, axis=1)))
+
+
+def _may_be_packed(features: Any) -> bool:
+    return isinstance(features, np.ndarray) and features.dtype == np.uint8 and features.max(initial=0) > 1
+
+
+def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
+    codes = inputs.shared.codes
+    inputs.used |= {"measure", *vars(codes)}
+    if measure == "hamming":
+        return Hamming(*sides, packed_bits=codes.packed_bits, threshold=codes.threshold)
+    if codes != Codes():
+        raise InputError("--packed-bits and --threshold describe hash codes, so they need --measure hamming.")
+    if measure is None:
+        measure = "euclidean" if str(inputs.shared.rules.preset).lower() == "torchreid" else "cosine"
+        if measure == "cosine" and any(map(_cosine_misranks, sides)):
+            inputs.warnings.append(
+                "The features are 0/1 codes, which cosine ranks differently from the Hamming distance. Pass "
+                "--measure hamming, or --measure cosine if that is meant."
+            )
+        elif all(map(_may_be_packed, sides)):
+            inputs.warnings.append(
+                "The features are bytes. If they are packed hash codes, pass --measure hamming and "
+                f"--packed-bits; if not, pass --measure {measure}."
+            )
+    return MEASURES[measure](*sides)

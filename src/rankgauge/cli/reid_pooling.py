@@ -7,8 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_table
 from rankgauge.cli.inputs import Inputs, flag_of
-from rankgauge.cli.measures import measured
-from rankgauge.cli.scoring import RawScores
+from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.features.pool import How, pool
@@ -102,27 +101,27 @@ def _multi_queries(inputs: Inputs, arrays: dict[str, Any], width: int, how: How,
     wanted = _shots(*(as_names(arrays[key], key) for key in ("query_ids", "query_cameras")))
     if lacking := [shot for shot in wanted if shot not in rows]:
         raise InputError(f"--multi-query has no row for {len(lacking)} of the queries, such as {lacking[0]}.")
-    inputs.protocol.append(f"each query replaced by the {how} of the rows with its identity and camera")
+    inputs.notes.append(f"each query replaced by the {how} of the rows with its identity and camera")
     return pooled[[rows[shot] for shot in wanted]]
 
 
-class Pooling:
+class FramePooling:
     """What the pooling flags do to the inputs of `reid`. Without them, it changes nothing."""
 
-    def __init__(self, inputs: Inputs, raw: RawScores, sides: tuple[str, ...], how: How | None) -> None:
-        self.inputs, self.raw, self.sides = inputs, raw, sides
+    def __init__(self, inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...], how: How | None) -> None:
+        self.inputs, self.files, self.sides = inputs, files, sides
         self.how: How = how or "mean"
         flags = [flag_of(name) for name in _FLAGS if name in inputs.flags]
         if how and not flags:
             raise InputError("--pool needs --query-tracklets, --gallery-tracklets or --multi-query.")
-        if flags and (raw.kind or inputs.shared.codes.packed_bits):
+        if flags and (files.kind or inputs.shared.codes.packed_bits):
             raise InputError(
                 f"{flags[0]} pools features, so it needs them unpacked, as --query and --gallery."
             )
         if len(sides) == 1 and (needing := [flag for flag in flags if flag != "--query-tracklets"]):
             raise InputError(f"{needing[0]} needs a gallery.")
         self.tracklets = {
-            side: _read_tracklets(inputs, side, raw.counts)
+            side: _read_tracklets(inputs, side, files.counts)
             for side in sides
             if f"{side}_tracklets" in inputs.flags
         }
@@ -160,11 +159,11 @@ class Pooling:
 
     def features(self, rows: tuple[int, ...], arrays: dict[str, Array], measure: str | None) -> list[Any]:
         counted_by = "in the tracklets or ids" if self.tracklets else "in the labels or ids"
-        features = self.raw.features(rows, counted_by)
+        features = self.files.features(rows, counted_by)
         for place, side in enumerate(self.sides):
             if side in self.tracklets:
                 features[place] = pool(features[place], self.tracklets[side].of_frame, self.how)[0]
-                self.inputs.protocol.append(f"the {side} frames pooled into tracklets by their {self.how}")
+                self.inputs.notes.append(f"the {side} frames pooled into tracklets by their {self.how}")
         if "multi_query" in self.inputs.flags:
             unit = measured(self.inputs, measure, features[0]).measure == "cosine"
             features[0] = _multi_queries(self.inputs, arrays, features[0].shape[1], self.how, unit)

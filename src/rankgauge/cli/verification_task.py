@@ -2,9 +2,8 @@
 
 from rankgauge.arrays import Array, as_vector
 from rankgauge.cli.inputs import Inputs, Task, flag_of
-from rankgauge.cli.measures import measured
 from rankgauge.cli.options import Codes, Evaluation
-from rankgauge.cli.scoring import RawScores
+from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.verification import USUAL_CURVES, as_one_query, check_measures
 from rankgauge.scores.base import Scores
@@ -42,7 +41,7 @@ def _index_pairs(inputs: Inputs) -> tuple[Array, str]:
     loaded = inputs.load("pair_indices", "index")
     pairs = inputs.from_zero(loaded)
     if pairs.ndim == 2 and len(pairs) == 2 and pairs.shape[1] > 2:
-        inputs.protocol.append("the pair indices transposed, since they have a pair in each column")
+        inputs.notes.append("the pair indices transposed, since they have a pair in each column")
         pairs = pairs.T
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise InputError(
@@ -53,12 +52,12 @@ def _index_pairs(inputs: Inputs) -> tuple[Array, str]:
 
 
 def verification(inputs: Inputs, measure: str | None) -> Task:
-    kind, pairs, pairs_origin = inputs.computed("features"), None, ""
+    kind, pairs, pairs_origin = inputs.precomputed_kind("features"), None, ""
     if kind in ("similarities", "distances"):
         scores = _value_per_pair(inputs, kind, measure)
     elif kind is None and inputs.has("features"):
-        raw = RawScores(inputs, ("features",))
-        scores = measured(inputs, measure, *raw.features(raw.shape))
+        files = ScoreFiles(inputs, ("features",))
+        scores = measured(inputs, measure, *files.features(files.shape))
         pairs, pairs_origin = _index_pairs(inputs)
     else:
         raise InputError(

@@ -1,0 +1,221 @@
+"""The scores and truth of `image-text`.
+
+A caption file, an index or a fixed count says which image each text describes.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from rankgauge.arrays import Array, as_vector
+from rankgauge.cli.inputs import Inputs, Task, flag_of, set_aside_clauses
+from rankgauge.cli.score_files import ScoreFiles, measured
+from rankgauge.errors import InputError, whole_number
+from rankgauge.evaluation.copies import repeats_in_a_row
+from rankgauge.evaluation.input_checks import keep_every
+from rankgauge.evaluation.kept_items import Items
+from rankgauge.features.bundle import find_images
+from rankgauge.files.bundles import TWO_MATRICES
+from rankgauge.files.captions import CaptionFile, read_captions
+from rankgauge.truth.captions import Captions
+
+
+def caption_clauses(file: CaptionFile) -> list[str]:
+    clauses = set_aside_clauses("--captions", file.rows_set_aside, file.columns_set_aside)
+    if file.split is not None and len(file.splits) > 1:
+        clauses.append(f"only the {file.split} split of the captions")
+    return clauses
+
+
+def split_warnings(file: CaptionFile, asked: str | None, path: Path) -> list[str]:
+    if file.split is None and len(file.splits) > 1:
+        return [
+            f"{path} was used whole, with its splits {', '.join(file.splits[:8])}. Choose one with --split."
+        ]
+    # A file without splits is usually the test set, so only another name is surprising.
+    if not file.splits and asked not in (None, "test"):
+        return [f"{path} names no splits, so it was used whole despite --split {asked}."]
+    return []
+
+
+def _fits(file: CaptionFile, files: ScoreFiles) -> bool:
+    """Whether the arrays could be those of this file's images and captions."""
+    images, texts = len(file.images or ()), len(file.captions)
+    if files.kind == "ranked_lists":
+        return bool({images, texts} & files.counts)
+    return {images, texts} <= files.counts or files.shape == (texts, texts)  # or an image row per caption
+
+
+def _read_caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> CaptionFile | None:
+    path, selector = inputs.sources.locate(inputs.take("image_of_text")[0])
+    encoding = inputs.sources.options.encoding
+    file = read_captions(path, encoding, split, selector)
+    if file is None:
+        return None
+    if file.split is None and len(file.splits) > 1 and not _fits(file, files):
+        file = read_captions(path, encoding, "test", selector) if "test" in file.splits else file
+        if file is None or not _fits(file, files):
+            raise InputError(
+                f"{path} has several splits, and neither all of it nor a test split fits the arrays' sizes "
+                f"{files.shape}. Choose one with --split."
+            )
+    inputs.used.add("split")
+    inputs.notes += caption_clauses(file)
+    inputs.warnings += split_warnings(file, split, path)
+    return file
+
+
+def _caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> CaptionFile:
+    """What is known of the captions. An index gives only `image_of_text`."""
+    file = CaptionFile([])
+    held = inputs.load("captions", "index") if inputs.has("captions") else None
+    index = held if held and held.values.dtype.kind in "iuf" else None
+    if inputs.has("image_of_text"):
+        if read := _read_caption_file(inputs, files, split):
+            return read
+        index = inputs.load("image_of_text", "index")
+    if index:
+        file = file._replace(image_of_text=as_vector(inputs.from_zero(index), index.origin))
+    if held and inputs.has("image_paths"):
+        captions, images = (
+            each.values.ravel().tolist() for each in (held, inputs.load("image_paths", "names"))
+        )
+        file = file._replace(captions=captions, images=images)
+    return file
+
+
+def _count_images_and_texts(
+    files: ScoreFiles, file: CaptionFile, per_image: int | None, direction: str
+) -> tuple[int, int]:
+    """The numbers of images and texts: from the captions where they tell, else from the scores."""
+    (images, texts), owners, each = files.shape, file.image_of_text, per_image or 1
+    if owners is not None and file.images:
+        return len(file.images), len(owners)
+    if files.kind == "ranked_lists":
+        if owners is not None:
+            return images if direction == "i2t" else int(owners.max()) + 1, len(owners)
+        return (images, images * each) if direction == "i2t" else (images // each, images)
+    turned = (
+        (texts, images)
+        if files.kind
+        else (files.sides[0][0].values.shape[1], files.sides[1][0].values.shape[1])
+    )
+    could_turn = bool(files.kind) or images == texts
+
+    def fit(images: int, texts: int) -> bool:
+        return texts == (len(file.captions) or images * each if owners is None else len(owners))
+
+    if (
+        could_turn
+        and fit(*turned)
+        and (not fit(images, texts) or (not files.kind and turned[0] != turned[1]))
+    ):
+        images, texts = turned
+    return images, len(owners) if owners is not None else len(file.captions) or texts
+
+
+def _image_of_text(file: CaptionFile, per_image: int | None, images: int, texts: int) -> Array:
+    if file.image_of_text is not None:
+        if per_image is not None:
+            raise InputError(
+                "The captions already say which image each belongs to. Leave out --captions-per-image."
+            )
+        return file.image_of_text
+    if texts != images * (per_image or 1):
+        if per_image is None:
+            mend = (
+                f"--captions-per-image {texts // images}" if texts % images == 0 else "--captions-per-image"
+            )
+            raise InputError(
+                f"There are {images} images and {texts} texts. Pair them with --captions FILE or {mend}."
+            )
+        raise InputError(
+            f"{images} images with {per_image} captions each make {images * per_image} texts, not {texts}."
+        )
+    return np.arange(texts) // (per_image or 1)
+
+
+def _check_repeats(files: ScoreFiles, file: CaptionFile, per_image: int | None) -> None:
+    """Refuse images that are saved once per caption, where the captions say that they are fewer."""
+    (images, texts), first, owners = files.shape, files.sides[0][0], file.image_of_text
+    several = (per_image or 1) > 1 or (owners is not None and len(owners) == texts > owners.max() + 1)
+    if (
+        files.kind != "ranked_lists"
+        and first.values.dtype.kind in "biuf"
+        and images == texts
+        and several
+        and (step := repeats_in_a_row(first.values[:200])) > 1
+    ):
+        even = owners is None or np.array_equal(owners, np.arange(texts) // step)
+        mend = keep_every(step) if even else "Keep one row of each image"
+        rows = f"::{step},:" if first.from_text else f"::{step}"
+        flag = f": {flag_of(files.kind or 'images')} {first.origin}:{rows}" if even else "."
+        raise InputError(f"{first.origin} repeats each image once per caption. {mend}{flag}")
+
+
+def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
+    saved_root = Path(inputs.load("image_root").values.item()) if inputs.has("image_root") else None
+    if not inputs.shared.evaluation.shows_items or not file.images or not file.captions:
+        return None
+    images, root = file.images, inputs.image_root(saved_root or Path())
+    with suppress(InputError):  # The report says which images it could not show.
+        images = find_images(root, images)
+    pictured = saved_root or inputs.shared.evaluation.image_root
+    return Items(np.array(images), root if pictured else None), Items(np.array(file.captions))
+
+
+def image_text(
+    inputs: Inputs,
+    measure: str | None,
+    per_image: int | None,
+    split: str | None,
+    direction: Literal["both", "i2t", "t2i"],
+    folds: int,
+) -> Task:
+    per_image = None if per_image is None else whole_number(per_image, "--captions-per-image")
+    matrices = inputs.matrices_by_direction("images", "texts")
+    if matrices and len(matrices) < len(TWO_MATRICES):
+        raise InputError(
+            f"{inputs.bundle} holds only {next(iter(matrices.values()))}. Give it as --similarities."
+        )
+    files_by_direction = {own: ScoreFiles(inputs, (), name) for own, name in matrices.items()}
+    files = files_by_direction["i2t"] if files_by_direction else ScoreFiles(inputs, ("images", "texts"))
+    file = _caption_file(inputs, files, split)
+    _check_repeats(files, file, per_image)
+    images, texts = _count_images_and_texts(files, file, per_image, direction)
+    truth = Captions(_image_of_text(file, per_image, images, texts), direction=direction, folds=folds)
+    if file.image_of_text is None:
+        inputs.notes.append(
+            f"{per_image} consecutive caption(s) per image"
+            if per_image
+            else "text i taken to describe image i"
+        )
+    if files_by_direction:
+        shapes = {"i2t": (images, texts), "t2i": (texts, images)}
+        media = {"i2t": ("images", "texts"), "t2i": ("texts", "images")}
+        scores_by_direction = {
+            own: files_by_direction[own].precomputed(shapes[own], media[own]) for own in truth.directions
+        }
+        return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, file))
+    if not files.kind:
+        first = files.sides[0][0]
+        if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
+            inputs.warnings.append(
+                f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
+            )
+        scores = measured(inputs, measure, *files.features((images, texts), "in the captions"))
+        name = (
+            str(inputs.load("model").values.item())
+            if inputs.has("model") and "images" not in inputs.flags
+            else None
+        )
+        return Task(scores, truth, ["cmc"], _pictures(inputs, file), name)
+    listed_by_text = files.kind == "ranked_lists" and direction == "t2i"
+    computed = files.precomputed((texts, images) if listed_by_text else (images, texts), ("images", "texts"))
+    if file.images and files.kind != "ranked_lists" and computed.shape != (images, texts):
+        raise InputError(
+            f"The captions are {texts} of {images} images, but the matrix has shape {files.shape}."
+        )
+    return Task(computed, truth, ["cmc"], _pictures(inputs, file))

@@ -1,0 +1,135 @@
+"""The scores and truth of `hashing` and `retrieval`, where labels or --pairs say what is relevant."""
+
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.cli.inputs import SIDES, Inputs, Task
+from rankgauge.cli.score_files import ScoreFiles, measured
+from rankgauge.errors import InputError
+from rankgauge.files.bundles import CROSS_MODAL
+from rankgauge.truth.base import Relevance
+from rankgauge.truth.labels import Labels
+from rankgauge.truth.pairs import Pairs
+
+
+def _is_matrix(table: Array, counts: tuple[int, ...]) -> bool:
+    """Ranked lists do not tell the gallery's size, but no list of indices is mostly zeros."""
+    wide = table.ndim == 2 and len(table) == counts[0] and table.shape[1] > 2
+    return table.shape == counts or (wide and np.mean(table == 0) > 0.5)
+
+
+def _may_begin_with_queries(table: Array) -> bool:
+    """Whether a table with as many rows as there are queries could be rows of (query, item)."""
+    first = table[:, 0]
+    if table.shape[1] not in (2, 3) or table.min() < 0 or first.max() >= len(table):
+        return False
+    return bool(np.all(np.diff(first) >= 0)) or len(np.unique(first)) == len(table)
+
+
+def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool]:
+    """Each query's gallery indices, or a queries × gallery matrix; and whether it is the matrix."""
+    loaded, queries = inputs.load(name, "scores"), counts[0]
+    if loaded.padded and len(loaded.values) == queries:
+        return inputs.from_zero(loaded), False
+    if _is_matrix(loaded.values, counts):
+        return loaded.values, True
+    table = inputs.from_zero(loaded)
+    table = table.reshape(-1, 1) if table.size == queries and table.ndim < 3 and queries > 1 else table
+    if table.ndim == 2 and table.shape[1] == 2 and len(table) != queries and not loaded.padded:
+        if table[:, 0].min() < 0 or table[:, 0].max() >= queries:
+            raise InputError(f"{loaded.origin} pairs a query that is not among the {queries} queries.")
+        table = table[np.argsort(table[:, 0], kind="stable")]
+        return np.split(table[:, 1], np.searchsorted(table[:, 0], np.arange(1, queries))), False
+    if table.ndim != 2 or len(table) != queries:
+        raise InputError(
+            f"{loaded.origin} has shape {table.shape}. Give a row of gallery indices for each of the "
+            f"{queries} queries, rows of (query, item), or a queries × gallery matrix."
+        )
+    if _may_begin_with_queries(table) or "query" in "".join(loaded.column_names[:1]).lower():
+        raise InputError(
+            f"{loaded.origin} may hold rows of (query, item), or the items of each query. Instead, "
+            "list each query's items in a row of their own, and end each row with -1."
+        )
+    return table, False
+
+
+def _listed_pairs(inputs: Inputs, counts: tuple[int, ...]) -> Pairs:
+    """`counts` are the numbers of queries and, where it is known, of gallery items."""
+    ignore = None
+    if inputs.has("ignore"):
+        ignore, is_matrix = _read(inputs, "ignore", counts)
+        ignore = ignore != 0 if is_matrix else ignore
+    relevant, is_matrix = _read(inputs, "pairs", counts)
+    return Pairs.from_grades(relevant, ignore=ignore) if is_matrix else Pairs(relevant, ignore=ignore)
+
+
+def _truth(inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...]) -> tuple[Relevance, tuple[int, ...]]:
+    """With the numbers of queries and gallery items."""
+    has_labels = inputs.has("query_labels") or inputs.has("gallery_labels")
+    if "pairs" in inputs.flags or (inputs.has("pairs") and not has_labels):
+        if "query_labels" in inputs.flags or "gallery_labels" in inputs.flags:
+            raise InputError("Give either --pairs or labels, not both.")
+        counts = files.shape[:1] if files.kind == "ranked_lists" else (files.shape[0], files.shape[-1])
+        return _listed_pairs(inputs, counts), counts
+    if "ignore" in inputs.flags:
+        raise InputError("--ignore lists items to leave out of --pairs, so it needs that flag.")
+    if inputs.has("ignore"):
+        inputs.warnings.append(f"{inputs.bundle} holds ignore, which goes with pairs, and so was not used.")
+    if inputs.has("query_labels") or len(sides) > 1:
+        labels = Labels(*inputs.per_item("labels", "labels", files.counts, sides))
+    else:
+        labels = Labels(*files.diagonal_labels("query_labels"))
+    return labels, (labels.queries, labels.gallery)
+
+
+def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
+    one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
+    sides = SIDES[:1] if one_set else SIDES
+    matrices = inputs.matrices_by_direction(*SIDES, *(name for own in CROSS_MODAL.values() for name in own))
+    files_by_direction = {own: ScoreFiles(inputs, (), name) for own, name in matrices.items()}
+    files_by_direction = files_by_direction or {
+        own: ScoreFiles(inputs, names) for own, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
+    }
+    files = next(iter(files_by_direction.values()))
+    truth, counts = _truth(inputs, files, sides)
+    inputs.warn_of_unused_cameras("For re-identification, use the reid command.")
+    one_set = truth.one_set or (one_set and not files.kind)
+    if one_set:
+        inputs.note_one_set("--gallery and --gallery-labels")
+    scores = {
+        direction: own.precomputed(counts) if own.kind else measured(inputs, measure, *own.features(counts))
+        for direction, own in files_by_direction.items()
+    }
+    return Task(
+        scores.get("", scores), truth, ["pr_rank"] if files.kind else curves, inputs.pictures(counts, one_set)
+    )
+
+
+def hashing(inputs: Inputs) -> Task:
+    cross_modal = inputs.has("q_img") and not inputs.has("query")
+    if cross_modal and (matrix := inputs.precomputed_kind("query")):
+        cross_modal = False
+        if matrix not in inputs.flags:
+            inputs.notes.append(f"scored by the bundle's {matrix}, not by its cross-modal codes")
+    if cross_modal and "gallery" in inputs.flags:
+        raise InputError(
+            f"{inputs.bundle} has a gallery for each direction, so --gallery cannot replace them. Give "
+            f"--query too, as in --query {inputs.bundle}:q_img"
+        )
+    if inputs.bundle and not (
+        cross_modal
+        or inputs.has("query")
+        or inputs.precomputed_kind("query")
+        or inputs.matrices_by_direction()
+    ):
+        raise InputError(
+            f"{inputs.missing('query')} For cross-modal codes, the keys are q_img, q_txt, r_img, r_txt, "
+            "q_l and r_l."
+        )
+    return _labelled(inputs, "hamming", ["pr_radius", "pr_rank"], cross_modal)
+
+
+def retrieval(inputs: Inputs, measure: str | None) -> Task:
+    return _labelled(inputs, measure, ["pr_rank"])

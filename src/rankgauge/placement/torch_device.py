@@ -17,10 +17,18 @@ _BYTES_PER_PAIR = 64  # at worst: a tile's keys, masks, places and their tempora
 # These two serve a device that does not tell its free memory.
 HOST_TILE, HOST_SIDE = 1 << 20, 1 << 30
 LARGEST_TILE = 1 << 27
+# On Apple's GPUs searchsorted came in 2.2 and >> in 2.5, where it gave wrong bytes without an error.
+# This is the first release that was branched after that was mended.
+_FIRST_FOR_APPLE = "2.7"
 _precision_lock = threading.Lock()
 
 
 def find_device(name: Any) -> Any:
+    if str(name).startswith("mps") and torch.__version__ < _FIRST_FOR_APPLE:
+        raise InputError(
+            f"device {name!r} needs PyTorch {_FIRST_FOR_APPLE} or newer, but this is {torch.__version__}. "
+            "Upgrade it, or leave out the device to use the CPU."
+        )
     try:
         probe = torch.zeros(1, device=name)
         probe.item()
@@ -43,11 +51,10 @@ def _restore_precision(level: Any, precision: str) -> None:
 def full_precision(device: Any) -> Iterator[None]:
     """Products without TF32 or autocast, whatever the training loop around us has switched on."""
     with _precision_lock, ExitStack() as undo:
-        if device.type != "mps" or torch.__version__ >= "2.5":  # Before that, Apple's GPUs had no autocast.
-            undo.enter_context(torch.autocast(device.type, enabled=False))
+        undo.enter_context(torch.autocast(device.type, enabled=False))
         if torch.__version__ >= "2.9":
-            # Reading a back end's precision does not tell its own setting from an inherited one. So the
-            # global one goes first: a back end that does not follow it has a setting of its own.
+            # Reading a back end's precision does not tell whether it was set or inherited. So the global one
+            # goes first: a back end that does not follow it was set separately.
             backend = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
             for level in (torch.backends, backend.matmul):
                 if level.fp32_precision not in ("none", "ieee"):

@@ -9,7 +9,7 @@ from rankgauge.runtime.threads import thread_count
 @pytest.fixture(autouse=True)
 def sixteen_cores(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(16), raising=False)
-    monkeypatch.setattr(threads, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(threads, "_PROCESS_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(threads, "_CGROUP_ROOT", tmp_path)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
 

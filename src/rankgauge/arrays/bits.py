@@ -7,7 +7,7 @@ from rankgauge.arrays.indexing import cached_chunks
 
 _BITS_SET = np.array([bin(byte).count("1") for byte in range(256)], np.uint8)
 
-# The number of bits set in each byte. NumPy has had its own, faster function since version 2.
+# The number of bits set in each byte. NumPy has had a faster function for it since version 2.
 count_bits = getattr(np, "bitwise_count", _BITS_SET.take)
 
 

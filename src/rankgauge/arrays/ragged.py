@@ -17,12 +17,15 @@ def offsets(counts: Array) -> Array:
 
 
 def owners(counts: Array) -> Array:
-    """The run that each entry belongs to."""
+    """For runs of these lengths, the run that each entry belongs to: [2, 1] gives [0, 0, 1]."""
     return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
 
 class Ragged(NamedTuple):
-    """Query q owns `items[begin[q]:end[q]]`. Queries may share a run, as those of one class do."""
+    """Lists of different lengths, stored as runs of one array. Query q's list is `items[begin[q]:end[q]]`.
+
+    Queries may share a run, as those of one class do.
+    """
 
     begin: Array
     end: Array
@@ -30,6 +33,7 @@ class Ragged(NamedTuple):
 
     @classmethod
     def of_runs(cls, counts: Array, items: Array) -> "Ragged":
+        """From each list's length, and all their items end to end."""
         starts = offsets(counts)
         return cls(starts[:-1], starts[1:], np.require(items, np.int32, ["C", "W"]))
 
@@ -59,6 +63,7 @@ class Ragged(NamedTuple):
         return np.asarray(np.repeat(self.begin - offsets(counts)[:-1], counts) + np.arange(counts.sum()))
 
     def pairs(self) -> tuple[Array, Array]:
+        """The query and the item of every entry."""
         return owners(self.counts), self.items[self.positions()]
 
     def _first_from(self, least: Array | int) -> Array:
@@ -71,6 +76,7 @@ class Ragged(NamedTuple):
         return low
 
     def within(self, start: int, stop: int) -> "Ragged":
+        """The same lists with only the items from `start` to before `stop`."""
         return Ragged(self._first_from(start), self._first_from(stop), self.items)
 
     def find(self, wanted: Array) -> Array:

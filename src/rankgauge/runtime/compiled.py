@@ -1,6 +1,6 @@
-"""The one way kernels are compiled.
+"""Kernels: functions that Numba compiles to machine code at their first call, and keeps on disk.
 
-Numba's cache notices changes only in a kernel's own file, so a kernel never calls one in another file.
+The cache notices changes only in the file that defines a kernel, so no kernel calls one in another file.
 """
 
 import logging
@@ -125,6 +125,7 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
+    """Compile the function. It releases the GIL, so several threads can run it at once."""
     return _compile(function)
 
 

@@ -1,4 +1,4 @@
-"""Signs of life during long work, on stderr."""
+"""Progress bars for long work, on stderr."""
 
 import sys
 import threading
@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _PATIENCE = 1.0  # seconds before a bar appears by itself
-_covered = ContextVar("covered", default=False)
+_under_overall_bar = ContextVar("under_overall_bar", default=False)
 
 
-def _watched() -> bool:
+def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
@@ -20,7 +20,7 @@ def progress_bar(
     label: str, total: int, wanted: bool | None, done: int = 0
 ) -> Iterator[Callable[[int], None]]:
     """Yield a function that any thread may call with an amount of work just finished."""
-    if _covered.get() or wanted is False or (wanted is None and not _watched()):
+    if _under_overall_bar.get() or wanted is False or (wanted is None and not _is_interactive()):
         yield lambda amount: None
         return
     from rich.console import Console
@@ -48,12 +48,12 @@ def progress_bar(
 
 @contextmanager
 def overall_bar(label: str, total: int, wanted: bool | None) -> Iterator[Callable[[int], None]]:
-    """One bar for many pieces of work, which then show none of their own."""
+    """One bar for many pieces of work, whose separate bars are then hidden."""
     # It appears at once, since the first piece may take long.
-    with progress_bar(label, total, _watched() if wanted is None else wanted) as advance:
+    with progress_bar(label, total, _is_interactive() if wanted is None else wanted) as advance:
         advance(0)
-        token = _covered.set(True)
+        token = _under_overall_bar.set(True)
         try:
             yield advance
         finally:
-            _covered.reset(token)
+            _under_overall_bar.reset(token)

@@ -1,4 +1,4 @@
-"""Objects that users hold, but whose other attributes are the engine's."""
+"""A base class that hides the engine's attributes on the objects that users hold."""
 
 from typing import ClassVar
 

@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome")
 # Work calls this between tiles with the number of pairs just scored. It raises once the run is called off.
 Tick = Callable[[int], None]
 
-_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_PROCESS_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def no_tick(pairs: int) -> None:
@@ -31,7 +31,7 @@ def no_tick(pairs: int) -> None:
 def _cpu_quotas() -> Iterator[int]:
     """How many cores' worth of time this process's Linux cgroup allows, and each cgroup above it."""
     try:
-        memberships = [line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()]
+        memberships = [line.split(":", 2) for line in _PROCESS_CGROUPS.read_text().splitlines()]
     except OSError:
         return
     for _, controllers, group in memberships:
@@ -41,8 +41,8 @@ def _cpu_quotas() -> Iterator[int]:
             root, files = _CGROUP_ROOT / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
         else:
             continue
-        own = PurePosixPath(group.lstrip("/"))
-        for folder in (own, *own.parents):
+        innermost = PurePosixPath(group.lstrip("/"))
+        for folder in (innermost, *innermost.parents):
             # Without a quota the files are missing, or say "max" or -1.
             with suppress(OSError, ValueError):
                 words = " ".join((root / folder / file).read_text() for file in files).split()
@@ -70,7 +70,7 @@ def _blas() -> Any:
 
 
 class _SingleThreadedBlas:
-    """Keeps BLAS from starting threads of its own inside the pool's threads.
+    """Keeps BLAS from starting more threads inside the pool's threads.
 
     threadpoolctl lets only the thread that set a process-wide limit lift it. So where callers overlap, the
     first alone sets and lifts it.
@@ -114,7 +114,10 @@ def map_blocks(
     *,
     multiplies: bool = True,
 ) -> Iterator[Outcome]:
-    """Yield the outcomes in the blocks' order, holding only a few at a time."""
+    """Run `work` on each block in a pool of threads. Yield the outcomes in order, holding few at a time.
+
+    `multiplies` says that the work calls BLAS, which is then kept to one thread for each of the pool's.
+    """
     called_off = threading.Event()
 
     def tick(pairs: int) -> None:

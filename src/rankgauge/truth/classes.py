@@ -19,7 +19,10 @@ from rankgauge.errors import InputError, warn_caller
 
 
 class Classes(NamedTuple):
-    """Codes number the classes in order of first appearance, so they do not depend on the spelling."""
+    """Each query's and each gallery item's class, as a code that indexes `names`.
+
+    Codes number the classes in order of first appearance, so they do not depend on the spelling.
+    """
 
     query: Array
     gallery: Array
@@ -51,6 +54,7 @@ def as_names(value: Any, name: str) -> Array:
 
 
 def encode(query: Array, gallery: Array, what: str) -> Classes:
+    """Give each name one code for both sides. `what` says what they are, such as "ids", in messages."""
     if (query.dtype.kind == "U") != (gallery.dtype.kind == "U"):
         raise InputError(
             f"The {what} set strings against numbers ({query.item(0)!r} for a query, "
@@ -84,6 +88,7 @@ def as_number(name: Any) -> float | None:
 
 
 def nothing_shared(classes: Classes, what: str) -> str | None:
+    """If no query's class is in the gallery, a clause that says so."""
     if np.intersect1d(classes.query, classes.gallery).size:
         return None
     query, gallery = (classes.names[np.unique(side)[:3]].tolist() for side in classes[:2])

@@ -1,6 +1,9 @@
 """Users' text, kept as text in each output format."""
 
+# ruff: noqa: RUF001 (the signs that look like others are meant)
+
 import re
+import unicodedata
 
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
@@ -15,9 +18,25 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
     "`": r"\textasciigrave{}",
-    "→": r"$\rightarrow$",
-    "≤": r"$\leq$",
 }
+
+# pdfLaTeX stops at these signs, but has a command for each in mathematics.
+_MATHEMATICS = r"""
+    α \alpha  β \beta  γ \gamma  δ \delta  ε \varepsilon  ϵ \epsilon  ζ \zeta  η \eta  θ \theta
+    ϑ \vartheta  ι \iota  κ \kappa  λ \lambda  μ \mu  ν \nu  ξ \xi  ο o  π \pi  ρ \rho  σ \sigma
+    ς \varsigma  τ \tau  υ \upsilon  φ \varphi  ϕ \phi  χ \chi  ψ \psi  ω \omega
+    Γ \Gamma  Δ \Delta  ∆ \Delta  Θ \Theta  Λ \Lambda  Ξ \Xi  Π \Pi  Σ \Sigma  Υ \Upsilon  Φ \Phi
+    Ψ \Psi  Ω \Omega  ℓ \ell  ∞ \infty  ∂ \partial  ∇ \nabla  ∅ \emptyset  √ \surd
+    ≤ \leq  ≥ \geq  ≠ \neq  ≈ \approx  ≡ \equiv  ∼ \sim  ≪ \ll  ≫ \gg  ∝ \propto  ∈ \in
+    − -  ∓ \mp  ⋅ \cdot  ∘ \circ  ∗ \ast  ⋆ \star  ★ \star  ⊕ \oplus  ⊗ \otimes  ∩ \cap  ∪ \cup
+    → \rightarrow  ↔ \leftrightarrow  ⇒ \Rightarrow  ⇔ \Leftrightarrow  ′ '
+"""
+_LATEX |= {sign: f"${command}$" for sign, command in re.findall(r"(\S) (\S+)", _MATHEMATICS)}
+_LATEX |= {sign: f"$_{digit}$" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+_LATEX |= {sign: f"$^{digit}$" for digit, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
+
+# Beyond ASCII, pdfLaTeX sets most Latin letters and some punctuation. A few of them need the fonts of T1.
+_NOT_IN_PDFLATEX = re.compile(r"[^\x00-\x7f\xa0-žȘ-ț‐-‖‘’“”†‡•…‰€™←↑↓]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
 
 
 def one_line(text: str) -> str:
@@ -25,7 +44,21 @@ def one_line(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in one_line(text)).replace("--", "-{}-")
+    # macOS spells é in a file's name as e and an accent, which pdfLaTeX cannot join.
+    composed = unicodedata.normalize("NFC", one_line(text))
+    escaped = "".join(_LATEX.get(char, char) for char in composed)
+    return re.sub("-(?=-)", "-{}", escaped)  # or two hyphens would become a dash
+
+
+def latex_warnings(source: str) -> list[str]:
+    """Name the signs at which pdfLaTeX would stop."""
+    signs = [f"{sign} (U+{ord(sign):04X})" for sign in dict.fromkeys(_NOT_IN_PDFLATEX.findall(source))]
+    if not signs:
+        return []
+    return [
+        f"pdfLaTeX may not be able to set {', '.join(signs)}. Write those names in LaTeX with "
+        "--display-names, or compile with XeLaTeX or LuaLaTeX and a font that has them."
+    ]
 
 
 def markdown(text: str) -> str:

@@ -112,6 +112,7 @@ def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]
     shown = {id(number.result) for number in numbers}
     kept_methods = {name: [r for r in results if id(r) in shown] for name, results in methods.items()}
     warnings = mixing_warnings({name: results for name, results in kept_methods.items() if results})
+    warnings += layout.warnings
     if quoted:
         warnings += unmatched_warnings(quoted, evaluated)
         warnings += quoted_warnings([number for number in numbers if number.result is None])

@@ -4,9 +4,12 @@ import csv
 import io
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+from rankgauge.errors import InputError, warn_caller
 from rankgauge.io import markup
+from rankgauge.io.atomic import write_text
 from rankgauge.reports.methods import tag_text
 from rankgauge.reports.selection import tags_of, values_of
 from rankgauge.reports.tables import formats
@@ -89,6 +92,8 @@ class Comparison:
     def to_latex(self) -> str:
         """A `tabular` for the booktabs package, with a suggested caption as a comment.
 
+        Greek letters and common signs become mathematics. A warning names any other that pdfLaTeX cannot set.
+
         Returns
         -------
         str
@@ -99,7 +104,9 @@ class Comparison:
         >>> print(rg.compare(result).to_latex().splitlines()[3].split()[:3])
         ['Method', '&', 'MRR']
         """
-        return self._written(formats.latex, LATEX)
+        latex = self._written(formats.latex, LATEX)
+        warn_caller(markup.latex_warnings(latex))
+        return latex
 
     def to_csv(self) -> str:
         """A line for each row, with rates as fractions at full precision.
@@ -163,3 +170,22 @@ class Comparison:
                 {f"tag_{tag}" if tag in fields else tag: own for tag, own in record.items()} | fields
             )
         return records
+
+
+_WRITERS: dict[str, Callable[[Comparison], str]] = {
+    ".tex": lambda comparison: comparison._written(formats.latex, LATEX),
+    ".md": Comparison.to_markdown,
+    ".csv": Comparison.to_csv,
+}
+
+
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot write {path}: a table's name must end in {', '.join(_WRITERS)}.")
+
+
+def write_table(comparison: Comparison, path: Path) -> list[str]:
+    """Write it in the format that the path's ending names, and return the warnings about that."""
+    text = _WRITERS[path.suffix.lower()](comparison)
+    write_text(path, text)
+    return markup.latex_warnings(text) if path.suffix.lower() == ".tex" else []

@@ -1,5 +1,6 @@
 """A table's headings and cells as text, in one format's notation."""
 
+import re
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from rankgauge.result.tags import Tag
 
 # The fields of a cell that are marked, each with the notation's mark of the same name.
 MARKS = ("quoted", "uses_test_queries")
+
+# Under a tag with such values, a blank would read as "off" and not as "the same as above".
+_SWITCH = re.compile(r"(?i)y|n|yes|no|on|off|true|false|with|without|w/o?|none|[\W\d]*")
 
 
 class Heading(NamedTuple):
@@ -99,25 +103,33 @@ class Grid:
     def rows(self) -> list[Row]:
         layout, rows = self.layout, list[Row]()
         tags, last_block = layout.row_tags, None
-        # The tags before the method head blocks of rows, and are written once for each.
+        # The tags before the method head blocks of rows.
         outer = tags.index("method") if "method" in tags else 0
+        heads = [place[:outer] for place in layout.rows]
+        has_blocks = outer > 0 and len(set(heads)) < len(heads)
+        named_once = all(
+            isinstance(value, str) and not _SWITCH.fullmatch(value) for head in heads for value in head
+        )
         for number, place in enumerate(layout.rows):
             addresses = [Address(place, column) for column in layout.columns]
-            marks = self._marks([self.cells[own] for own in addresses if own in self.cells])
+            marks = self._marks([self.cells[address] for address in addresses if address in self.cells])
             # A blank would read as the value in the row above.
             labels = [
                 self.label(tag, value, bare=True) or self.notation.text("–")
                 for tag, value in zip(tags, place, strict=True)
             ]
-            for depth in range(outer):
-                if number and layout.rows[number - 1][: depth + 1] == place[: depth + 1]:
-                    labels[depth] = ""
+            block = place[:outer] if has_blocks else "quoted" in marks and tags == ["method"]
+            if has_blocks and named_once and block == last_block:
+                labels[:outer] = [""] * outer
             labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)
-            block = place[:outer] if outer else "quoted" in marks and tags == ["method"]
             cells = [self._cell(address, marks) for address in addresses]
             rows.append(Row(labels, cells, number > 0 and block != last_block))
             last_block = block
         return rows
+
+    @property
+    def marks_best(self) -> bool:
+        return not self.layout.unclear_tags and any(len(contest) > 1 for contest in self.layout.contests)
 
     def _emphasised(self, address: Address, measure: Measure) -> str:
         """Values that print alike share their place."""
@@ -125,7 +137,9 @@ class Grid:
         best_first = values if measure.definition.less_is_better else values[::-1]
         texts = list(dict.fromkeys(self.style.number(value, measure) for value in best_first))
         text = self.style.number(self.cells[address].value, measure)
-        if len(values) > 1 and text == texts[0]:
+        if len(values) == 1 or self.layout.unclear_tags:
+            return text
+        if text == texts[0]:
             return self.notation.bold.format(text)
         return self.notation.underlined.format(text) if self.style.paper and [text] == texts[1:2] else text
 

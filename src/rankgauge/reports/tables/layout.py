@@ -30,6 +30,17 @@ class Layout:
     numbers: dict[Address, list[Number]]  # only for the cells that have any
     contests: list[list[Address]]  # the cells that differ only in their method, and so are compared
     chosen_columns: bool  # whether the user named the columns' tags
+    parting_tags: list[str]  # those that part the methods of one line into several contests
+    unclear_tags: list[str]  # those of them that a reader would take for a remark on the method
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"Nothing is marked as best, since methods are compared only where their {tag} is the same, and "
+            f"the table would not show that. Leave {tag} out, or for a block of each {tag}, give every "
+            "result that tag and name it before method."
+            for tag in self.unclear_tags
+        ]
 
     @property
     def all_numbers(self) -> list[Number]:
@@ -96,6 +107,29 @@ def _check_contest(numbers: list[Number]) -> None:
             )
 
 
+def _values_by_method(numbers: list[Number], tag: str) -> list[set[Tag | None]]:
+    values: dict[str, set[Tag | None]] = {}
+    for number in numbers:
+        values.setdefault(number.method, set()).add(number.tags.get(tag))
+    return list(values.values())
+
+
+def _only_quoted(numbers: list[Number], tag: str) -> bool:
+    return not any(tag in number.tags for number in numbers if number.result is not None)
+
+
+def _is_remark(numbers: list[Number], tag: str) -> bool:
+    """Whether a tag only describes published methods, as a venue does. It then parts no rivals."""
+    return _only_quoted(numbers, tag) and all(len(values) == 1 for values in _values_by_method(numbers, tag))
+
+
+def _is_unclear(numbers: list[Number], tag: str, heads_blocks: bool) -> bool:
+    """A tag is plainly a setting, such as the data set, if it heads blocks or a method has all its values."""
+    if tag in KEY_TAGS or (heads_blocks and not _only_quoted(numbers, tag)):
+        return False
+    return set(values_of(numbers, tag)) not in _values_by_method(numbers, tag)
+
+
 def arrange(
     numbers: list[Number],
     rows: list[str],
@@ -114,10 +148,15 @@ def arrange(
         usual = [*KEY_TAGS, "bits"] if lengths_need_columns(numbers) else KEY_TAGS
         columns = [tag for tag in usual if tag not in rows]
 
+    axis = rows if "method" in rows else columns
+    remarks = [tag for tag in axis if tag not in KEY_TAGS and _is_remark(numbers, tag)]
+    setting = [tag for tag in rows + columns if tag not in ("method", *remarks)]
+    parting = [tag for tag in axis if tag in setting and len(values_of(numbers, tag)) > 1]
+
     contests: dict[Place, list[Number]] = {}
     cells: dict[Place, list[Number]] = {}
     for number in numbers:
-        contests.setdefault(_place(number, (t for t in rows + columns if t != "method")), []).append(number)
+        contests.setdefault(_place(number, setting), []).append(number)
         cells.setdefault(_place(number, rows + columns), []).append(number)
     for own in cells.values():
         _check_cell(own)
@@ -130,6 +169,8 @@ def arrange(
     def address(number: Number) -> Address:
         return Address(_place(number, rows), _place(number, columns))
 
+    has_rivals = any(len(values_of(contest, "method")) > 1 for contest in contests.values())
+    outer = axis[: axis.index("method")]
     return Layout(
         rows,
         columns,
@@ -138,4 +179,6 @@ def arrange(
         {address(own[0]): _in_order_of_trials(own) for own in cells.values()},
         [list(dict.fromkeys(map(address, own))) for own in contests.values()],
         chosen,
+        parting,
+        [tag for tag in parting if has_rivals and _is_unclear(numbers, tag, tag in outer)],
     )

@@ -73,8 +73,10 @@ def _sentences(grid: Grid, basis: Basis) -> Iterator[str]:
     baseline = grid.label("method", basis.baseline)
     units = _joined(map(plural, basis.units or ["query"]), "or")
     yield from _subject(grid)
-    if style.paper and any(len(contest) > 1 for contest in grid.layout.contests):
-        yield "The best is bold and the second best underlined."
+    parting = grid.layout.parting_tags
+    if grid.marks_best and (style.paper or parting):
+        best = f"For each {notation.text(_joined(parting, 'and'))}, the best" if parting else "The best"
+        yield f"{best} is bold{' and the second best underlined' if style.paper else ''}."
     if basis.interval_covers_seeds and not style.paper:
         yield notation.text(_intervals(basis, units))
     if basis.seeds_in_std and style.std:

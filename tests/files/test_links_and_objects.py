@@ -160,3 +160,5 @@ def test_ragged_lists(cli):
         assert cli("retrieval", bundle, *flags).metrics["mrr"] == expected, bundle
     refusal = cli("retrieval", "--query", "a.npy", "--pairs", "a.json", "--allow-pickle").refusal
     assert "row 1 has 1 values, but row 0 has 2" in refusal
+    Path("gap.json").write_text("[[1, 2], [0], [3, null]]")
+    assert "row 2 holds objects or missing values" in cli("retrieval", "--pairs", "gap.json", *flags).refusal

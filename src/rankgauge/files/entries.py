@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array
+from rankgauge.arrays import Array, as_array, kind_of
 from rankgauge.errors import InputError
 
 
@@ -41,10 +41,11 @@ def as_rectangle(value: Any, where: str) -> Array:
         if not isinstance(value, list | tuple | np.ndarray):
             raise
         rows = [as_array(row, where) for row in value]
-        if not all(row.dtype.kind in "iuf" and is_vector(row.shape) for row in rows):
+        if len({row.size for row in rows}) == 1 or not all(is_vector(row.shape) for row in rows):
             raise
-        if len({row.size for row in rows}) == 1:
-            raise
+    for number, row in enumerate(rows):
+        if row.dtype.kind not in "iuf":
+            raise InputError(f"{where} has rows of unequal length, and row {number} holds {kind_of(row)}.")
     raise RaggedError([row.ravel().tolist() for row in rows], where)
 
 

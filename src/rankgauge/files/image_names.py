@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rankgauge.arrays import Array
+from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError
 from rankgauge.files.sources import Loaded, Sources
 from rankgauge.io.pictures import IMAGE_NAME
@@ -48,5 +48,5 @@ def ids_and_cameras(names: Loaded) -> tuple[Array, Array]:
                 "camera flags."
             )
         fields.append((int(match["id"]), int(match["camera"])))
-    ids, cameras = np.array(fields).T
-    return ids, cameras
+    ids, cameras = zip(*fields, strict=True)
+    return as_array(list(ids), names.origin), np.array(cameras)

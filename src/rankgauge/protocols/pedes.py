@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rankgauge.arrays import as_array
 from rankgauge.arrays.ragged import owners
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, count_warnings
@@ -21,7 +22,7 @@ def cuhk_pedes(source: Annotations) -> Benchmark:
     images = [str(entry["img_path"] if "img_path" in entry else entry["file_path"]) for entry in entries]
     captions = [str(caption) for entry in entries for caption in entry["captions"]]
     image_of_text = owners(np.array([len(entry["captions"]) for entry in entries]))
-    ids = np.array([entry["id"] for entry in entries])
+    ids = as_array([entry["id"] for entry in entries], f"id in {path}")
     to_images = Identities(ids[image_of_text], ids, junk_id=None)
     to_texts = Identities(ids, ids[image_of_text], junk_id=None)
     counts = {"captions": len(captions), "images": len(images)}

@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 
+from rankgauge.arrays import as_array
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import TRIALS, Benchmark, Places, count_warnings, one_list
 from rankgauge.truth.base import Split
@@ -20,7 +21,7 @@ def vehicleid(source: Annotations) -> Benchmark:
         names.append(fields[0])
         vehicles.append(int(fields[1]))
         images_of.setdefault(vehicles[-1], []).append(image)
-    each, ids = np.arange(len(Places(names, path))), np.array(vehicles)
+    each, ids = np.arange(len(Places(names, path))), as_array(vehicles, str(path))
     if len(images_of) == len(names):
         raise source.foreign("no vehicle has a second image, so there are no queries")
     splits = []

@@ -10,23 +10,16 @@ from typing import Any, NamedTuple
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Sources
-from rankgauge.protocols import (
-    audio,
-    clothes,
-    composed,
-    eccv_caption,
-    landmarks,
-    mars,
-    pedes,
-    places,
-    trec,
-    vehicleid,
-    video,
-    visible_infrared,
-)
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.benchmark import Benchmark
+from rankgauge.protocols.composed import circo, cirr, fashioniq, fashioniq_union
+from rankgauge.protocols.images_and_texts import cuhk_pedes, eccv_caption
+from rankgauge.protocols.landmarks_and_places import revisitop, vpr
+from rankgauge.protocols.people_and_vehicles import ltcc, mars, mars_torchreid, prcc, vehicleid
+from rankgauge.protocols.trec import trec
 from rankgauge.protocols.truth import Protocol
+from rankgauge.protocols.video_and_audio import audiocaps, clotho, msrvtt, msvd
+from rankgauge.protocols.visible_infrared import llcm, sysu, sysu_matlab
 from rankgauge.truth.classes import as_names
 
 
@@ -38,31 +31,27 @@ class Entry(NamedTuple):
 _MARS = "the folder info/, with tracks_test_info.mat and query_IDX.mat"
 _FASHIONIQ = "the root, with captions/cap.*.val.json and image_splits/split.*.val.json"
 PROTOCOLS = {
-    "sysu-mm01": Entry(visible_infrared.sysu, "the root, with exp/test_id.txt and cam1 to cam6"),
-    "sysu-mm01-matlab": Entry(
-        visible_infrared.sysu_matlab, "the folder data_split/, with test_id.mat and rand_perm_cam.mat"
-    ),
-    "llcm": Entry(visible_infrared.llcm, "the root, with idx/test_id.txt, test_vis/ and test_nir/"),
-    "vehicleid": Entry(vehicleid.vehicleid, "a test list, such as train_test_split/test_list_800.txt"),
-    "mars": Entry(mars.mars, _MARS),
-    "mars-torchreid": Entry(mars.mars_torchreid, _MARS),
-    "prcc": Entry(clothes.prcc, "the root, with rgb/test/, unless the rows are named"),
-    "ltcc": Entry(clothes.ltcc, "the root, with query/ and test/, unless the rows are named"),
-    "cuhk-pedes": Entry(pedes.cuhk_pedes, "reid_raw.json, ICFG-PEDES.json or RSTPReid's data_captions.json"),
-    "revisitop": Entry(landmarks.revisitop, "gnd_roxford5k.pkl or gnd_rparis6k.pkl, or the same as .mat"),
-    "eccv-caption": Entry(
-        eccv_caption.eccv_caption, "that package's data/, with coco_test_ids.npy and six JSON files"
-    ),
-    "cirr": Entry(composed.cirr, "the root, with captions/cap.rc2.val.json and image_splits/"),
-    "fashioniq": Entry(composed.fashioniq, _FASHIONIQ),
-    "fashioniq-union": Entry(composed.fashioniq_union, _FASHIONIQ),
-    "circo": Entry(composed.circo, "annotations/val.json"),
-    "msrvtt": Entry(video.msrvtt, "MSRVTT_JSFUSION_test.csv"),
-    "msvd": Entry(video.msvd, "the folder with test_list.txt and raw-captions.pkl"),
-    "audiocaps": Entry(audio.audiocaps, "AudioCaps' test.csv"),
-    "clotho": Entry(audio.clotho, "clotho_captions_evaluation.csv"),
-    "vpr": Entry(places.vpr, "the root, with queries/ and database/, unless the rows are named"),
-    "trec": Entry(trec.trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
+    "sysu-mm01": Entry(sysu, "the root, with exp/test_id.txt and cam1 to cam6"),
+    "sysu-mm01-matlab": Entry(sysu_matlab, "the folder data_split/, with test_id.mat and rand_perm_cam.mat"),
+    "llcm": Entry(llcm, "the root, with idx/test_id.txt, test_vis/ and test_nir/"),
+    "vehicleid": Entry(vehicleid, "a test list, such as train_test_split/test_list_800.txt"),
+    "mars": Entry(mars, _MARS),
+    "mars-torchreid": Entry(mars_torchreid, _MARS),
+    "prcc": Entry(prcc, "the root, with rgb/test/, unless the rows are named"),
+    "ltcc": Entry(ltcc, "the root, with query/ and test/, unless the rows are named"),
+    "cuhk-pedes": Entry(cuhk_pedes, "reid_raw.json, ICFG-PEDES.json or RSTPReid's data_captions.json"),
+    "revisitop": Entry(revisitop, "gnd_roxford5k.pkl or gnd_rparis6k.pkl, or the same as .mat"),
+    "eccv-caption": Entry(eccv_caption, "that package's data/, with coco_test_ids.npy and six JSON files"),
+    "cirr": Entry(cirr, "the root, with captions/cap.rc2.val.json and image_splits/"),
+    "fashioniq": Entry(fashioniq, _FASHIONIQ),
+    "fashioniq-union": Entry(fashioniq_union, _FASHIONIQ),
+    "circo": Entry(circo, "annotations/val.json"),
+    "msrvtt": Entry(msrvtt, "MSRVTT_JSFUSION_test.csv"),
+    "msvd": Entry(msvd, "the folder with test_list.txt and raw-captions.pkl"),
+    "audiocaps": Entry(audiocaps, "AudioCaps' test.csv"),
+    "clotho": Entry(clotho, "clotho_captions_evaluation.csv"),
+    "vpr": Entry(vpr, "the root, with queries/ and database/, unless the rows are named"),
+    "trec": Entry(trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
 }
 _PLAIN_REID = re.compile(r"market(1501)?|msmt(17)?(v[12])?|duke(mtmc)?(reid)?|regdb|veri(776)?")
 

@@ -12,7 +12,7 @@ from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import TRIALS, Benchmark, count_warnings, one_list
-from rankgauge.protocols.listing import listing
+from rankgauge.protocols.image_folders import listing
 from rankgauge.truth.base import Split
 from rankgauge.truth.identities import IGNORED_BY_RULE, Identities, Rule
 

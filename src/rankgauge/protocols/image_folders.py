@@ -1,4 +1,4 @@
-"""The images of a protocol that a folder's listing defines. Given names stand for the listing."""
+"""Lists the images of a protocol that is defined by its folders, from the disk or from the user's names."""
 
 import os
 import re

@@ -1,22 +1,29 @@
-"""Revisited Oxford and Paris, with or without the million distractors."""
+"""Protocols that find images of the same spot: Revisited Oxford and Paris, and place recognition."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import as_whole
+from rankgauge.arrays import Array, as_whole
 from rankgauge.convention import Convention
+from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, ListedItems, count_warnings
+from rankgauge.protocols.image_folders import side_listing
 from rankgauge.protocols.names import Items
 from rankgauge.truth.base import Split
 
 _KINDS = ("easy", "hard", "junk")
 _RELEVANT = {"easy": ("easy",), "medium": ("easy", "hard"), "hard": ("hard",)}  # The other kinds are ignored.
 _DISTRACTORS = 1_001_001
+_METRES = 25
+_PLACE_FOLDERS = ("queries", "database")
+_PLACE_EXAMPLE = "@0584012.50@4477030.25@17@T@.jpg"
+_POSITION = re.compile(r"@(-?\d+\.?\d*)@(-?\d+\.?\d*)(?:@|$)")
 
 
-def _read(source: Annotations) -> tuple[list[str], list[str], list[dict[str, list[int]]]]:
+def _read_landmarks(source: Annotations) -> tuple[list[str], list[str], list[dict[str, list[int]]]]:
     """The queries, the gallery, and each query's images of each kind, counted from 0."""
     path = source.file(*(f"{name}/gnd_{name}.pkl" for name in ("roxford5k", "rparis6k")))
     names: list[Any]
@@ -40,7 +47,7 @@ def _read(source: Annotations) -> tuple[list[str], list[str], list[dict[str, lis
 
 
 def revisitop(source: Annotations) -> Benchmark:
-    queries, images, judged = _read(source)
+    queries, images, judged = _read_landmarks(source)
 
     def of_kinds(kinds: set[str]) -> list[list[int]]:
         return [sorted({image for kind in kinds for image in own[kind]}) for own in judged]
@@ -66,4 +73,38 @@ def revisitop(source: Annotations) -> Benchmark:
         Convention(ap_integration="trapezoid", ap_denominator="relevant", precision_cutoff="last_relevant"),
         count_warnings("Revisited Oxford or Paris", counts, (70, 4993), (70, 6322)),
         with_distractors=splits,
+    )
+
+
+def _place_images(source: Annotations, side: int) -> list[str]:
+    if source.path is not None:
+        path = source.path / f"{_PLACE_FOLDERS[side]}_images_paths.txt"
+        if path.is_file():
+            return source.lines(source.record(path))
+    return side_listing(source, side, _PLACE_FOLDERS, _PLACE_EXAMPLE)
+
+
+def _positions(names: list[str]) -> Array:
+    """UTM east and north. They need float64: float32 steps by a quarter of a metre at such northings."""
+    found = [_POSITION.search(name) for name in names]
+    if None in found:
+        name = names[found.index(None)]
+        raise InputError(
+            f"vpr expects a position in each name, as in {_PLACE_EXAMPLE}, but {name!r} has none."
+        )
+    return np.array([(float(match[1]), float(match[2])) for match in found if match])
+
+
+def vpr(source: Annotations) -> Benchmark:
+    from scipy.spatial import KDTree
+
+    queries, database = _place_images(source, 0), _place_images(source, 1)
+    near: Any = KDTree(_positions(database)).query_ball_point(_positions(queries), _METRES)
+    return Benchmark(
+        Items(queries, "queries"),
+        Items(database, "database images"),
+        [Split(ListedItems.of_lists(list(near), len(database)))],
+        f"database images within {_METRES} m are relevant",
+        ("hit@1", "hit@5", "hit@10", "hit@20"),
+        Convention(no_relevant="zero"),
     )

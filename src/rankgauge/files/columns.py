@@ -8,9 +8,9 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import are_bit_strings, as_bits
-from rankgauge.files.layout import is_missing, is_number
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.tables import TextTable, canonical_names
+from rankgauge.files.text_layout import is_missing, is_number
+from rankgauge.files.text_table import TextTable, canonical_names
 from rankgauge.io.pictures import IMAGE_NAME
 
 # "numbers" are features or codes, and "scores" a matrix or ranked lists.

@@ -1,4 +1,7 @@
-"""Binary containers, each read by its own library into named arrays. Dots in a name reach inside."""
+"""Reads files that hold named arrays, such as .npz, .mat and .json. Each format has a reader in `READERS`.
+
+The key of a nested array has a dot between its levels, as in `result.query`.
+"""
 
 import json
 import pickle
@@ -12,15 +15,16 @@ from typing import IO, Any, Final
 
 import numpy as np
 
-from rankgauge.arrays import Array, is_sparse
+from rankgauge.arrays import Array, as_array, is_sparse
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files import hdf5, matlab
-from rankgauge.files.entries import Entries, Entry, as_rectangle
-from rankgauge.files.parquet import read_parquet
 from rankgauge.files.reading import (
+    Entries,
+    Entry,
     NeedsPickleError,
     NotTextError,
     ReadOptions,
+    as_rectangle,
     check_claim,
     read_text,
     reading,
@@ -191,6 +195,47 @@ def read_json(path: Path, options: ReadOptions) -> Entries:
     if isinstance(document, list) and document and all(isinstance(record, dict) for record in document):
         document = {field: [record.get(field) for record in document] for field in document[0]}
     return _flattened(document, "", path)
+
+
+def _holds_lists(kind: Any) -> bool:
+    from pyarrow import types
+
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+
+
+def _parquet_column(column: Any, where: str) -> Array:
+    """A column of equally long lists is a matrix."""
+    from pyarrow import compute
+
+    if column.null_count:
+        raise InputError(f"{where} has a missing value. Fill it, or remove its row.")
+    if not _holds_lists(column.type):
+        return as_array(column.to_numpy(), where)
+    lengths = compute.list_value_length(column).to_numpy()
+    if np.any(lengths != lengths[0]):
+        return as_rectangle(column.to_pylist(), where)
+    values = _parquet_column(compute.list_flatten(column), where)
+    return values.reshape(len(lengths), lengths[0], *values.shape[1:])
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Entries:
+    parquet = import_extra("pyarrow.parquet", "parquet", f"Reading {path}")
+
+    def load(name: str, shape: tuple[int, ...]) -> Array:
+        check_claim(str(path), shape, 4)
+        with parquet.ParquetFile(path) as file:
+            return _parquet_column(file.read([name]).column(name), f"{path}:{name}")
+
+    with parquet.ParquetFile(path) as file:
+        rows = file.metadata.num_rows
+        if not rows:
+            raise InputError(f"{path} holds no rows.")
+        for field in file.schema_arrow:
+            shape: tuple[int, ...] = (rows,)
+            if _holds_lists(field.type):
+                first = next(file.iter_batches(batch_size=1, columns=[field.name])).column(0)[0]
+                shape = (rows, len(first.as_py() or ()))
+            yield field.name, Entry(shape, partial(load, field.name, shape))
 
 
 READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {

@@ -1,24 +1,164 @@
-"""What the arrays in a file look like, and the command that would evaluate them."""
+"""Tells what the arrays in a file look like, and which command would evaluate them, for `inspect`.
+
+In a command, CAPITALS stand for what the file does not hold.
+"""
 
 import shlex
 from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
-from rankgauge.files.captions import read_captions
-from rankgauge.files.captions.pairs import NoCaptionsError
+from rankgauge.files.bundles import CROSS_MODAL, find_key
+from rankgauge.files.captions import NoCaptionsError, read_captions
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container
-from rankgauge.files.contents import Content, Described, content_of
 from rankgauge.files.image_names import ids_and_cameras, load_names
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
 from rankgauge.files.sources import Sources
-from rankgauge.files.suggestions import array_command, bundle_command
-from rankgauge.files.tables import read_table
+from rankgauge.files.text_table import read_table
+
+
+class Content(Enum):
+    """Each value is the wording that `inspect` prints."""
+
+    SIGNED_CODES = "±1 codes"
+    BINARY_CODES = "0/1 codes"
+    PACKED_CODES = "packed codes"
+    SIGMOIDS = "sigmoid outputs or similarities"
+    EMBEDDINGS = "embeddings, raw outputs or scores"
+    SORTED_SCORES = "sorted scores, as a search returns them"
+    PAIR_SCORES = "listed pairs, each with a score and whether it matches"
+    INDEX_PAIRS = "pairs of indices, and whether each matches"
+    ONE_HOT = "one-hot labels"
+    MULTI_HOT = "multi-hot labels"
+    CLASSES = "ids or classes"
+    RANKED_LISTS = "ranked lists"
+    WORDS = "names or captions"
+    IMAGE_NAMES = "image names"
+    CAPTIONS = "captions"
+    TABLES = "tables"
+    REAL_VALUES = "real values"
+    WHOLE_NUMBERS = "whole numbers"
+    NOT_FINITE = "numbers with NaN or infinity"
+    SCALAR = "one value"
+    EMPTY = "empty"
+    OBJECTS = "objects"
+    PICKLED = "pickled; needs --allow-pickle"
+
+
+CODES = (Content.SIGNED_CODES, Content.BINARY_CODES, Content.PACKED_CODES)
+LABELS = (Content.ONE_HOT, Content.MULTI_HOT, Content.CLASSES)
+
+
+class Described(NamedTuple):
+    key: str
+    shape: tuple[int, ...]
+    dtype: str
+    content: Content
+    looks_like: str  # the content in words, with any details
+    counts_from_one: bool = False
+
+
+def _in_order(rows: Array) -> bool:
+    """Whether all rows rise, or all fall, over more steps than chance would explain."""
+    steps = np.diff(rows)
+    one_way = np.all(steps >= 0) or np.all(steps <= 0)
+    return bool(
+        one_way and rows.shape[1] > 2 and np.count_nonzero(steps) > 20 and np.any(rows != np.round(rows))
+    )
+
+
+def content_of(array: Array) -> Content:
+    if array.size <= 1:
+        return Content.SCALAR if array.size else Content.EMPTY
+    if array.dtype.kind in "US":
+        return Content.CLASSES if 2 * len(np.unique(array)) <= array.size else Content.WORDS
+    if array.dtype.kind not in "biuf":
+        return Content.OBJECTS
+    if array.size == max(array.shape):
+        values = array.astype(float)
+        return Content.REAL_VALUES if np.any(values != np.round(values)) else Content.CLASSES
+    if array.ndim > 2:
+        return Content.TABLES
+    sample = array[evenly_spaced(len(array), max(2, 2**20 // array.shape[1]))].astype(float)
+    if not np.isfinite(sample).all():
+        return Content.NOT_FINITE
+    least, most, ones = sample.min(), sample.max(), sample == 1
+    if _in_order(sample):
+        return Content.SORTED_SCORES
+    if np.any(sample != np.round(sample)):
+        return Content.SIGMOIDS if least >= 0 and most <= 1 else Content.EMBEDDINGS
+    if least >= -1 and most <= 1:
+        if np.all(ones.sum(axis=1) == 1):
+            return Content.ONE_HOT
+        if ones.mean() < 0.35:
+            return Content.MULTI_HOT
+        return Content.SIGNED_CODES if least < 0 else Content.BINARY_CODES
+    ordered = np.sort(sample, axis=1)
+    if least >= -1 and array.shape[1] > 8 and not np.any((np.diff(ordered) == 0) & (ordered[:, 1:] >= 0)):
+        return Content.RANKED_LISTS
+    return Content.PACKED_CODES if least >= 0 and most <= 255 else Content.WHOLE_NUMBERS
+
+
+def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
+    def held(name: str) -> Described | None:
+        key = find_key(rows, name, path)
+        return None if key is None else rows.get(key) or rows.get(f"{key}.0")
+
+    bundle, query = shlex.quote(str(path)), held("query") or held(CROSS_MODAL["i2t"][0])
+    if held("matches") and (held("similarities") or held("distances") or held("features")):
+        return f"verification {bundle}"
+    if held("images") or held("image_of_text"):
+        index = held("image_of_text")
+        if index is None:
+            return f"image-text {bundle} --captions CAPTIONS"
+        return f"image-text {bundle} --index-base 1" if index.counts_from_one else f"image-text {bundle}"
+    matrix = held("distances") or held("similarities")
+    if not (query or held("ranked_lists") or (matrix and matrix.content is not Content.SORTED_SCORES)):
+        return None
+    looks, named = query.content if query else None, query.key.rpartition(".")[2] if query else ""
+    two_sets = held("gallery_ids") or not (held("query_ids") or held("pairs"))
+    if two_sets and (
+        "query_ids" in rows
+        or "q_pids" in rows
+        or held("query_cameras")
+        or named in ("query_f", "qf")
+        or not query
+    ):
+        return f"reid {bundle}" + ("" if held("query_ids") else " --query-ids IDS --gallery-ids IDS")
+    labels = "" if held("query_labels") or held("pairs") else " --query-labels LABELS --gallery-labels LABELS"
+    if query and (looks in CODES or named not in ("query", "query_f", "qf")):
+        return f"hashing {bundle}{_code_flags(looks)}{labels}"
+    return f"retrieval {bundle}{labels}"
+
+
+def _code_flags(content: Content | None) -> str:
+    if content is Content.PACKED_CODES:
+        return " --packed-bits BITS"
+    return " --threshold 0.5" if content is Content.SIGMOIDS else ""
+
+
+def array_command(path: Path, row: Described, several: bool) -> str:
+    source = shlex.quote(f"{path}:{row.key}" if several else str(path))
+    labels = "--query-labels LABELS --gallery-labels LABELS"
+    if row.content in CODES:
+        return f"hashing --query {source} --gallery GALLERY {labels}{_code_flags(row.content)}"
+    if row.content in LABELS:
+        return f"hashing --query QUERY --gallery GALLERY --query-labels {source} --gallery-labels LABELS"
+    if row.content in (Content.WORDS, Content.IMAGE_NAMES):
+        return f"reid --query QUERY --gallery GALLERY --query-names {source} --gallery-names NAMES"
+    if row.content is Content.RANKED_LISTS:
+        return f"retrieval --ranked-lists {source} {labels}"
+    if row.content is Content.TABLES and row.shape[0] == 2:
+        return f"image-text --images {source}:0 --texts {source}:1"
+    return f"retrieval --query {source} --gallery GALLERY {labels}"
 
 
 def _row(key: str, array: Array) -> Described:

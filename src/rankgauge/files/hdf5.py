@@ -6,8 +6,7 @@ from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.entries import Entries, Entry, as_rectangle, refused_entry
-from rankgauge.files.reading import check_claim
+from rankgauge.files.reading import Entries, Entry, as_rectangle, check_claim, refused_entry
 
 # Given a group or data set and its name for messages: its entry, or None for a group to look inside.
 EntryMaker = Callable[[Any, str], Entry | None]

@@ -11,8 +11,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files import hdf5
-from rankgauge.files.entries import Entries, Entry, as_rectangle, refused_entry
-from rankgauge.files.reading import check_claim
+from rankgauge.files.reading import Entries, Entry, as_rectangle, check_claim, refused_entry
 
 _ARRAY_CLASS = re.compile(r"|double|single|u?int\d+|logical|char|cell|struct|canonical empty")
 

@@ -1,4 +1,4 @@
-"""Text tables: .csv, .tsv, .txt and label lists."""
+"""Reads a text table, such as a .csv, a .tsv or a list of labels, into columns of numbers or of words."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import read_plain_text
-from rankgauge.files.layout import COLUMN_NAME, WHOLE_LINE, TextLayout, counts_up, find_layout, is_number
 from rankgauge.files.reading import ReadOptions, reading
+from rankgauge.files.text_layout import COLUMN_NAME, WHOLE_LINE, TextLayout, counts_up, find_layout, is_number
 
 _BLANK = ' \t,;"\xa0\x1a'
 _EXACT = 2.0**53

@@ -1,17 +1,39 @@
-"""Caption files in plain text: tables, Flickr8k's tokens, or one caption a line."""
+"""Reads caption files: JSON as BLIP, Karpathy and COCO write it, tables, Flickr8k's tokens, and plain lines.
+
+Images are taken in order of first appearance, and captions in file order.
+"""
 
 import csv
 import io
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
-from rankgauge.files.captions.pairs import CAPTION_KEYS, IMAGE_KEYS, CaptionFile, in_split, paired
-from rankgauge.files.layout import is_number, split
+from rankgauge.files.containers import is_container, read_plain_text
+from rankgauge.files.reading import reading
+from rankgauge.files.text_layout import is_number, split
 from rankgauge.io.pictures import IMAGE_NAME
 
+# The usual names of the two fields, the likeliest first. An "image" may be a clip or a video.
+IMAGE_KEYS = (
+    "image",
+    "image_name",
+    "file_name",
+    "filename",
+    "image_path",
+    "filepath",
+    "img",
+    "image_id",
+    "youtube_id",
+    "video_id",
+)
+CAPTION_KEYS = ("caption", "captions", "comment", "raw", "sentence", "text", "title")
 _SEPARATORS = "|\t;,"
 _NUMBERED_CAPTION = re.compile(r"(caption|sentence|text)_?[0-9]+")
 _TOKEN = re.compile(r"\s*(.+?)#\d+\s+(.*)")
@@ -22,6 +44,135 @@ _OTHER_LINES = (
     re.compile(rf"(?P<image>\S+{_FILE})(?P<caption>(\s.*)?)"),
     re.compile(rf'(?P<caption>.*)[,;|\t]\s*"?(?P<image>[^,;|\t"]+{_FILE})"?'),
 )
+
+
+class NoCaptionsError(InputError):
+    """The file's records lack the fields of a caption file."""
+
+
+class CaptionFile(NamedTuple):
+    captions: list[str]
+    # A file with one caption a line has neither of these.
+    images: list[str] | None = None
+    image_of_text: Array | None = None
+    splits: tuple[str, ...] = ()  # all that the file has
+    split: str | None = None  # the one that was kept, if any was chosen
+    rows_set_aside: int = 0
+    columns_set_aside: tuple[str, ...] = ()
+
+
+def paired(path: Path, pairs: Iterable[tuple[Any, Any]], listed: dict[Any, str] | None = None) -> CaptionFile:
+    place = {image: number for number, image in enumerate(listed or ())}
+    captions, owners = [], []
+    for image, caption in pairs:
+        if not isinstance(caption, str):
+            raise InputError(f"{path} has a caption of image {image!r} that is not text: {caption!r:.60}.")
+        if listed is not None and image not in place:
+            raise InputError(f"{path} has a caption of image {image!r}, which is not in its list of images.")
+        owners.append(place.setdefault(image, len(place)))
+        captions.append(caption.strip())
+    if not captions:
+        raise InputError(f"{path} holds no captions.")
+    return CaptionFile(
+        captions, [str(listed[image] if listed else image) for image in place], np.array(owners)
+    )
+
+
+def in_split(records: list[Any], splits: list[str], wanted: str | None) -> list[Any]:
+    """The records of one split, given each record's own. None keeps them all."""
+    if wanted is None:
+        return records
+    kept = [
+        record for record, own in zip(records, splits, strict=True) if own.strip().lower() == wanted.lower()
+    ]
+    if not kept:
+        raise unknown("--split", wanted, dict.fromkeys(splits))
+    return kept
+
+
+def _field(record: Any, keys: tuple[str, ...], path: Path) -> Any:
+    for key in keys:
+        if isinstance(record, dict) and key in record:
+            return record[key]
+    raise NoCaptionsError(f"{path} has an entry without {keys[0]!r}: {record!r:.80}.")
+
+
+def _karpathy(images: list[Any], path: Path, wanted: str) -> CaptionFile:
+    splits = [str(_field(image, ("split",), path)) for image in images]
+    chosen = in_split(images, splits, wanted)
+    names = [
+        "/".join(filter(None, [image.get("filepath"), _field(image, ("filename",), path)]))
+        for image in chosen
+    ]
+    pairs = (
+        (name, _field(sentence, ("raw",), path))
+        for name, image in zip(names, chosen, strict=True)
+        for sentence in _field(image, ("sentences",), path)
+    )
+    return paired(path, pairs, {name: name for name in names})._replace(
+        splits=tuple(dict.fromkeys(splits)), split=wanted
+    )
+
+
+def _coco(document: dict[str, Any], path: Path) -> CaptionFile:
+    images = _field(document, ("images",), path)
+    listed = {_field(image, ("id",), path): _field(image, ("file_name", "id"), path) for image in images}
+    if len(listed) < len(images):
+        raise InputError(f"{path} lists an image id more than once.")
+    pairs = (
+        (_field(note, ("image_id",), path), _field(note, ("caption",), path))
+        for note in document["annotations"]
+    )
+    return paired(path, pairs, listed)
+
+
+def _records(records: list[Any], path: Path, split: str | None, fields: Sequence[str]) -> CaptionFile:
+    splits = []
+    if any(isinstance(record, dict) and "split" in record for record in records):
+        splits = [str(_field(record, ("split",), path)) for record in records]
+    split = split if splits else None
+    image_keys = tuple(fields[:1]) or IMAGE_KEYS
+    caption_keys: list[tuple[str, ...]] = [(field,) for field in fields[1:]] or [CAPTION_KEYS]
+    images, pairs = {}, []
+    for record in in_split(records, splits, split):
+        image = _field(record, image_keys, path)
+        images[image] = image
+        for keys in caption_keys:
+            texts = _field(record, keys, path)
+            pairs += [(image, text) for text in (texts if isinstance(texts, list) else [texts])]
+    return paired(path, pairs, images)._replace(splits=tuple(dict.fromkeys(splits)), split=split)
+
+
+def _holds_records(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(entry, dict) for entry in value)
+
+
+def _json_lines(text: str, path: Path) -> Iterator[Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {number} of {path} is no JSON record: {error.msg} at column {error.colno}."
+            ) from error
+
+
+def from_json(text: str, path: Path, split: str | None, fields: Sequence[str]) -> CaptionFile | None:
+    """None for plain arrays, such as an index."""
+    lines = path.suffix.lower() == ".jsonl"
+    document = list(_json_lines(text, path)) if lines else json.loads(text)
+    if isinstance(document, dict) and _holds_records(document.get("annotations")):
+        return _coco(document, path)
+    if isinstance(document, dict) and _holds_records(document.get("images")):
+        return _karpathy(document["images"], path, split or "test")
+    if _holds_records(document):
+        return _records(document, path, split, fields)
+    if isinstance(document, list) and document and all(isinstance(entry, str) for entry in document):
+        return CaptionFile([caption.strip() for caption in document])
+    if isinstance(document, dict) and any(map(_holds_records, document.values())):
+        raise NoCaptionsError(f"{path} is in none of the known caption layouts: BLIP, Karpathy or COCO.")
+    return None
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -164,3 +315,20 @@ def from_text(text: str, path: Path, wanted_split: str | None, chosen: Sequence[
     if len(lines) > 1 and re.fullmatch(r"0\W1", lines[0].strip()):  # the header that pandas makes up
         return _without_header(lines[1:], path)._replace(rows_set_aside=1)
     return _without_header(lines, path)
+
+
+def read_captions(
+    path: Path, encoding: str, split: str | None = None, selector: str = ""
+) -> CaptionFile | None:
+    """The captions, or None where the source is an array, such as an index.
+
+    Without `split`, a Karpathy file gives its test split and any other file all of its records.
+    `selector` is what follows the file's name: ITEM,CAPTION names columns or fields.
+    """
+    is_json = path.suffix.lower() in (".json", ".jsonl")
+    names_columns = "," in selector and ":" not in selector
+    if (is_container(path) and not is_json) or (selector and not names_columns):
+        return None
+    text, chosen = read_plain_text(path, encoding), selector.split(",") if selector else []
+    with reading(path):
+        return (from_json if is_json else from_text)(text, path, split, chosen)

@@ -1,4 +1,4 @@
-"""How a text table is laid out: its separator, and the lines that stand above its data."""
+"""Finds how a text table is laid out: its separator, and the lines that stand above its data."""
 
 import csv
 import re

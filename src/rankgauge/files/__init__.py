@@ -1,1 +1,5 @@
-"""Inputs as people really save them. Where two readings are possible, reading stops and names the flag."""
+"""Reads the command line's input files, as people really save them.
+
+Start at `sources.py`. It sends a container (.npz, .mat, .json, …) to `containers.py`, and any other file to
+`text_table.py`. Where two readings are possible, reading stops and names the flag that settles it.
+"""

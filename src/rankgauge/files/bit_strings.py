@@ -1,4 +1,4 @@
-"""Hash codes written as text, such as 011010."""
+"""Reads hash codes that are written as text, such as 011010."""
 
 import re
 from collections.abc import Sequence

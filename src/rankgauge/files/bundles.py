@@ -1,11 +1,11 @@
-"""The usual names of arrays in a file that holds a whole task."""
+"""Finds each input in a bundle, a file that holds all arrays of a task, by the keys that people use."""
 
 import re
 from collections.abc import Collection
 
 from rankgauge.errors import InputError
 
-# Each input's own name comes first.
+# For each input, the name of its flag and then the names that other code gives it.
 USUAL_KEYS = {
     "query": ("query", "qB", "test_codes", "query_f", "qf"),
     "gallery": ("gallery", "rB", "db_codes", "gallery_f", "gf"),
@@ -18,7 +18,7 @@ USUAL_KEYS = {
     "distances": ("distances", "distmat"),
 }
 CROSS_MODAL = {"i2t": ("q_img", "r_txt"), "t2i": ("q_txt", "r_img")}
-# Similarities, each of its own queries × its own gallery.
+# One matrix of similarities for each direction, with that direction's queries in its rows.
 TWO_MATRICES = {"i2t": "scores_i2t", "t2i": "scores_t2i"}
 _LISTS = ("pairs", "ignore", "ranked_lists")
 _CAMERA = re.compile(r"(cam(era)?s?([_-]?(ids?|labels?))?|(?<![a-z])[qg]?cids?)(?![a-z])", re.I)

@@ -1,4 +1,4 @@
-"""Which columns of a table hold what was asked for."""
+"""Chooses the columns of a text table that hold the features, labels or names, and makes an array of them."""
 
 import re
 from typing import Literal
@@ -13,7 +13,7 @@ from rankgauge.files.text_layout import is_missing, is_number
 from rankgauge.files.text_table import TextTable, canonical_names
 from rankgauge.io.pictures import IMAGE_NAME
 
-# "numbers" are features or codes, and "scores" a matrix or ranked lists.
+# What an array is read for. "numbers" are features or codes, and "scores" are a matrix or lists of indices.
 Role = Literal["numbers", "scores", "labels", "ids", "cameras", "clothes", "names", "index"]
 
 _LIST_OF_NUMBERS = re.compile(r"\[?\s*-?\d+(\.0*)?([ ,]+-?\d+(\.0*)?)+\s*\]?")
@@ -27,7 +27,7 @@ _HEADINGS: dict[Role, str] = {
 }
 
 
-def _counts_rows(column: Array) -> bool:
+def _is_row_number(column: Array) -> bool:
     return (
         column.dtype != object
         and len(column) > 2
@@ -48,30 +48,34 @@ def _starts_with_ids(table: TextTable) -> bool:
 
 
 def _without_index(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
+    """The table without a first column that only numbers its rows."""
     if len(table.columns) == 1 or options.index_column is False:
         return table
     if table.header and re.fullmatch(r"|unnamed: 0|index", table.header[0], re.I):
-        return _without_index(table.after_first(), role, options)
-    if not _counts_rows(table.columns[0]) and not (role in ("numbers", "scores") and _starts_with_ids(table)):
+        return _without_index(table.without_first_column(), role, options)
+    if not _is_row_number(table.columns[0]) and not (
+        role in ("numbers", "scores") and _starts_with_ids(table)
+    ):
         return table
     if options.index_column:
-        return table.after_first()
-    if not set(_headed(table, role)) - {0}:
+        return table.without_first_column()
+    if not set(_columns_headed_as(table, role)) - {0}:
         raise InputError(
             f"The first column of {table.path} may be data, or an index of the rows. Pass --index-column to "
             f"drop it, or --no-index-column, or name what to read as {table.path}:COLUMN."
         )
-    return table.after_first()
+    return table.without_first_column()
 
 
-def _headed(table: TextTable, *roles: Role) -> list[int]:
+def _columns_headed_as(table: TextTable, *roles: Role) -> list[int]:
+    """The columns whose heading is usual for one of these roles, as "pid" is for ids."""
     pattern = "|".join(_HEADINGS[role] for role in roles if role in _HEADINGS)
     return [
         place for place, name in enumerate(table.header or []) if name and re.fullmatch(pattern, name, re.I)
     ]
 
 
-def _names_items(column: Array) -> bool:
+def _holds_item_names(column: Array) -> bool:
     if column.dtype != object or any(is_number(cell) for cell in column[:50]):
         return False
     return all(IMAGE_NAME.fullmatch(cell) for cell in column[:50]) or len(set(column)) == len(column)
@@ -81,7 +85,7 @@ def _is_multi_hot(table: TextTable) -> bool:
     return all(column.dtype != object and np.abs(column).max() <= 1 for column in table.columns)
 
 
-def _choose(table: TextTable, role: str) -> InputError:
+def _unclear_columns(table: TextTable, role: str) -> InputError:
     return InputError(
         f"{table.path} has the columns {', '.join(table.names[:12])}, and it is unclear which hold the "
         f"{role}. Name one as {table.path}:COLUMN, or a range as {table.path}:1:"
@@ -115,15 +119,19 @@ def _image_names(table: TextTable) -> TextTable:
     return table.take(files or texts) if texts else table
 
 
-def narrowed(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
+def columns_for(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
     """The columns that hold the role's values, where the user has not chosen any."""
     if role == "names":
         return _image_names(table)
     table = _without_index(table, role, options)
-    if len(table.columns) > 1 and _names_items(table.columns[0]) and _headed(table, role) != [0]:
-        table = table.after_first()
-    if len(_headed(table, role)) == 1 and not (role == "labels" and _is_multi_hot(table)):
-        return table.take(_headed(table, role))
+    if (
+        len(table.columns) > 1
+        and _holds_item_names(table.columns[0])
+        and _columns_headed_as(table, role) != [0]
+    ):
+        table = table.without_first_column()
+    if len(_columns_headed_as(table, role)) == 1 and not (role == "labels" and _is_multi_hot(table)):
+        return table.take(_columns_headed_as(table, role))
     if role not in ("numbers", "scores"):
         return table
     if table.header:  # Remarks, or class names, cannot be features.
@@ -131,13 +139,13 @@ def narrowed(table: TextTable, role: Role, options: ReadOptions) -> TextTable:
         table = (
             table if all(words) else table.take([place for place, worded in enumerate(words) if not worded])
         )
-    if _headed(table, "labels", "ids", "cameras"):
-        raise _choose(table, "features")
+    if _columns_headed_as(table, "labels", "ids", "cameras"):
+        raise _unclear_columns(table, "features")
     return table
 
 
-def _labels_in(column: Array, table: TextTable) -> Array:
-    """A column of words: classes, perhaps behind file names, or multi-hot rows packed into single cells."""
+def _word_labels(column: Array, table: TextTable) -> Array:
+    """Read a column of text as classes, or as multi-hot rows if each cell lists several numbers."""
     named = [re.fullmatch(r"(\S+)\s+(.+)", cell) for cell in column]
     if all(match and IMAGE_NAME.fullmatch(match[1]) for match in named):
         column = np.array([match[2] for match in named if match], object)
@@ -160,7 +168,7 @@ def _labels_in(column: Array, table: TextTable) -> Array:
             raise InputError(
                 f"{table.path} has {repr(cell) if cell else 'an empty cell'} in data row {row + 1}."
             )
-    # An unbreakable space looks like any other, so it must not make a class of its own.
+    # An unbreakable space looks like any other, so it must not make a new class.
     return np.char.replace(canonical_names(column), "\xa0", " ")
 
 
@@ -176,9 +184,9 @@ def _features(table: TextTable) -> Array:
     rows = [table.layout.cells(line) for line in table.lines[:20]]
     coded = [_is_code_column([row[place] for row in rows], alone=width == 1) for place in table.places]
     if all(coded):
-        return np.hstack([as_bits(table.written(column), table.path) for column in range(width)])
+        return np.hstack([as_bits(table.as_written(column), table.path) for column in range(width)])
     if any(coded):
-        raise _choose(table, "codes")
+        raise _unclear_columns(table, "codes")
     return _numbers(table)
 
 
@@ -186,32 +194,32 @@ def _classes(table: TextTable) -> Array:
     """A single column of classes or ids."""
     column = table.columns[0]
     if column.dtype == object:
-        return _labels_in(column, table)
+        return _word_labels(column, table)
     if _BARE_EXPONENT.search("\n".join(table.lines)):
-        cells = table.written(0)
+        cells = table.as_written(0)
         if any(_BARE_EXPONENT.search(cell) for cell in cells):
-            return _labels_in(np.array(cells, object), table)
+            return _word_labels(np.array(cells, object), table)
     return column
 
 
 def looks_multi_hot(table: TextTable) -> bool:
     """Whether a single column of classes could be multi-hot rows without separators, such as 0110."""
-    cells = table.written(0, 50)
+    cells = table.as_written(0, 50)
     if len(table.columns) > 1 or len(set(map(len, cells))) > 1 or not are_bit_strings(cells, 3):
         return False
     return any(cell.count("1") > 1 for cell in cells)
 
 
 def values_of(table: TextTable, role: Role) -> Array:
-    """The array that these very columns hold."""
+    """The array made of all the table's columns, once they have been chosen."""
     first = table.columns[0]
     if role == "names":
         names = _image_names(table)
         if len(names.columns) > 1:
-            raise _choose(table, role)
+            raise _unclear_columns(table, role)
         # A name such as 0012 is no number, and must not become 12.0.
         column = names.columns[0]
-        return column.astype(str) if column.dtype == object else np.array(names.written(0))
+        return column.astype(str) if column.dtype == object else np.array(names.as_written(0))
     if role == "numbers":
         return _features(table)
     if role in ("scores", "index"):
@@ -221,7 +229,7 @@ def values_of(table: TextTable, role: Role) -> Array:
     if len(table) == 1 and table.header is None and first.dtype != object:  # a vector saved as one row
         cells = table.layout.cells(table.lines[0])
         row = np.array([cells[place] for place in table.places], object)
-        return _labels_in(row, table) if any(map(_BARE_EXPONENT.search, row)) else _numbers(table)
+        return _word_labels(row, table) if any(map(_BARE_EXPONENT.search, row)) else _numbers(table)
     if role != "labels" or first.dtype == object:
-        raise _choose(table, role)
+        raise _unclear_columns(table, role)
     return _numbers(table)

@@ -58,7 +58,7 @@ def _shape_of(value: Any) -> tuple[int, ...]:
 
 
 def _flattened(value: Any, key: str, path: Path) -> Entries:
-    """The arrays within an object that is already in memory."""
+    """An entry for each array within a loaded object, such as a dict of dicts."""
     if isinstance(value, Entry):
         yield key, value
         return
@@ -261,7 +261,7 @@ def is_container(path: Path) -> bool:
 
 
 def read_plain_text(path: Path, encoding: str) -> str:
-    """Any file with an unknown suffix is taken for text. If it is none, the suffix is the likelier cause."""
+    """Read a file that is no container. If it is no text either, blame an unknown suffix first."""
     try:
         return read_text(path, encoding)
     except NotTextError as error:
@@ -288,6 +288,7 @@ def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
 
 
 def listing(entries: dict[str, Entry]) -> str:
+    """The keys and shapes of a container's arrays, for a message."""
     most = 30
     shown = [f"{key or '(unnamed)'} {entry.shape}" for key, entry in entries.items()]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

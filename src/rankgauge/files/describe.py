@@ -26,7 +26,7 @@ from rankgauge.files.text_table import read_table
 
 
 class Content(Enum):
-    """Each value is the wording that `inspect` prints."""
+    """What an array seems to hold. Each value is the wording that `inspect` prints."""
 
     SIGNED_CODES = "±1 codes"
     BINARY_CODES = "0/1 codes"
@@ -53,11 +53,13 @@ class Content(Enum):
     PICKLED = "pickled; needs --allow-pickle"
 
 
-CODES = (Content.SIGNED_CODES, Content.BINARY_CODES, Content.PACKED_CODES)
-LABELS = (Content.ONE_HOT, Content.MULTI_HOT, Content.CLASSES)
+_CODES = (Content.SIGNED_CODES, Content.BINARY_CODES, Content.PACKED_CODES)
+_LABELS = (Content.ONE_HOT, Content.MULTI_HOT, Content.CLASSES)
 
 
-class Described(NamedTuple):
+class ArraySummary(NamedTuple):
+    """One row of the table that `inspect` prints."""
+
     key: str
     shape: tuple[int, ...]
     dtype: str
@@ -75,7 +77,7 @@ def _in_order(rows: Array) -> bool:
     )
 
 
-def content_of(array: Array) -> Content:
+def _content_of(array: Array) -> Content:
     if array.size <= 1:
         return Content.SCALAR if array.size else Content.EMPTY
     if array.dtype.kind in "US":
@@ -107,8 +109,8 @@ def content_of(array: Array) -> Content:
     return Content.PACKED_CODES if least >= 0 and most <= 255 else Content.WHOLE_NUMBERS
 
 
-def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
-    def held(name: str) -> Described | None:
+def _bundle_command(path: Path, rows: dict[str, ArraySummary]) -> str | None:
+    def held(name: str) -> ArraySummary | None:
         key = find_key(rows, name, path)
         return None if key is None else rows.get(key) or rows.get(f"{key}.0")
 
@@ -134,7 +136,7 @@ def bundle_command(path: Path, rows: dict[str, Described]) -> str | None:
     ):
         return f"reid {bundle}" + ("" if held("query_ids") else " --query-ids IDS --gallery-ids IDS")
     labels = "" if held("query_labels") or held("pairs") else " --query-labels LABELS --gallery-labels LABELS"
-    if query and (looks in CODES or named not in ("query", "query_f", "qf")):
+    if query and (looks in _CODES or named not in ("query", "query_f", "qf")):
         return f"hashing {bundle}{_code_flags(looks)}{labels}"
     return f"retrieval {bundle}{labels}"
 
@@ -145,12 +147,12 @@ def _code_flags(content: Content | None) -> str:
     return " --threshold 0.5" if content is Content.SIGMOIDS else ""
 
 
-def array_command(path: Path, row: Described, several: bool) -> str:
+def _array_command(path: Path, row: ArraySummary, several: bool) -> str:
     source = shlex.quote(f"{path}:{row.key}" if several else str(path))
     labels = "--query-labels LABELS --gallery-labels LABELS"
-    if row.content in CODES:
+    if row.content in _CODES:
         return f"hashing --query {source} --gallery GALLERY {labels}{_code_flags(row.content)}"
-    if row.content in LABELS:
+    if row.content in _LABELS:
         return f"hashing --query QUERY --gallery GALLERY --query-labels {source} --gallery-labels LABELS"
     if row.content in (Content.WORDS, Content.IMAGE_NAMES):
         return f"reid --query QUERY --gallery GALLERY --query-names {source} --gallery-names NAMES"
@@ -161,9 +163,9 @@ def array_command(path: Path, row: Described, several: bool) -> str:
     return f"retrieval --query {source} --gallery GALLERY {labels}"
 
 
-def _row(key: str, array: Array) -> Described:
-    content = content_of(array)
-    row = Described(key, array.shape, str(array.dtype), content, content.value)
+def _row(key: str, array: Array) -> ArraySummary:
+    content = _content_of(array)
+    row = ArraySummary(key, array.shape, str(array.dtype), content, content.value)
     if content is Content.SCALAR:
         return row._replace(looks_like=repr(array.item())[:60])
     if content is Content.TABLES:
@@ -175,7 +177,7 @@ def _row(key: str, array: Array) -> Described:
     return row
 
 
-def _container_rows(sources: Sources, path: Path) -> Iterator[Described]:
+def _container_rows(sources: Sources, path: Path) -> Iterator[ArraySummary]:
     for key, entry in sources.entries(path).items():
         try:
             yield _row(key, as_codes_if_bits(entry.load(), key))
@@ -183,13 +185,13 @@ def _container_rows(sources: Sources, path: Path) -> Iterator[Described]:
             raise
         except InputError as error:
             if isinstance(error, NeedsPickleError):
-                yield Described(key, entry.shape, "object", Content.PICKLED, Content.PICKLED.value)
+                yield ArraySummary(key, entry.shape, "object", Content.PICKLED, Content.PICKLED.value)
             else:
                 reason = str(error).removeprefix(f"{path}:{key}".rstrip(":")).strip()
-                yield Described(key, entry.shape, "object", Content.OBJECTS, reason)
+                yield ArraySummary(key, entry.shape, "object", Content.OBJECTS, reason)
 
 
-def _with_search_results(rows: list[Described]) -> list[Described]:
+def _with_search_results(rows: list[ArraySummary]) -> list[ArraySummary]:
     """Beside a search's sorted scores, whole numbers of the same shape are the items that it found."""
     shapes = {row.shape for row in rows if row.content is Content.SORTED_SCORES}
     lists = Content.RANKED_LISTS
@@ -201,7 +203,7 @@ def _with_search_results(rows: list[Described]) -> list[Described]:
     ]
 
 
-def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[Described], str] | None:
+def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[ArraySummary], str] | None:
     """A table with one column that says which pairs match, beside their scores or their two indices."""
     table = read_table(path, sources.options)
     numbers = {place: column for place, column in enumerate(table.columns) if column.dtype != object}
@@ -222,11 +224,11 @@ def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[Described], str
         flags = "--features FEATURES --pair-indices " + shlex.quote(f"{path}:{whole[0]}:{whole[1] + 1}")
     else:
         return None
-    row = Described("", (len(table), len(table.columns)), "table", content, content.value)
+    row = ArraySummary("", (len(table), len(table.columns)), "table", content, content.value)
     return [row], f"verification {flags} --matches " + shlex.quote(f"{path}:{marks[0]}")
 
 
-def _reid_names(sources: Sources, source: str) -> Described | None:
+def _reid_names(sources: Sources, source: str) -> ArraySummary | None:
     try:
         names = load_names(sources, source)
         ids, cameras = (len(np.unique(each)) for each in ids_and_cameras(names))
@@ -237,7 +239,7 @@ def _reid_names(sources: Sources, source: str) -> Described | None:
     )
 
 
-def _as_captions(sources: Sources, source: str, split: str | None) -> tuple[list[Described], str] | None:
+def _as_captions(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], str] | None:
     path, selector = sources.locate(source)
     is_json = path.suffix.lower() in (".json", ".jsonl")
     try:
@@ -258,11 +260,11 @@ def _as_captions(sources: Sources, source: str, split: str | None) -> tuple[list
     looks = f"captions of {len(file.images)} images" if file.images else "captions"
     if len(file.splits) > 1:
         looks += f" (splits: {', '.join(file.splits[:8])})"
-    row = Described(selector, (len(file.captions),), "text", Content.CAPTIONS, looks)
+    row = ArraySummary(selector, (len(file.captions),), "text", Content.CAPTIONS, looks)
     return [row], command if file.images else f"{command} --captions-per-image N"
 
 
-def _text_row(sources: Sources, source: str) -> Described:
+def _text_row(sources: Sources, source: str) -> ArraySummary:
     roles: tuple[Role, ...] = ("numbers", "labels", "names")
     errors = []
     for role in roles:
@@ -273,8 +275,8 @@ def _text_row(sources: Sources, source: str) -> Described:
     raise errors[0]
 
 
-def describe(sources: Sources, source: str, split: str | None) -> tuple[list[Described], str]:
-    """A row for each array, and a command in which CAPITALS stand for what the file does not hold."""
+def describe(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], str]:
+    """A summary of each array in the source, and the command that would evaluate them."""
     path, selector = sources.locate(source)
     names = None if selector or is_container(path) else _reid_names(sources, source)
     if names is None and path.is_dir():
@@ -285,9 +287,9 @@ def describe(sources: Sources, source: str, split: str | None) -> tuple[list[Des
         rows = _with_search_results(list(_container_rows(sources, path)))
         beside = (Content.CLASSES, Content.SORTED_SCORES)
         main = next((row for row in rows if len(row.shape) > 1 and row.content not in beside), rows[0])
-        command = bundle_command(path, {row.key: row for row in rows})
-        return rows, command or array_command(path, main, len(rows) > 1)
+        command = _bundle_command(path, {row.key: row for row in rows})
+        return rows, command or _array_command(path, main, len(rows) > 1)
     if names is None and not selector and (pairs := _as_listed_pairs(sources, path)):
         return pairs
     row = names or _text_row(sources, source)._replace(key=selector)
-    return [row], array_command(path, row, bool(selector))
+    return [row], _array_command(path, row, bool(selector))

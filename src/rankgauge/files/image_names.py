@@ -1,4 +1,4 @@
-"""Lists and folders of images, and the identities and cameras in re-ID data sets' file names."""
+"""Reads the names of images from a list or a folder, and the identities and cameras in re-ID names."""
 
 import re
 from dataclasses import replace

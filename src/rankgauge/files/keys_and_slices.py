@@ -14,7 +14,7 @@ from rankgauge.errors import InputError
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import listing
 from rankgauge.files.reading import Entry, ReadOptions, as_rectangle, is_vector
-from rankgauge.files.text_layout import WHOLE_LINE, split
+from rankgauge.files.text_layout import WHOLE_LINE, split_cells
 from rankgauge.files.text_table import TextTable, read_table
 
 Position = int | slice
@@ -77,7 +77,7 @@ def _chooses_among_words(table: TextTable, selector: str) -> bool:
     index = _parse_index(selector)
     if table.layout.separator not in (None, WHOLE_LINE) or (index and index[-1] == slice(None)):
         return False
-    counts = {len(split(line, None)) for line in table.lines}
+    counts = {len(split_cells(line, None)) for line in table.lines}
     if max(counts) <= len(table.layout.numeric):
         return False
     if table.layout.separator is None:  # The first words were taken for a path. Paths share their start.

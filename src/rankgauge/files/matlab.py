@@ -1,4 +1,4 @@
-"""MATLAB's own types, as the arrays that a MATLAB user sees."""
+"""Reads MATLAB's files, and turns their structs, cells and text into the arrays that MATLAB shows."""
 
 import re
 from contextlib import suppress
@@ -17,12 +17,13 @@ _ARRAY_CLASS = re.compile(r"|double|single|u?int\d+|logical|char|cell|struct|can
 
 
 def is_plain_hdf5(path: Path) -> bool:
-    """As h5py and Octave write it. MATLAB puts a header of its own before the signature."""
+    """Whether the file is HDF5 as h5py and Octave write it, without the header that MATLAB puts first."""
     with path.open("rb") as stream:
         return stream.read(4) == b"\x89HDF"
 
 
 def is_hdf5(path: Path) -> bool:
+    """Whether the file is of version 7.3, which is HDF5 inside."""
     from scipy.io.matlab import matfile_version
 
     return matfile_version(path)[0] == 2
@@ -147,7 +148,7 @@ def _is_struct(node: Any) -> bool:
 
 
 def _is_object(node: Any) -> bool:
-    """In its place the file holds a handle, which looks like a few numbers."""
+    """Whether the node stands for an object. It then holds only a handle, which looks like a few numbers."""
     # An object of MATLAB's old kind, marked 2, is a struct under another name.
     marked = node.attrs.get("MATLAB_object_decode", 2) != 2
     return bool(marked or not (_is_struct(node) or _ARRAY_CLASS.fullmatch(_class_of(node))))

@@ -15,7 +15,7 @@ from rankgauge.errors import InputError
 
 
 class UnreadableError(InputError):
-    """The file as a whole cannot be read, as against one odd value in it."""
+    """The whole file cannot be read, and not just one array in it."""
 
 
 class NeedsPickleError(InputError):
@@ -28,6 +28,8 @@ class NotTextError(InputError):
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The flags that say how to read files."""
+
     allow_pickle: bool = False
     encoding: str = "utf-8"
     # These two settle only what a table's content leaves open.
@@ -40,6 +42,7 @@ def memory_bytes() -> int:
 
 
 def check_claim(where: str, shape: tuple[int, ...], item_bytes: int) -> None:
+    """Refuse an array whose shape, as the file's header gives it, would not fit in memory."""
     claimed = math.prod(map(int, shape)) * item_bytes
     if claimed > memory_bytes():
         raise UnreadableError(
@@ -51,7 +54,7 @@ def check_claim(where: str, shape: tuple[int, ...], item_bytes: int) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Each library fails in its own ways. All of them become one line, with the library's reason."""
+    """Turn any library's failure to read the file into a one-line `InputError` with its reason."""
     try:
         yield
     except InputError:
@@ -91,7 +94,7 @@ def read_text(path: Path, encoding: str) -> str:
 
 
 class Entry(NamedTuple):
-    """An array that is loaded only if it is asked for."""
+    """One array in a container. Its values are loaded only if they are asked for."""
 
     shape: tuple[int, ...]
     load: Callable[[], Array]

@@ -1,4 +1,8 @@
-"""The F of the command line: a file, `file:key`, `file:0` or `file:key::,2`."""
+"""Loads the array that a flag names.
+
+What the user writes is called a source: a file, and perhaps a part of it, as in `run.npz:query` or
+`scores.csv:2`.
+"""
 
 import os
 import re
@@ -9,7 +13,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
-from rankgauge.files.columns import Role, looks_multi_hot, narrowed, values_of
+from rankgauge.files.columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.containers import is_container, open_container
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
 from rankgauge.files.reading import Entry, RaggedError, ReadOptions
@@ -18,6 +22,8 @@ from rankgauge.files.text_table import read_table
 
 @dataclass(frozen=True)
 class Loaded:
+    """An array, with where it came from and what was done to read it."""
+
     values: Array
     path: Path
     origin: str  # as the user would write it
@@ -40,10 +46,10 @@ class Loaded:
 
 
 def locate(source: str) -> tuple[Path, str]:
-    """The file and what follows it. A path may itself hold colons."""
+    """Split a source into its file and the selector that follows it. A path may itself hold colons."""
     ends = [len(source), *(colon.start() for colon in reversed(list(re.finditer(":", source))))]
     for end in ends:
-        # These two never raise, whatever the name; their pathlib twins do.
+        # Unlike those of pathlib, these two functions never raise on an impossible name.
         if os.path.exists(name := os.path.expanduser(source[:end])):  # noqa: PTH110, PTH111
             return Path(name), source[end + 1 :]
     raise InputError(f"Cannot read {source}: no such file.")
@@ -51,7 +57,7 @@ def locate(source: str) -> tuple[Path, str]:
 
 @dataclass
 class Sources:
-    """Reads sources, opening each container once."""
+    """Loads arrays from files. It opens each container once, and lists in `paths` every file that it read."""
 
     options: ReadOptions
     paths: list[Path] = field(default_factory=list)
@@ -68,6 +74,7 @@ class Sources:
         return self._opened[path]
 
     def load(self, source: str, role: Role) -> Loaded:
+        """`role` says what the array is for, which decides how a text table's cells are read."""
         path, selector = self.locate(source)
         if path.is_dir():
             raise InputError(f"{path} is a folder, where a file of {role} is needed.")
@@ -81,14 +88,14 @@ class Sources:
             table, warnings = select_columns(path, selector, role, self.options)
         else:
             whole = read_table(path, self.options)
-            table, warnings = narrowed(whole, role, self.options), []
+            table, warnings = columns_for(whole, role, self.options), []
             kept, columns = set(table.places), zip(whole.names, whole.places, strict=True)
             left_out = [name or str(place) for name, place in columns if place not in kept]
         values = values_of(table, role)
         if role == "labels" and looks_multi_hot(table):
             warnings.append(
-                f"{source} holds labels such as {table.written(0, 1)[0]}, and each was read as one class. If "
-                "they are multi-hot rows, put spaces between the digits."
+                f"{source} holds labels such as {table.as_written(0, 1)[0]}, and each was read as one "
+                "class. If they are multi-hot rows, put spaces between the digits."
             )
         return Loaded(
             values, path, source, table.rows_set_aside, tuple(left_out), tuple(table.names), tuple(warnings)

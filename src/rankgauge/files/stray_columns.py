@@ -1,4 +1,4 @@
-"""Columns of labels, ids or cameras that were saved among the features. They would leak the answer."""
+"""Finds labels, ids or cameras that were saved among the features, where they would leak the answer."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import evenly_spaced
 
-_SAMPLE = 256  # rows that nominate columns; only those columns are then read whole
+_SAMPLE = 256  # rows to look at first; only columns that are suspect there are then read whole
 _MOST_CHECKED = 16
 
 

@@ -15,7 +15,7 @@ COLUMN_NAME = re.compile(
     r"|scores?|similarity|distance"
 )
 _SAMPLE, _MOST_ABOVE = 60, 8
-WHOLE_LINE = "\0"  # as a separator, since no text holds it
+WHOLE_LINE = "\0"  # the separator of a table with one column; no text holds it
 
 
 def is_number(cell: str) -> bool:
@@ -31,8 +31,8 @@ def counts_up(cells: list[str]) -> bool:
     return any(cells == [str(start + place) for place in range(len(cells))] for start in (0, 1))
 
 
-def split(line: str, separator: str | None) -> list[str]:
-    """None separates by runs of spaces."""
+def split_cells(line: str, separator: str | None) -> list[str]:
+    """The cells of a line. A separator of None stands for any run of spaces."""
     line = line.replace("\t", " ").strip() if separator is None else line
     if '"' not in line:
         return [cell.strip() for cell in line.split(separator)]
@@ -41,23 +41,24 @@ def split(line: str, separator: str | None) -> list[str]:
     ]
 
 
-def _usual(counts: list[int]) -> int:
-    """The commonest count, or of equally common ones the last seen."""
+def _commonest(counts: list[int]) -> int:
+    """The commonest count. Of several that are equally common, the one seen last."""
     return Counter(reversed(counts)).most_common(1)[0][0]
 
 
-def _numeric_tail(line: str) -> int:
+def _trailing_numbers(line: str) -> int:
+    """How many numbers end the line."""
     words = line.split()[::-1]
     return next((count for count, word in enumerate(words) if not is_number(word)), len(words))
 
 
 def _separator(body: list[str]) -> str | None:
     for separator in "\t;,":
-        if _usual([len(split(line.strip(" \t"), separator)) for line in body]) > 1:
+        if _commonest([len(split_cells(line.strip(" \t"), separator)) for line in body]) > 1:
             return separator
     # Spaces separate numbers, and an item's name from its numbers, but not the words of "iPhone 7".
     rows = [line.split() for line in body]
-    if _usual(list(map(len, rows))) == 1 or not all(any(map(is_number, row)) for row in rows):
+    if _commonest(list(map(len, rows))) == 1 or not all(any(map(is_number, row)) for row in rows):
         return WHOLE_LINE
     named = [" ".join(word for word in row if not is_number(word)) for row in rows]
     distinct = len(set(named)) == len(named) and len(rows) > 3
@@ -75,9 +76,15 @@ class TextLayout(NamedTuple):
     numeric: list[bool]  # for each column
 
     def cells(self, line: str) -> list[str]:
-        cells, width = split(line, self.separator), len(self.numeric)
+        """The line's cells, with a path that holds spaces as one, and without empty cells at the end."""
+        cells, width = split_cells(line, self.separator), len(self.numeric)
         extra = len(cells) - width
-        if extra > 0 and self.separator is None and not self.numeric[0] and _numeric_tail(line) == width - 1:
+        if (
+            extra > 0
+            and self.separator is None
+            and not self.numeric[0]
+            and _trailing_numbers(line) == width - 1
+        ):
             return [line.strip().rsplit(None, width - 1)[0], *cells[extra + 1 :]]  # a path with spaces
         if extra > 0 and not any(cells[width:]):
             return cells[:width]
@@ -91,7 +98,7 @@ def _filled(cells: list[str]) -> int:
 
 def _path_and_numbers(body: list[str]) -> list[bool] | None:
     """The columns' kinds if each line is one image's path, which may hold spaces, and then numbers."""
-    tail = _usual([_numeric_tail(line) for line in body])
+    tail = _commonest([_trailing_numbers(line) for line in body])
     for words in (line.split()[:-tail] for line in body):
         images = [place for place, word in enumerate(words) if IMAGE_NAME.fullmatch(word)]
         if images != [len(words) - 1] or is_number(words[0]):
@@ -101,13 +108,13 @@ def _path_and_numbers(body: list[str]) -> list[bool] | None:
 
 def _column_kinds(body: list[str], separator: str | None) -> list[bool]:
     """Which columns hold numbers."""
-    rows = [split(line, separator) for line in body]
-    width = _usual([_filled(row) for row in rows])
+    rows = [split_cells(line, separator) for line in body]
+    width = _commonest([_filled(row) for row in rows])
     full = [row for row in rows if _filled(row) == width]
     return [2 * sum(is_number(row[column]) for row in full) > len(full) for column in range(width)]
 
 
-def _stands_above(cells: list[str], numeric: list[bool], is_data: bool) -> bool:
+def _is_title_or_header(cells: list[str], numeric: list[bool], is_data: bool) -> bool:
     """Whether a row is a title or a header, judged only by how it differs from the data."""
     words = [cell for cell in cells if cell and not is_number(cell) and not is_missing(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
@@ -153,9 +160,10 @@ def _is_data(cells: list[str], later: list[str], layout: TextLayout, header: boo
 def find_layout(
     lines: list[str], has_header: bool | None = None, column: str = "", by_words: bool = False
 ) -> TextLayout:
-    """`lines` has no blank ones. `column` is a name that the header must have, in lower case.
+    """Find the layout of lines that are not blank.
 
-    With `by_words`, each word is a cell.
+    `column` is a name, in lower case, that the user expects in the header. With `by_words`, each word is
+    a cell.
     """
     comments = next((count for count, line in enumerate(lines) if not line.startswith("# ")), 0)
     sample = lines[comments : comments + _SAMPLE]
@@ -165,18 +173,18 @@ def find_layout(
         body, separator
     )
     layout = TextLayout(separator, comments, None, numeric)
-    header, width = split(lines[comments - 1][2:], separator) if comments else [], len(numeric)
+    header, width = split_cells(lines[comments - 1][2:], separator) if comments else [], len(numeric)
     for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
         cells = layout.cells(line)
         names = [cell.lower() for cell in cells if cell]
         asked_for = column in names and not layout.header
         is_data = not asked_for and _is_data(cells, lines[layout.above + 1 :], layout, has_header)
-        if not _stands_above(cells, numeric, is_data):
+        if not _is_title_or_header(cells, numeric, is_data):
             break
         # Below a row that surely names the columns, words are bad data and no second header.
         sure = _filled(cells) == width and (asked_for or any(map(COLUMN_NAME.fullmatch, names)))
         header, layout = cells, layout._replace(above=layout.above + 1, header=cells if sure else None)
-    if separator is not None and len(header) == len(split(body[0], separator)):
+    if separator is not None and len(header) == len(split_cells(body[0], separator)):
         header = header[:width]  # The last columns may have a name and no values.
     if len(header) == width - 1 > 1 and (separator is not None or counts_up(header)):
         header = ["", *header]  # R leaves out the cell above the row names.

@@ -23,7 +23,7 @@ class TextTable:
     path: Path
     header: list[str] | None
     columns: list[Array]  # each is float64, or strings as objects
-    # These three lead back to the cells as they were written.
+    # These three recover a cell's text. `places` has each column's position in the lines.
     lines: list[str]
     layout: TextLayout
     places: list[int]
@@ -36,8 +36,8 @@ class TextTable:
     def names(self) -> list[str]:
         return self.header or [str(place) for place in self.places]
 
-    def written(self, column: int, most: int | None = None) -> list[str]:
-        """A column's cells before they became numbers, which tells 0110 from 110."""
+    def as_written(self, column: int, most: int | None = None) -> list[str]:
+        """The text of a column's cells, in which 0110 and 110 still differ."""
         return [self.layout.cells(line)[self.places[column]] for line in self.lines[:most]]
 
     def take(self, chosen: list[int]) -> "TextTable":
@@ -51,19 +51,19 @@ class TextTable:
     def take_rows(self, rows: slice) -> "TextTable":
         return replace(self, columns=[column[rows] for column in self.columns], lines=self.lines[rows])
 
-    def after_first(self) -> "TextTable":
+    def without_first_column(self) -> "TextTable":
         return self.take(list(range(1, len(self.columns))))
 
     def with_header(self) -> "TextTable":
-        """The first row was the header after all."""
+        """The same table with its first row as the header."""
         header = [str(canonical_names(column[:1])[0]).removesuffix(".0") for column in self.columns]
         return replace(self.take_rows(slice(1, None)), header=header, rows_set_aside=self.rows_set_aside + 1)
 
     def column_named(self, name: str) -> "TextTable":
         table = self if self.header or self.columns[0].dtype != object else self.with_header()
-        exact = [place for place, own in enumerate(table.names) if own == name]
+        exact = [place for place, heading in enumerate(table.names) if heading == name]
         places = exact or [
-            place for place, own in enumerate(table.names) if own.lower() == name.strip().lower()
+            place for place, heading in enumerate(table.names) if heading.lower() == name.strip().lower()
         ]
         if not places:
             raise unknown(f"column of {self.path}", name, (self if self.header is None else table).names[:30])
@@ -90,8 +90,8 @@ def canonical_names(column: Array) -> Array:
     return np.asarray(np.array(spelt)[places])
 
 
-def _quickly(lines: list[str], layout: TextLayout) -> list[Array] | None:
-    """One pass of NumPy's parser, where the table is as regular as its first lines suggest."""
+def _parse_with_numpy(lines: list[str], layout: TextLayout) -> list[Array] | None:
+    """The columns from NumPy's fast parser, or None if the table is too irregular for it."""
     runs = [(is_numeric, len(list(run))) for is_numeric, run in groupby(layout.numeric)]
     dtype = [
         (str(place), float if is_numeric else object, (count,))
@@ -114,7 +114,8 @@ def _quickly(lines: list[str], layout: TextLayout) -> list[Array] | None:
     return None if separator and any(c.startswith('"') for column in texts for c in column) else columns
 
 
-def _typed(cells: tuple[str, ...]) -> Array:
+def _as_column(cells: tuple[str, ...]) -> Array:
+    """Numbers if every cell is one, and otherwise the cells' text."""
     # 1,234 may be a thousand or a fraction. Other uses of the comma settle it.
     commas = [cell for cell in cells if "," in cell]
     grouping = commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
@@ -126,7 +127,7 @@ def _typed(cells: tuple[str, ...]) -> Array:
     return np.array(cells, object) if too_long else numbers
 
 
-def _carefully(lines: list[str], layout: TextLayout, path: Path, text: str) -> list[Array]:
+def _parse_line_by_line(lines: list[str], layout: TextLayout, path: Path, text: str) -> list[Array]:
     rows, width = [layout.cells(line) for line in lines], len(layout.numeric)
     for line, row in zip(lines, rows, strict=True):
         if len(row) != width or line.count('"') % 2 > ('"' in "".join(row)):
@@ -138,11 +139,11 @@ def _carefully(lines: list[str], layout: TextLayout, path: Path, text: str) -> l
             hint = " In ranked lists, pad short rows with -1." if all(map(str.isdigit, row)) else ""
             number = text.split("\n").index(line) + 1
             raise InputError(f"{path} line {number} has {found}: {line.strip()[:60]!r}.{hint}")
-    return [_typed(cells) for cells in zip(*rows, strict=True)]
+    return [_as_column(cells) for cells in zip(*rows, strict=True)]
 
 
 def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
-    """Decide about a first row that is of the same kind as the rest."""
+    """Decide whether the first row is a header where it looks like the data: all words, or all numbers."""
     first = [column[0] for column in table.columns]
     if table.header is not None or options.header is False:
         return table
@@ -150,7 +151,7 @@ def _settle_header(table: TextTable, options: ReadOptions) -> TextTable:
         if any(isinstance(cell, str) and COLUMN_NAME.fullmatch(cell.lower()) for cell in first):
             raise InputError(f"{table.path} has no rows below its header.")
         return table
-    # The flag speaks for all tables at once, so one of a single column waits until its length is known.
+    # --header applies to all files of a command. For a single column, the caller decides by its length.
     forced = options.header and len(first) > 1
     if all(isinstance(cell, str) for cell in first):
         named = any(COLUMN_NAME.fullmatch(c[0].lower()) and c[0] not in c[1:] for c in table.columns)
@@ -172,7 +173,7 @@ def read_table(path: Path, options: ReadOptions, column: str = "", by_words: boo
     """`column` is the name of a column that the user asked for. With `by_words`, each word is a cell."""
     text = read_plain_text(path, options.encoding)
     lines = [line for line in text.split("\n") if line.strip(_BLANK)]
-    written = len(lines)
+    line_count = len(lines)
     while lines and lines[-1].startswith("# "):
         lines.pop()
     if not lines:
@@ -180,9 +181,9 @@ def read_table(path: Path, options: ReadOptions, column: str = "", by_words: boo
     with reading(path):
         layout = find_layout(lines, options.header, column.strip().lower(), by_words)
         body = lines[layout.above :]
-        columns = _quickly(body, layout) or _carefully(body, layout, path, text)
+        columns = _parse_with_numpy(body, layout) or _parse_line_by_line(body, layout, path, text)
     table = TextTable(
-        path, layout.header, columns, body, layout, list(range(len(columns))), written - len(body)
+        path, layout.header, columns, body, layout, list(range(len(columns))), line_count - len(body)
     )
     # An empty column is a gap in the data if it has a name, and otherwise only spacing.
     names = layout.header or [""] * len(columns)

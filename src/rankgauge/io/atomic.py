@@ -1,4 +1,4 @@
-"""Output files that appear whole or not at all."""
+"""Writes output files so that they appear whole or not at all."""
 
 import os
 import stat
@@ -30,7 +30,7 @@ def _why_irreplaceable(path: FilePath, existing: os.stat_result) -> str | None:
         return "it is a folder. Give a file name"
     if not stat.S_ISREG(existing.st_mode):
         return "it is a pipe, a device or a socket. Give the name of an ordinary file"
-    # Renaming needs only the folder's permission, so it would override the file's own.
+    # Renaming needs only the folder's permission, so it would replace a read-only file too.
     if not existing.st_mode & 0o222 or not os.access(path, os.W_OK):
         return "it is read-only"
     for descriptor in (1, 2):

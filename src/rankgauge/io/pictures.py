@@ -1,4 +1,4 @@
-"""Image files, as a viewer shows them."""
+"""Recognises image files by name, and opens them as a viewer would show them."""
 
 import os
 import re
@@ -24,7 +24,7 @@ def is_file(path: Path) -> bool:
 
 
 def open_picture(path: Path) -> "Image.Image":
-    """Upright and in RGB."""
+    """The image in RGB, turned upright as its EXIF data says."""
     from PIL import Image, ImageOps
 
     try:

@@ -1,4 +1,4 @@
-"""A data set's own files, as a protocol reads them, and the names that the user gave to the rows."""
+"""Opens a data set's annotation files for a protocol, and refuses those that are not what it expects."""
 
 import csv
 import io
@@ -14,6 +14,8 @@ from rankgauge.files.sources import Sources
 
 
 class GivenNames(NamedTuple):
+    """The names that the user gave to the rows of an array."""
+
     names: list[str]
     argument: str  # what the user called them, for messages
 
@@ -27,6 +29,8 @@ class _PlainUnpickler(pickle.Unpickler):
 
 @dataclass
 class Annotations:
+    """What a protocol is given: the data set's file or folder, and the user's names for the rows."""
+
     protocol: str
     expected: str  # in words, what `path` should be
     path: Path | None
@@ -36,13 +40,15 @@ class Annotations:
     last_read: Path | None = None
 
     def refusal(self, problem: str) -> InputError:
+        """An error that also says which annotations the protocol expects."""
         return InputError(f"{problem}. As its annotations, {self.protocol} expects {self.expected}.")
 
-    def foreign(self, problem: str) -> InputError:
-        """The refusal of the file that was read last."""
+    def bad_file(self, problem: str) -> InputError:
+        """An error about the file that was read last."""
         return self.refusal(f"Cannot use {self.last_read or self.path}: {problem}")
 
     def record(self, path: Path) -> Path:
+        """Note that this file is read, so that a saved result lists it among its inputs."""
         self.last_read = self.sources.locate(str(path))[0]
         return self.last_read
 
@@ -54,7 +60,7 @@ class Annotations:
         return self.path
 
     def in_folder(self, *names: str) -> Path:
-        """The first of these files. The annotations may be the folder that it starts from, or one within."""
+        """The first of these files that exists. For "info/a.mat", the user may give info/ or its parent."""
         root = self.root()
         if not root.is_dir():
             raise self.refusal(f"{root} is a file, not a folder")
@@ -81,16 +87,16 @@ class Annotations:
         try:
             return json.loads(self.text(path))
         except json.JSONDecodeError as error:
-            raise self.foreign(f"it is not JSON ({error})") from error
+            raise self.bad_file(f"it is not JSON ({error})") from error
 
     def records(self, path: Path, *fields: str) -> list[dict[str, Any]]:
         """A JSON list of objects, each of which has these fields."""
         records = self.json(path)
         if not isinstance(records, list) or not records or not all(isinstance(r, dict) for r in records):
-            raise self.foreign(f"it is no list of entries with {', '.join(fields)}")
+            raise self.bad_file(f"it is no list of entries with {', '.join(fields)}")
         for number, record in enumerate(records):
             if lacking := [field for field in fields if field not in record]:
-                raise self.foreign(f"entry {number} has no {lacking[0]!r}")
+                raise self.bad_file(f"entry {number} has no {lacking[0]!r}")
         return records
 
     def columns(self, path: Path, *wanted: str) -> list[list[str]]:
@@ -105,12 +111,12 @@ class Annotations:
             places, kept = [[cell.lower() for cell in header].index(name) for name in wanted], []
             for row in filter(any, rows):
                 if len(row) <= max(places) or any(row[len(header) :]) or not all(row[p] for p in places):
-                    raise self.foreign(f"line {reader.line_num} does not fit the columns of its header")
+                    raise self.bad_file(f"line {reader.line_num} does not fit the columns of its header")
                 kept.append([row[place] for place in places])
             if not kept:
-                raise self.foreign("it has no rows below its header")
+                raise self.bad_file("it has no rows below its header")
             return [list(column) for column in zip(*kept, strict=True)]
-        raise self.foreign(f"it has no header with the columns {', '.join(wanted)}")
+        raise self.bad_file(f"it has no header with the columns {', '.join(wanted)}")
 
     def pickled(self, path: Path) -> Any:
         with reading(path):
@@ -118,7 +124,7 @@ class Annotations:
         try:
             return _PlainUnpickler(io.BytesIO(content), encoding="latin1").load()
         except Exception as error:  # Unpickling what is no pickle can raise anything.
-            raise self.foreign(f"it is no pickle of plain lists and dicts ({error})") from error
+            raise self.bad_file(f"it is no pickle of plain lists and dicts ({error})") from error
 
     def matlab(self, path: Path, *variables: str) -> list[Any]:
         from scipy.io import loadmat
@@ -129,5 +135,5 @@ class Annotations:
         except UnreadableError as error:
             raise self.refusal(str(error).rstrip(".")) from error
         if lacking := [name for name in variables if name not in content]:
-            raise self.foreign(f"it has no variable {lacking[0]!r}")
+            raise self.bad_file(f"it has no variable {lacking[0]!r}")
         return [content[name] for name in variables]

@@ -1,4 +1,4 @@
-"""What each protocol makes of its annotations, and the pieces that several of them use."""
+"""Defines `Benchmark`, which each protocol returns, and the helpers that several protocols build it with."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,11 @@ TRIALS = 10
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Its splits count in `rows` and `columns`. `Protocol` leads from those to the user's own."""
+    """A benchmark's items and splits, in the order of its annotations.
+
+    The splits' indices point into `rows` and `columns`. `Protocol` turns them into indices of the user's
+    scores, whose order may differ.
+    """
 
     rows: Items
     columns: Items
@@ -34,8 +38,8 @@ class Benchmark:
     metrics: tuple[str, ...] = Identities.default_metrics
     convention: Convention = field(default_factory=Convention)
     warnings: tuple[str, ...] = ()
-    # Set where the gallery may go on beyond `columns`, with items that are never relevant. It gives the
-    # splits for a gallery of some size. None is the unknown size behind ranked lists.
+    # Set if the user's gallery may have distractors after `columns`. It makes the splits for a gallery of
+    # a given size. That size is None for ranked lists, which do not tell it.
     with_distractors: Callable[[int | None], list[Split]] | None = None
     read_run: Callable[[Path], Scores] | None = None
 
@@ -46,16 +50,19 @@ class Benchmark:
 
 
 def one_list(names: Sequence[Name], noun: str, queries: Array, *galleries: Array) -> tuple[Items, Items]:
-    """Both sides of a single list. Separate arrays may also hold only the queries, and only a gallery."""
+    """The rows and the columns of a benchmark whose queries and gallery come from one list of items.
+
+    The user's arrays may hold the whole list, or only the `queries` and only one of the `galleries`.
+    """
     return Items(names, noun, subsets=(queries,)), Items(names, noun, subsets=galleries)
 
 
 def count_warnings(title: str, found: dict[str, int], *real: tuple[int, ...]) -> tuple[str, ...]:
-    """`real` has the same counts for each published version of the data set."""
+    """A warning if the counts are not the real data set's. `real` has them for each published version."""
     counts = tuple(found.values())
     if counts in real:
         return ()
-    nearest = min(real, key=lambda own: abs(own[-1] - counts[-1]))
+    nearest = min(real, key=lambda version: abs(version[-1] - counts[-1]))
     differing = [
         f"{count:,} {noun}, not {usual:,}"
         for (noun, count), usual in zip(found.items(), nearest, strict=True)
@@ -67,8 +74,8 @@ def count_warnings(title: str, found: dict[str, int], *real: tuple[int, ...]) ->
     )
 
 
-class Places(dict[Name, int]):
-    """Where each name stands in a list of the annotations. Asking for another is the annotations' fault."""
+class NameIndex(dict[Name, int]):
+    """Maps each name in a list to its position. A repeated or unknown name is refused."""
 
     def __init__(self, names: Iterable[Name], origin: object) -> None:
         self.origin = origin
@@ -82,26 +89,28 @@ class Places(dict[Name, int]):
         )
 
 
-class ListedItems(Pairs):
-    """Each query's relevant items in a gallery whose size is part of the truth."""
+class BenchmarkPairs(Pairs):
+    """`Pairs` that also know the size of the gallery, and the relevant items that it lacks."""
 
     unfindable: Array | None = None  # for each query, the relevant items that the gallery lacks
 
     @classmethod
     def of_pairs(
         cls, queries: Array, items: Array, shape: tuple[int, int], grades: Any = None, ignore: Any = None
-    ) -> "ListedItems":
-        """No pair is given twice."""
+    ) -> "BenchmarkPairs":
+        """From the query and the item of each relevant pair. No pair may be given twice."""
         from scipy.sparse import coo_array
 
         values = np.ones(len(items), int) if grades is None else np.array(grades, int)
-        return cast(ListedItems, cls.from_grades(coo_array((values, (queries, items)), shape), ignore=ignore))
+        return cast(
+            BenchmarkPairs, cls.from_grades(coo_array((values, (queries, items)), shape), ignore=ignore)
+        )
 
     @classmethod
     def of_lists(
         cls, relevant: Sequence[Sequence[int]], gallery: int, grades: Any = None, ignore: Any = None
-    ) -> "ListedItems":
-        """`grades` has one for each listed item, query after query."""
+    ) -> "BenchmarkPairs":
+        """From each query's relevant items. `grades` has one for each listed item, query after query."""
         queries = owners(np.array([len(items) for items in relevant]))
         items = np.fromiter(chain.from_iterable(relevant), np.int64)
         return cls.of_pairs(queries, items, (len(relevant), gallery), grades, ignore)

@@ -1,4 +1,4 @@
-"""Composed image retrieval, where a query is a reference image and a change: CIRR, FashionIQ and CIRCO."""
+"""Protocols whose query is a reference image and a change to it: CIRR, FashionIQ and CIRCO."""
 
 from dataclasses import replace
 
@@ -7,37 +7,37 @@ import numpy as np
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import Benchmark, ListedItems, Places, count_warnings
+from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, NameIndex, count_warnings
 from rankgauge.protocols.names import Items, Name, path_parts
 from rankgauge.truth.base import Split
 
 _CATEGORIES = ("dress", "shirt", "toptee")
 
 
-def _image_split(source: Annotations, name: str) -> Places:
+def _image_split(annotations: Annotations, name: str) -> NameIndex:
     """A JSON list of image names, or an object with them as its keys."""
-    path = source.in_folder(f"image_splits/{name}")
-    names = source.json(path)
-    if not names or not isinstance(names, list | dict) or not all(isinstance(own, str) for own in names):
-        raise source.foreign("it does not list the names of images")
-    return Places(names, path)
+    path = annotations.in_folder(f"image_splits/{name}")
+    names = annotations.json(path)
+    if not names or not isinstance(names, list | dict) or not all(isinstance(image, str) for image in names):
+        raise annotations.bad_file("it does not list the names of images")
+    return NameIndex(names, path)
 
 
-def cirr(source: Annotations) -> Benchmark:
-    images = _image_split(source, "split.rc2.val.json")
-    path = source.in_folder("captions/cap.rc2.val.json")
-    entries = source.records(path, "pairid", "reference", "target_hard", "img_set")
+def cirr(annotations: Annotations) -> Benchmark:
+    images = _image_split(annotations, "split.rc2.val.json")
+    path = annotations.in_folder("captions/cap.rc2.val.json")
+    entries = annotations.records(path, "pairid", "reference", "target_hard", "img_set")
     targets = [[images[entry["target_hard"]]] for entry in entries]
     references = [[images[entry["reference"]]] for entry in entries]
     outside_subset = np.ones((len(entries), len(images)), bool)
     for row, entry in zip(outside_subset, entries, strict=True):
         row[[images[name] for name in entry["img_set"]["members"] if name != entry["reference"]]] = False
-    subset = ListedItems.of_lists(targets, len(images), ignore=outside_subset)
+    subset = BenchmarkPairs.of_lists(targets, len(images), ignore=outside_subset)
     return Benchmark(
         Items([entry["pairid"] for entry in entries], "queries"),
         Items(list(images), "images"),
         [
-            Split(ListedItems.of_lists(targets, len(images), ignore=references)),
+            Split(BenchmarkPairs.of_lists(targets, len(images), ignore=references)),
             Split(subset, "subset", metrics=("hit@1", "hit@2", "hit@3")),
         ],
         "the hard targets of val, ignoring each query's reference image",
@@ -46,20 +46,20 @@ def cirr(source: Annotations) -> Benchmark:
     )
 
 
-def _fashioniq(source: Annotations, union: bool) -> Benchmark:
+def _fashioniq(annotations: Annotations, union: bool) -> Benchmark:
     query_names: list[Name] = []
     image_names: list[Name] = []
     counts: dict[str, int] = {}
     splits, averaged = [], []
     for fold, category in enumerate(_CATEGORIES):
-        images = _image_split(source, f"split.{category}.val.json")
-        path = source.in_folder(f"captions/cap.{category}.val.json")
-        entries = source.records(path, "candidate", "target", "captions")
+        images = _image_split(annotations, f"split.{category}.val.json")
+        path = annotations.in_folder(f"captions/cap.{category}.val.json")
+        entries = annotations.records(path, "candidate", "target", "captions")
         targets = [images[entry["target"]] for entry in entries]
         gallery = np.arange(len(images))
         if union:
             gallery = np.union1d(targets, [images[entry["candidate"]] for entry in entries])
-        truth = ListedItems.of_lists(np.searchsorted(gallery, targets)[:, None].tolist(), len(gallery))
+        truth = BenchmarkPairs.of_lists(np.searchsorted(gallery, targets)[:, None].tolist(), len(gallery))
         queries = len(query_names) + np.arange(len(entries))
         splits.append(Split(truth, category, queries=queries, gallery=len(image_names) + gallery))
         averaged.append(replace(splits[-1], name="average", fold=fold, positions=queries))
@@ -80,22 +80,26 @@ def _fashioniq(source: Annotations, union: bool) -> Benchmark:
     )
 
 
-def fashioniq(source: Annotations) -> Benchmark:
-    return _fashioniq(source, union=False)
+def fashioniq(annotations: Annotations) -> Benchmark:
+    return _fashioniq(annotations, union=False)
 
 
-def fashioniq_union(source: Annotations) -> Benchmark:
-    return _fashioniq(source, union=True)
+def fashioniq_union(annotations: Annotations) -> Benchmark:
+    return _fashioniq(annotations, union=True)
 
 
-def circo(source: Annotations) -> Benchmark:
-    entries = source.records(source.file("annotations/val.json"), "id", "target_img_id", "gt_img_ids")
-    if source.gallery_names is None:
+def circo(annotations: Annotations) -> Benchmark:
+    entries = annotations.records(
+        annotations.file("annotations/val.json"), "id", "target_img_id", "gt_img_ids"
+    )
+    if annotations.gallery_names is None:
         raise InputError("circo needs the gallery's names: the COCO id or file name of each of its rows.")
-    stems = [path_parts(name)[-1] for name in source.gallery_names.names]
+    stems = [path_parts(name)[-1] for name in annotations.gallery_names.names]
     if strange := [stem for stem in stems if not stem.isdecimal()]:
-        raise InputError(f"circo expects COCO ids in {source.gallery_names.argument}, not {strange[0]!r}.")
-    images = Places(sorted(set(map(int, stems))), source.gallery_names.argument)
+        raise InputError(
+            f"circo expects COCO ids in {annotations.gallery_names.argument}, not {strange[0]!r}."
+        )
+    images = NameIndex(sorted(set(map(int, stems))), annotations.gallery_names.argument)
     relevant = [sorted({images[int(image)] for image in entry["gt_img_ids"]}) for entry in entries]
     targets = [[images[int(entry["target_img_id"])]] for entry in entries]
     cutoffs = (5, 10, 25, 50)
@@ -103,9 +107,9 @@ def circo(source: Annotations) -> Benchmark:
         Items([entry["id"] for entry in entries], "queries"),
         Items(list(images), "images"),
         [
-            Split(ListedItems.of_lists(relevant, len(images))),
+            Split(BenchmarkPairs.of_lists(relevant, len(images))),
             Split(
-                ListedItems.of_lists(targets, len(images)),
+                BenchmarkPairs.of_lists(targets, len(images)),
                 "target",
                 metrics=tuple(f"hit@{k}" for k in cutoffs),
             ),

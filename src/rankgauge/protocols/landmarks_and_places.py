@@ -9,8 +9,8 @@ from rankgauge.arrays import Array, as_whole
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import Benchmark, ListedItems, count_warnings
-from rankgauge.protocols.image_folders import side_listing
+from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, count_warnings
+from rankgauge.protocols.image_folders import images_of_side
 from rankgauge.protocols.names import Items
 from rankgauge.truth.base import Split
 
@@ -23,40 +23,43 @@ _PLACE_EXAMPLE = "@0584012.50@4477030.25@17@T@.jpg"
 _POSITION = re.compile(r"@(-?\d+\.?\d*)@(-?\d+\.?\d*)(?:@|$)")
 
 
-def _read_landmarks(source: Annotations) -> tuple[list[str], list[str], list[dict[str, list[int]]]]:
+def _read_landmarks(annotations: Annotations) -> tuple[list[str], list[str], list[dict[str, list[int]]]]:
     """The queries, the gallery, and each query's images of each kind, counted from 0."""
-    path = source.file(*(f"{name}/gnd_{name}.pkl" for name in ("roxford5k", "rparis6k")))
+    path = annotations.file(*(f"{name}/gnd_{name}.pkl" for name in ("roxford5k", "rparis6k")))
     names: list[Any]
     if path.suffix.lower() == ".mat":
-        *cells, structs = source.matlab(path, "qimlist", "imlist", "gnd")
+        *cells, structs = annotations.matlab(path, "qimlist", "imlist", "gnd")
         names = [[np.asarray(cell).item().strip() for cell in side.flat] for side in cells]
         entries, first = list(structs.flat), 1
     else:
-        content = source.pickled(path)
+        content = annotations.pickled(path)
         names, entries, first = [content["qimlist"], content["imlist"]], content["gnd"], 0
     queries, images = ([str(name) for name in side] for side in names)
     if not entries or len(entries) != len(queries):
-        raise source.foreign(f"gnd has {len(entries)} entries for {len(queries)} queries")
+        raise annotations.bad_file(f"gnd has {len(entries)} entries for {len(queries)} queries")
     judged = [
         {kind: (as_whole(np.ravel(entry[kind]), f"{kind} in {path}") - first).tolist() for kind in _KINDS}
         for entry in entries
     ]
-    if not all(0 <= image < len(images) for own in judged for listed in own.values() for image in listed):
-        raise source.foreign(f"gnd has indices beyond the {len(images)} images of imlist")
+    if not all(
+        0 <= image < len(images) for by_kind in judged for listed in by_kind.values() for image in listed
+    ):
+        raise annotations.bad_file(f"gnd has indices beyond the {len(images)} images of imlist")
     return queries, images, judged
 
 
-def revisitop(source: Annotations) -> Benchmark:
-    queries, images, judged = _read_landmarks(source)
+def revisitop(annotations: Annotations) -> Benchmark:
+    """Revisited Oxford and Paris, with or without the million distractors."""
+    queries, images, judged = _read_landmarks(annotations)
 
     def of_kinds(kinds: set[str]) -> list[list[int]]:
-        return [sorted({image for kind in kinds for image in own[kind]}) for own in judged]
+        return [sorted({image for kind in kinds for image in by_kind[kind]}) for by_kind in judged]
 
     def splits(gallery: int | None) -> list[Split]:
         found, distractors = [], (gallery or len(images)) - len(images)
         for name, kinds in _RELEVANT.items():
             ignored = of_kinds(set(_KINDS) - set(kinds))
-            truth = ListedItems.of_lists(of_kinds(set(kinds)), len(images), ignore=ignored)
+            truth = BenchmarkPairs.of_lists(of_kinds(set(kinds)), len(images), ignore=ignored)
             truth.gallery = gallery
             if distractors:
                 truth.warnings = count_warnings("R1M", {"distractors": distractors}, (_DISTRACTORS,))
@@ -76,12 +79,12 @@ def revisitop(source: Annotations) -> Benchmark:
     )
 
 
-def _place_images(source: Annotations, side: int) -> list[str]:
-    if source.path is not None:
-        path = source.path / f"{_PLACE_FOLDERS[side]}_images_paths.txt"
+def _place_images(annotations: Annotations, side: int) -> list[str]:
+    if annotations.path is not None:
+        path = annotations.path / f"{_PLACE_FOLDERS[side]}_images_paths.txt"
         if path.is_file():
-            return source.lines(source.record(path))
-    return side_listing(source, side, _PLACE_FOLDERS, _PLACE_EXAMPLE)
+            return annotations.lines(annotations.record(path))
+    return images_of_side(annotations, side, _PLACE_FOLDERS, _PLACE_EXAMPLE)
 
 
 def _positions(names: list[str]) -> Array:
@@ -95,15 +98,16 @@ def _positions(names: list[str]) -> Array:
     return np.array([(float(match[1]), float(match[2])) for match in found if match])
 
 
-def vpr(source: Annotations) -> Benchmark:
+def vpr(annotations: Annotations) -> Benchmark:
+    """Visual place recognition: a database image is relevant if it was taken near the query."""
     from scipy.spatial import KDTree
 
-    queries, database = _place_images(source, 0), _place_images(source, 1)
+    queries, database = _place_images(annotations, 0), _place_images(annotations, 1)
     near: Any = KDTree(_positions(database)).query_ball_point(_positions(queries), _METRES)
     return Benchmark(
         Items(queries, "queries"),
         Items(database, "database images"),
-        [Split(ListedItems.of_lists(list(near), len(database)))],
+        [Split(BenchmarkPairs.of_lists(list(near), len(database)))],
         f"database images within {_METRES} m are relevant",
         ("hit@1", "hit@5", "hit@10", "hit@20"),
         Convention(no_relevant="zero"),

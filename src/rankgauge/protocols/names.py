@@ -1,4 +1,4 @@
-"""Finding the items that a protocol needs among the user's rows, by name."""
+"""Finds the items that a protocol needs among the user's rows, by name."""
 
 import re
 from collections import defaultdict
@@ -15,19 +15,19 @@ from rankgauge.io.pictures import IMAGE_SUFFIX
 Name = str | int
 Parts = tuple[str, ...]
 
-# Only known extensions are dropped, since a name such as "rain.loud" may have a dot of its own.
+# Only known extensions are dropped, since a name such as "rain.loud" may hold a dot.
 _EXTENSION = re.compile(rf"\.({IMAGE_SUFFIX}|mp4|avi|mkv|mov|webm|wav|flac|mp3|ogg|m4a|npy|pth?)$", re.I)
 _NUMBER = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*([0-9]+)(?:\.0*)?")
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """What one side of the scores holds, in the order that is assumed without names."""
+    """The items of a benchmark's rows or columns, in the order that is assumed without names."""
 
     names: Sequence[Name]
     noun: str  # in the plural, for messages
     verbatim: bool = False  # whether the names are texts, which are neither paths nor numbers
-    # Selections of the items that an array without names may hold instead. Its length tells which.
+    # An array without names may hold just one of these subsets of the items. Its length tells which.
     subsets: tuple[Array, ...] = ()
 
     def __len__(self) -> int:
@@ -64,8 +64,8 @@ def _extension(name: Name) -> str:
     return found[0].lower() if found else ""
 
 
-class _Index:
-    """Distinct names, by each run of their trailing parts."""
+class _NamesByEnding:
+    """Looks up names by how their paths end: "a/b/c.jpg" is also found as "b/c" and as "c"."""
 
     def __init__(self, names: Sequence[Name], verbatim: bool) -> None:
         self.parts_of = _words if verbatim else path_parts
@@ -78,7 +78,7 @@ class _Index:
                 self.endings.setdefault(parts[start:], []).append(name)
 
     def meanings(self, given: str) -> list[Name]:
-        """The longest name that `given` ends with, or else the names that end with it."""
+        """What `given` may stand for: the longest name that it ends with, or else all that end with it."""
         parts = self.parts_of(given)
         for start in range(len(parts)):
             if found := self.whole.get(parts[start:]):
@@ -95,13 +95,13 @@ def rows_of(items: Items, given: list[str], argument: str) -> Array:
     places: dict[Name, list[int]] = defaultdict(list)
     for place, name in enumerate(items.names):
         places[name].append(place)
-    index = None  # Names that are spelt just as the items' need none.
+    index = None  # It is built only once a name is not spelt exactly as an item's.
     found: dict[Name, list[int]] = defaultdict(list)
     for row, text in enumerate(given):
         if text in places:
             found[text].append(row)
             continue
-        index = index or _Index(list(places), items.verbatim)
+        index = index or _NamesByEnding(list(places), items.verbatim)
         meanings = index.meanings(text)
         if len(meanings) > 1:
             raise InputError(
@@ -111,19 +111,21 @@ def rows_of(items: Items, given: list[str], argument: str) -> Array:
         if meanings:
             found[meanings[0]].append(row)
     rows = [-1] * len(items)
-    for name, own in found.items():
+    for name, matching_rows in found.items():
         # An item that the annotations list several times may have one row, or a row for each time.
-        if len(own) > 1 and len(own) != len(places[name]):
+        if len(matching_rows) > 1 and len(matching_rows) != len(places[name]):
+            first, second = matching_rows[:2]
             raise InputError(
-                f"The name {name!r} is ambiguous: rows {own[0]} ({given[own[0]]!r}) and {own[1]} "
-                f"({given[own[1]]!r}) of {argument} both match it. Give each of the {items.noun} one row."
+                f"The name {name!r} is ambiguous: rows {first} ({given[first]!r}) and {second} "
+                f"({given[second]!r}) of {argument} both match it. Give each of the {items.noun} one row."
             )
         for turn, place in enumerate(places[name]):
-            rows[place] = own[turn % len(own)]
+            rows[place] = matching_rows[turn % len(matching_rows)]
     return np.array(rows, int)
 
 
 def missing(items: Items, absent: Array, given: list[str], argument: str, protocol: str) -> InputError:
+    """The error for items that the user's names lack."""
     return InputError(
         f"{len(absent)} of the {items.noun} that {protocol} needs {'is' if len(absent) == 1 else 'are'} "
         f"missing from {argument}, such as {items.names[absent[0]]!r}. The names given begin with "

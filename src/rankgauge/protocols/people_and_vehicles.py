@@ -9,8 +9,8 @@ from rankgauge.arrays import as_array, as_whole
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import TRIALS, Benchmark, Places, count_warnings, one_list
-from rankgauge.protocols.image_folders import listing, side_listing
+from rankgauge.protocols.benchmark import TRIALS, Benchmark, NameIndex, count_warnings, one_list
+from rankgauge.protocols.image_folders import images_matching, images_of_side
 from rankgauge.truth.base import Split
 from rankgauge.truth.identities import IGNORED_BY_RULE, Identities, Rule
 
@@ -25,15 +25,16 @@ _LTCC_RULES: dict[str, Rule] = {
 }
 
 
-def _mars(source: Annotations, queries_in_gallery: bool, convention: Convention) -> Benchmark:
-    (table,) = source.matlab(source.in_folder("info/tracks_test_info.mat"), "track_test_info")
+def _mars(annotations: Annotations, queries_in_gallery: bool, convention: Convention) -> Benchmark:
+    """The items of MARS are tracklets. The authors' code and torchreid search different galleries."""
+    (table,) = annotations.matlab(annotations.in_folder("info/tracks_test_info.mat"), "track_test_info")
     if table.ndim != 2 or table.shape[1] != 4:
-        raise source.foreign(f"track_test_info has shape {table.shape}, not four columns")
+        raise annotations.bad_file(f"track_test_info has shape {table.shape}, not four columns")
     ids, cameras = as_whole(table, "track_test_info")[:, 2:].T
-    (numbers,) = source.matlab(source.in_folder("info/query_IDX.mat"), "query_IDX")
+    (numbers,) = annotations.matlab(annotations.in_folder("info/query_IDX.mat"), "query_IDX")
     queries = as_whole(numbers.ravel(), "query_IDX") - 1
     if not len(queries) or queries.min() < 0 or queries.max() >= len(ids):
-        raise source.foreign(f"query_IDX must hold rows of the tracklet table, from 1 to {len(ids)}")
+        raise annotations.bad_file(f"query_IDX must hold rows of the tracklet table, from 1 to {len(ids)}")
     galleries = [np.arange(len(ids))]
     if not queries_in_gallery:
         others = np.setdiff1d(galleries[0], queries)
@@ -52,27 +53,28 @@ def _mars(source: Annotations, queries_in_gallery: bool, convention: Convention)
     )
 
 
-def mars(source: Annotations) -> Benchmark:
-    return _mars(source, True, Convention.preset("market1501"))
+def mars(annotations: Annotations) -> Benchmark:
+    return _mars(annotations, True, Convention.preset("market1501"))
 
 
-def mars_torchreid(source: Annotations) -> Benchmark:
-    return _mars(source, False, Convention())
+def mars_torchreid(annotations: Annotations) -> Benchmark:
+    return _mars(annotations, False, Convention())
 
 
-def vehicleid(source: Annotations) -> Benchmark:
-    path, names, vehicles = source.file(), [], []
+def vehicleid(annotations: Annotations) -> Benchmark:
+    """One drawn image of each vehicle forms the gallery, and all the other images query it."""
+    path, names, vehicles = annotations.file(), [], []
     images_of: dict[int, list[int]] = {}
-    for image, line in enumerate(source.lines(path)):
+    for image, line in enumerate(annotations.lines(path)):
         fields = line.split()
         if len(fields) != 2 or not fields[1].isdecimal():
-            raise source.foreign(f"{line[:60]!r} is not an image and a vehicle, such as '0012345 871'")
+            raise annotations.bad_file(f"{line[:60]!r} is not an image and a vehicle, such as '0012345 871'")
         names.append(fields[0])
         vehicles.append(int(fields[1]))
         images_of.setdefault(vehicles[-1], []).append(image)
-    each, ids = np.arange(len(Places(names, path))), as_array(vehicles, str(path))
+    each, ids = np.arange(len(NameIndex(names, path))), as_array(vehicles, str(path))
     if len(images_of) == len(names):
-        raise source.foreign("no vehicle has a second image, so there are no queries")
+        raise annotations.bad_file("no vehicle has a second image, so there are no queries")
     splits = []
     for trial in range(TRIALS):
         gallery = np.array(list(map(random.Random(trial).choice, images_of.values())))
@@ -88,8 +90,8 @@ def vehicleid(source: Annotations) -> Benchmark:
     )
 
 
-def prcc(source: Annotations) -> Benchmark:
-    found = listing(source, ["rgb/test", "test"], _PRCC_PATH, "rgb/test/C/031/x007.jpg")
+def prcc(annotations: Annotations) -> Benchmark:
+    found = images_matching(annotations, ["rgb/test", "test"], _PRCC_PATH, "rgb/test/C/031/x007.jpg")
     ids, cameras = np.array([int(match["id"]) for match in found]), np.array([m["camera"] for m in found])
     seen_by = {camera: np.flatnonzero(cameras == camera) for camera in "ABC"}
     if lacking := [camera for camera, images in seen_by.items() if not len(images)]:
@@ -114,9 +116,9 @@ def _ltcc_fields(name: str) -> list[int]:
     return list(map(int, match.groups()))
 
 
-def ltcc(source: Annotations) -> Benchmark:
+def ltcc(annotations: Annotations) -> Benchmark:
     query_names, gallery_names = (
-        side_listing(source, side, ("query", "test", "train"), _LTCC_EXAMPLE) for side in (0, 1)
+        images_of_side(annotations, side, ("query", "test", "train"), _LTCC_EXAMPLE) for side in (0, 1)
     )
     names = query_names + gallery_names
     queries, gallery = np.split(np.arange(len(names)), [len(query_names)])

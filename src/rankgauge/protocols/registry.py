@@ -1,4 +1,4 @@
-"""The protocols by name. To add one, write a function from `Annotations` to `Benchmark`, and list it."""
+"""Lists the protocols by name. To add one, write a function from `Annotations` to `Benchmark`."""
 
 import csv
 import re
@@ -24,6 +24,8 @@ from rankgauge.truth.classes import as_names
 
 
 class Entry(NamedTuple):
+    """One protocol in `PROTOCOLS`."""
+
     read: Callable[[Annotations], Benchmark]
     annotations: str  # in words, for the list of protocols and for refusals
 
@@ -61,7 +63,7 @@ def checked_name(name: object) -> str:
         return str(name).lower()
     if _PLAIN_REID.fullmatch(re.sub("[-_ ]", "", str(name).lower())):
         raise InputError(
-            f"{name} needs no protocol of its own: use `rankgauge reid` or rg.Identities. The manual's page "
+            f"{name} needs no protocol: use `rankgauge reid` or rg.Identities. The manual's page "
             "of benchmarks has the command."
         )
     raise unknown("protocol", name, PROTOCOLS)
@@ -82,21 +84,21 @@ def open_protocol(
     query_names: GivenNames | None,
     gallery_names: GivenNames | None,
 ) -> Protocol:
-    """`sources` records each file and folder that is read."""
+    """Read a protocol. `sources` records each file and folder that this opens."""
     name = checked_name(name)
     path = None if annotations is None else Path(annotations).expanduser()
-    source = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names)
+    files = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names)
     if path is not None:
-        source.root()  # A wrong path is refused even where names make it needless.
+        files.root()  # A wrong path is refused even where names make it needless.
     try:
-        benchmark = PROTOCOLS[name].read(source)
+        benchmark = PROTOCOLS[name].read(files)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, csv.Error) as error:
-        # The protocols check what a file holds at its top. Any depth of it can still be of another shape.
+        # Protocols check only the top level of a file. A wrong layout deeper down fails in one of these ways.
         found = f"it has no {error}" if isinstance(error, KeyError) else f"it has another layout ({error})"
-        raise source.foreign(found) from error
-    return Protocol(benchmark, source)
+        raise files.bad_file(found) from error
+    return Protocol(benchmark, files)
 
 
 def protocol(
@@ -107,14 +109,14 @@ def protocol(
     query_names: Any = None,
     gallery_names: Any = None,
 ) -> Protocol:
-    """Read a benchmark's official protocol from the data set's own files.
+    """Read a benchmark's official protocol from the data set's files.
 
     Parameters
     ----------
     name : str
         Such as "sysu-mm01", "eccv-caption" or "trec". The command `rankgauge protocol` lists them all.
     annotations : str or path, optional
-        The data set's own file or folder, as downloaded.
+        The data set's file or folder, as downloaded.
     names : list of str, path or int, optional
         What each row is, where one array of features serves both sides. Rows may come in any order, and
         those that no split needs are left out.
@@ -124,7 +126,7 @@ def protocol(
     Returns
     -------
     truth
-        It brings its own splits, trials, convention and default metrics. Its `query_names` and
+        It brings the benchmark's splits, trials, convention and default metrics. Its `query_names` and
         `gallery_names` say what to embed, in the order that is assumed without names. For "trec", its
         `read_run(path)` gives the scores.
 

@@ -1,4 +1,4 @@
-"""TREC qrels and runs, as trec_eval 10 reads them under -c."""
+"""The protocol `trec`: reads qrels and runs as trec_eval 10 does under -c."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.files.reading import check_claim, read_text
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import Benchmark, ListedItems, Places
+from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, NameIndex
 from rankgauge.protocols.names import Items
 from rankgauge.scores.ranked_lists import RankedLists
 from rankgauge.truth.base import Split
@@ -59,7 +59,7 @@ def _by_topic(text: str, path: Path, form: _Format) -> dict[str, dict[str, float
     return topics
 
 
-def _read_run(topics: list[str], documents: Places, encoding: str, path: Path) -> RankedLists:
+def _read_run(topics: list[str], documents: NameIndex, encoding: str, path: Path) -> RankedLists:
     run = _by_topic(read_text(path, encoding), path, _RUN)
     absent = [topic for topic in topics if topic not in run]
     if len(absent) == len(topics):
@@ -73,7 +73,7 @@ def _read_run(topics: list[str], documents: Places, encoding: str, path: Path) -
         scores = run.get(topic, {})
         # Strings compare by code point, which is the order of their UTF-8 bytes.
         ranking = sorted(zip(scores.values(), scores, strict=True), reverse=True)
-        # A document that no topic judges only needs an index that is free in its own list.
+        # A document that no topic judges only needs an index that is free in this list.
         row[: len(ranking)] = [
             documents.get(name, free) for free, (_, name) in enumerate(ranking, len(documents))
         ]
@@ -89,26 +89,30 @@ def _read_run(topics: list[str], documents: Places, encoding: str, path: Path) -
     return ranked
 
 
-def trec(source: Annotations) -> Benchmark:
-    path = source.file()
-    qrels = _by_topic(source.text(path), path, _QRELS)
-    topics, given = sorted(qrels), source.gallery_names
+def trec(annotations: Annotations) -> Benchmark:
+    path = annotations.file()
+    qrels = _by_topic(annotations.text(path), path, _QRELS)
+    topics, given = sorted(qrels), annotations.gallery_names
     names = {name for judged in qrels.values() for name in judged}
     if given is not None:
-        names = set(given.names) - (set(topics) if given is source.query_names else set())
+        names = set(given.names) - (set(topics) if given is annotations.query_names else set())
     # In this order, ties in a matrix of scores fall as they do in a run.
-    documents = Places(sorted(names, reverse=True), path if given is None else given.argument)
+    documents = NameIndex(sorted(names, reverse=True), path if given is None else given.argument)
     sides = Items(topics, "topics", verbatim=True), Items(list(documents), "documents", verbatim=True)
     # Few arrays are sorted as text, and hardly any by falling id.
-    unnamed = [side for side, names in zip(sides, (source.query_names, given), strict=True) if names is None]
+    unnamed = [
+        side for side, names in zip(sides, (annotations.query_names, given), strict=True) if names is None
+    ]
     order = " ".join(side.assumed_order() for side in unnamed if len(side) > 1)
 
     def split(level: int, gallery: int | None) -> Split:
-        relevant = [{name: grade for name, grade in qrels[own].items() if grade >= level} for own in topics]
-        truth = ListedItems.of_lists(
-            [[documents[name] for name in own] for own in relevant],
+        relevant = [
+            {name: grade for name, grade in qrels[topic].items() if grade >= level} for topic in topics
+        ]
+        truth = BenchmarkPairs.of_lists(
+            [[documents[name] for name in grades] for grades in relevant],
             len(documents),
-            grades=[int(grade) for own in relevant for grade in own.values()],
+            grades=[int(grade) for grades in relevant for grade in grades.values()],
         )
         truth.gallery = gallery
         if order and gallery is not None:  # A run has no gallery, and names its items.
@@ -127,5 +131,5 @@ def trec(source: Annotations) -> Benchmark:
         (*_METRICS, "ndcg@10"),
         _CONVENTION,
         with_distractors=lambda gallery: [split(level, gallery) for level in levels],
-        read_run=partial(_read_run, topics, documents, source.sources.options.encoding),
+        read_run=partial(_read_run, topics, documents, annotations.sources.options.encoding),
     )

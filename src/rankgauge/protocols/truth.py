@@ -1,4 +1,4 @@
-"""A benchmark as a truth: its splits, led to the rows and columns of the user's scores."""
+"""Makes a truth of a benchmark, by finding its items among the rows and columns of the user's scores."""
 
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,17 +16,17 @@ from rankgauge.truth.base import Extent, Split, Truth
 
 
 def _needed(benchmark: Benchmark, columns: bool) -> Array:
-    """The items of one side that some split uses."""
+    """The items among the benchmark's rows, or among its columns, that some split uses."""
     used = np.zeros(len(benchmark.columns if columns else benchmark.rows), bool)
     for split in benchmark.splits:
-        own = split.queries if split.transposed == columns else split.gallery
-        used[slice(None) if own is None else own] = True
+        items = split.queries if split.transposed == columns else split.gallery
+        used[slice(None) if items is None else items] = True
     return np.flatnonzero(used)
 
 
 @dataclass
-class Side:
-    """Where the items of one side stand in the user's array."""
+class RowFinder:
+    """Finds the benchmark's items in the user's array, for one side: the scores' rows or their columns."""
 
     protocol: str
     items: Items
@@ -48,11 +48,11 @@ class Side:
         return count in (len(self.items), *map(len, self.items.subsets))
 
     def rows(self, count: int | None) -> Array | None:
-        """Each item's row in an array of this length. None where each stands in its own place."""
+        """Each item's row in an array of this length. None if item i is in row i."""
         if self.given is not None or count is None or count >= len(self.items):
             return self.named_rows
         rows = np.full(len(self.items), -1)
-        rows[next(own for own in self.items.subsets if len(own) == count)] = np.arange(count)
+        rows[next(subset for subset in self.items.subsets if len(subset) == count)] = np.arange(count)
         return rows
 
     def names_of_rows(self, count: int) -> list[str]:
@@ -70,7 +70,7 @@ class Side:
                 f"The scores have {count} {side}, but {self.given.argument} has {len(self.given.names)} "
                 f"names. Give one name for each.{hint}"
             )
-        fewer = [str(len(own)) for own in self.items.subsets if len(own) < len(self.items)]
+        fewer = [str(len(subset)) for subset in self.items.subsets if len(subset) < len(self.items)]
         return InputError(
             f"The scores have {count} {side}, but {self.protocol} expects "
             f"{'at least ' if self.open_ended else ''}{len(self.items)} {self.items.noun}"
@@ -79,10 +79,11 @@ class Side:
         )
 
 
-def _led(own: Array | None, rows: Array | None) -> Array | None:
+def _in_user_rows(items: Array | None, rows: Array | None) -> Array | None:
+    """The user's row for each of these items. For `items`, None is all; for `rows`, it is the same order."""
     if rows is None:
-        return own
-    return rows if own is None else rows[own]
+        return items
+    return rows if items is None else rows[items]
 
 
 class Protocol(Truth):
@@ -96,22 +97,22 @@ class Protocol(Truth):
 
     _shown = ("query_names", "gallery_names", "read_run")
 
-    def __init__(self, benchmark: Benchmark, source: Annotations) -> None:
-        self.name, self.benchmark = source.protocol, benchmark
+    def __init__(self, benchmark: Benchmark, annotations: Annotations) -> None:
+        self.name, self.benchmark = annotations.protocol, benchmark
         self.query_names, self.gallery_names = list(benchmark.rows.names), list(benchmark.columns.names)
         self.convention, self.default_metrics = benchmark.convention, benchmark.metrics
         self.no_relevant = benchmark.convention.no_relevant or "skip"
         self.warnings = benchmark.warnings
         open_ended = benchmark.with_distractors is not None
-        query, gallery = source.query_names, source.gallery_names
+        query, gallery = annotations.query_names, annotations.gallery_names
         rows = None if query is None else rows_of(benchmark.rows, *query)
         if benchmark.one_list and gallery is query:
             columns = rows
         else:
             columns = None if gallery is None else rows_of(benchmark.columns, *gallery)
         self.sides = (
-            Side(self.name, benchmark.rows, query, rows),
-            Side(self.name, benchmark.columns, gallery, columns, open_ended),
+            RowFinder(self.name, benchmark.rows, query, rows),
+            RowFinder(self.name, benchmark.columns, gallery, columns, open_ended),
         )
         self.sides[0].check_named(_needed(benchmark, columns=False))
         self.sides[1].check_named(_needed(benchmark, columns=True))
@@ -120,7 +121,7 @@ class Protocol(Truth):
             self._append_distractors()
 
     def _check_sides_differ(self) -> None:
-        """In one array of two kinds of items, an image's id could also be a caption's."""
+        """Refuse a row that names an item of both sides, as an id can be an image's and a caption's."""
         query, gallery = self.sides
         if self.benchmark.one_list or query.given is None or query.given is not gallery.given:
             return
@@ -191,9 +192,9 @@ class Protocol(Truth):
         return [
             replace(
                 split,
-                queries=_led(split.queries, columns if split.transposed else rows),
-                gallery=_led(split.gallery, rows if split.transposed else columns),
-                row_of_query=None if split.row_of_query is None else _led(split.row_of_query, rows),
+                queries=_in_user_rows(split.queries, columns if split.transposed else rows),
+                gallery=_in_user_rows(split.gallery, rows if split.transposed else columns),
+                row_of_query=None if split.row_of_query is None else _in_user_rows(split.row_of_query, rows),
             )
             for split in splits
         ]

@@ -8,7 +8,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
 from rankgauge.convention import Convention
 from rankgauge.protocols.annotations import Annotations
-from rankgauge.protocols.benchmark import Benchmark, Places, count_warnings
+from rankgauge.protocols.benchmark import Benchmark, NameIndex, count_warnings
 from rankgauge.protocols.names import Items, missing, rows_of
 from rankgauge.truth.base import Split
 from rankgauge.truth.captions import caption_splits
@@ -17,7 +17,7 @@ _VIDEO_METRICS = ("hit@1", "hit@5", "hit@10", "median_rank", "mean_rank")
 
 
 def _both_directions(medium: str, count: int, texts: Array, medium_of_text: Array) -> list[Split]:
-    """From texts to videos or audio clips, and back. The medium's first letter names the directions."""
+    """The splits from texts to videos or audio clips, and back: t2v and v2t, or t2a and a2t."""
     forward, backward = caption_splits(np.arange(count), texts, medium_of_text)
     return [
         replace(backward, direction=f"t2{medium[0]}", groups={medium: medium_of_text}, unit=medium),
@@ -25,10 +25,10 @@ def _both_directions(medium: str, count: int, texts: Array, medium_of_text: Arra
     ]
 
 
-def msrvtt(source: Annotations) -> Benchmark:
-    path = source.file("MSRVTT_JSFUSION_test.csv")
-    keys, videos, sentences = source.columns(path, "key", "video_id", "sentence")
-    each = np.arange(len(Places(videos, path)))
+def msrvtt(annotations: Annotations) -> Benchmark:
+    path = annotations.file("MSRVTT_JSFUSION_test.csv")
+    keys, videos, sentences = annotations.columns(path, "key", "video_id", "sentence")
+    each = np.arange(len(NameIndex(videos, path)))
     warnings = count_warnings("MSR-VTT 1k-A", {"videos": len(videos)}, (1000,))
     if repeats := len(sentences) - len(set(sentences)):
         warnings += (
@@ -46,15 +46,17 @@ def msrvtt(source: Annotations) -> Benchmark:
     )
 
 
-def msvd(source: Annotations) -> Benchmark:
-    path = source.in_folder("test_list.txt")
-    videos = list(Places(source.lines(path), path))
-    captions = source.pickled(source.in_folder("raw-captions.pkl"))
+def msvd(annotations: Annotations) -> Benchmark:
+    path = annotations.in_folder("test_list.txt")
+    videos = list(NameIndex(annotations.lines(path), path))
+    captions = annotations.pickled(annotations.in_folder("raw-captions.pkl"))
     if not isinstance(captions, dict):
-        raise source.foreign("it does not map videos to their sentences")
+        raise annotations.bad_file("it does not map videos to their sentences")
     if lacking := [video for video in videos if not isinstance(captions.get(video), list)]:
-        raise source.foreign(f"it has no sentences of {lacking[0]!r}, which {path} lists")
-    sentences = [own if isinstance(own, str) else " ".join(own) for v in videos for own in captions[v]]
+        raise annotations.bad_file(f"it has no sentences of {lacking[0]!r}, which {path} lists")
+    sentences = [
+        words if isinstance(words, str) else " ".join(words) for v in videos for words in captions[v]
+    ]
     video_of_text = owners(np.array([len(captions[video]) for video in videos]))
     to_videos, to_texts = _both_directions("video", len(videos), np.arange(len(sentences)), video_of_text)
     return Benchmark(
@@ -71,23 +73,24 @@ def msvd(source: Annotations) -> Benchmark:
 
 
 def _audio_benchmark(
-    source: Annotations, clip_of_text: list[str], texts: Items, title: str, real: int
+    annotations: Annotations, clip_of_text: list[str], texts: Items, title: str, real: int
 ) -> Benchmark:
+    """`real` is the number of clips in the published data set."""
     clips = Items(list(dict.fromkeys(clip_of_text)), "clips")
     warnings = count_warnings(title, {"clips": len(clips), "captions": len(texts)}, (real, 5 * real))
-    if source.query_names is not None:
+    if annotations.query_names is not None:
         # Clips vanish from the web, so copies of a data set differ in which they have.
-        rows = rows_of(clips, *source.query_names)
+        rows = rows_of(clips, *annotations.query_names)
         absent = np.flatnonzero(rows < 0)
         if len(absent) == len(clips):
-            raise missing(clips, absent, *source.query_names, source.protocol)
+            raise missing(clips, absent, *annotations.query_names, annotations.protocol)
         if len(absent):
             warnings += (
                 f"{len(absent)} of the {len(clips)} clips, such as {clips.names[absent[0]]!r}, are absent "
                 "from the names, and were left out with their captions.",
             )
         clips = Items([name for name, row in zip(clips.names, rows, strict=True) if row >= 0], "clips")
-    places = Places(clips.names, title)
+    places = NameIndex(clips.names, title)
     kept = np.flatnonzero([clip in places for clip in clip_of_text])
     return Benchmark(
         clips,
@@ -100,20 +103,22 @@ def _audio_benchmark(
     )
 
 
-def audiocaps(source: Annotations) -> Benchmark:
-    ids, clips, _ = source.columns(source.file("test.csv"), "audiocap_id", "youtube_id", "caption")
-    if (given := source.query_names) is not None:
+def audiocaps(annotations: Annotations) -> Benchmark:
+    ids, clips, _ = annotations.columns(annotations.file("test.csv"), "audiocap_id", "youtube_id", "caption")
+    if (given := annotations.query_names) is not None:
         # AudioSet's files put a Y before the id. An id may begin with a Y too, so it cannot just be cut off.
         spellings = clips, [f"Y{clip}" for clip in clips]
         clips = max(
             spellings, key=lambda names: int(np.sum(rows_of(Items(sorted(set(names)), "clips"), *given) >= 0))
         )
-    return _audio_benchmark(source, clips, Items(ids, "captions"), "AudioCaps", 975)
+    return _audio_benchmark(annotations, clips, Items(ids, "captions"), "AudioCaps", 975)
 
 
-def clotho(source: Annotations) -> Benchmark:
-    path = source.file("clotho_captions_evaluation.csv")
-    clips, *columns = source.columns(path, "file_name", *(f"caption_{number}" for number in range(1, 6)))
+def clotho(annotations: Annotations) -> Benchmark:
+    path = annotations.file("clotho_captions_evaluation.csv")
+    clips, *columns = annotations.columns(path, "file_name", *(f"caption_{number}" for number in range(1, 6)))
     captions = [caption for row in zip(*columns, strict=True) for caption in row]
-    clip_of_text = [str(clip) for clip in Places(clips, path) for _ in columns]
-    return _audio_benchmark(source, clip_of_text, Items(captions, "captions", verbatim=True), "Clotho", 1045)
+    clip_of_text = [str(clip) for clip in NameIndex(clips, path) for _ in columns]
+    return _audio_benchmark(
+        annotations, clip_of_text, Items(captions, "captions", verbatim=True), "Clotho", 1045
+    )

@@ -1,4 +1,4 @@
-"""SYSU-MM01 and LLCM: all images of one modality query ten drawn galleries of the other."""
+"""Visible–infrared protocols: SYSU-MM01 and LLCM. One modality queries ten drawn galleries of the other."""
 
 import random
 import re
@@ -12,7 +12,7 @@ from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import TRIALS, Benchmark, count_warnings, one_list
-from rankgauge.protocols.image_folders import listing
+from rankgauge.protocols.image_folders import images_matching
 from rankgauge.truth.base import Split
 from rankgauge.truth.identities import IGNORED_BY_RULE, Identities, Rule
 
@@ -57,16 +57,20 @@ class _Images(NamedTuple):
         return splits
 
 
-def _test_images(source: Annotations, id_file: str, folders: list[str], start: str, example: str) -> _Images:
+def _test_images(
+    annotations: Annotations, id_file: str, folders: list[str], start: str, example: str
+) -> _Images:
     """`start` is the pattern of a path up to its identity's folder."""
-    words = re.findall(r"[^\s,;\"]+", source.text(source.file(id_file)))
+    words = re.findall(r"[^\s,;\"]+", annotations.text(annotations.file(id_file)))
     if strange := [word for word in words if not word.isdecimal()]:
-        raise source.foreign(f"it holds {strange[0][:40]!r}, where identities such as 4,17,230 should be")
+        raise annotations.bad_file(
+            f"it holds {strange[0][:40]!r}, where identities such as 4,17,230 should be"
+        )
     test_ids = set(map(int, words))
-    every = listing(source, folders, start + r"/(?P<id>\d+)/[^/]+", example)
+    every = images_matching(annotations, folders, start + r"/(?P<id>\d+)/[^/]+", example)
     found = [match for match in every if int(match["id"]) in test_ids]
     if not found:
-        raise source.foreign(f"none of the {len(every)} images shows one of its identities")
+        raise annotations.bad_file(f"none of the {len(every)} images shows one of its identities")
     ids, cameras = np.array([(int(match["id"]), int(match["camera"])) for match in found]).T
     return _Images([match[1] for match in found], ids, cameras)
 
@@ -87,9 +91,11 @@ def _sysu(images: _Images, splits: list[Split], galleries: str) -> Benchmark:
     )
 
 
-def sysu(source: Annotations) -> Benchmark:
+def sysu(annotations: Annotations) -> Benchmark:
     folders = [f"cam{camera}" for camera in range(1, 7)]
-    images = _test_images(source, "exp/test_id.txt", folders, "cam(?P<camera>[1-6])", "cam3/0017/0002.jpg")
+    images = _test_images(
+        annotations, "exp/test_id.txt", folders, "cam(?P<camera>[1-6])", "cam3/0017/0002.jpg"
+    )
     splits = []
     for name, cameras in _GALLERY_CAMERAS.items():
         splits += images.trials(
@@ -98,30 +104,32 @@ def sysu(source: Annotations) -> Benchmark:
     return _sysu(images, splits, "galleries with one drawn image per identity and camera")
 
 
-def _stored_orders(source: Annotations) -> dict[tuple[int, int], Array]:
+def _stored_orders(annotations: Annotations) -> dict[tuple[int, int], Array]:
     """For each test identity and camera, a row per trial that orders its images, counted from 0."""
-    (ids,) = source.matlab(source.in_folder("data_split/test_id.mat"), "id")
+    (ids,) = annotations.matlab(annotations.in_folder("data_split/test_id.mat"), "id")
     test_ids = np.unique(as_whole(ids, "id in test_id.mat")).tolist()
-    (cells,) = source.matlab(source.in_folder("data_split/rand_perm_cam.mat"), "rand_perm_cam")
+    (cells,) = annotations.matlab(annotations.in_folder("data_split/rand_perm_cam.mat"), "rand_perm_cam")
     if cells.dtype != object or cells.size != 6:
-        raise source.foreign("rand_perm_cam has no cell for each of six cameras")
+        raise annotations.bad_file("rand_perm_cam has no cell for each of six cameras")
     orders = {}
     for camera, by_identity in enumerate((cell.ravel() for cell in cells.flat), 1):
         # Some cameras' cells end before the last identity.
-        for identity in (own for own in test_ids if 1 <= own <= len(by_identity)):
+        for identity in (test_id for test_id in test_ids if 1 <= test_id <= len(by_identity)):
             order = by_identity[identity - 1].astype(int) - 1
             if order.size and (len(order) != TRIALS or np.any(np.sort(order) != np.arange(order.shape[1]))):
-                raise source.foreign(f"rand_perm_cam{{{camera}}}{{{identity}}} is not {TRIALS} permutations")
+                raise annotations.bad_file(
+                    f"rand_perm_cam{{{camera}}}{{{identity}}} is not {TRIALS} permutations"
+                )
             if order.size:
                 orders[identity, camera] = order
     if not orders:
-        raise source.foreign("it has no image of the identities in test_id.mat")
+        raise annotations.bad_file("it has no image of the identities in test_id.mat")
     return orders
 
 
-def sysu_matlab(source: Annotations) -> Benchmark:
-    orders = _stored_orders(source)
-    if source.query_names is None or source.gallery_names is None:
+def sysu_matlab(annotations: Annotations) -> Benchmark:
+    orders = _stored_orders(annotations)
+    if annotations.query_names is None or annotations.gallery_names is None:
         raise InputError("sysu-mm01-matlab needs the names of the rows, such as cam1/0006/0012.jpg.")
     listed = [(*folder, number) for folder, order in orders.items() for number in range(order.shape[1])]
     names = [f"cam{camera}/{identity:04}/{number + 1:04}.jpg" for identity, camera, number in listed]
@@ -138,9 +146,9 @@ def sysu_matlab(source: Annotations) -> Benchmark:
     return _sysu(images, splits, "stored galleries with 1 or 10 images per identity and camera")
 
 
-def llcm(source: Annotations) -> Benchmark:
+def llcm(annotations: Annotations) -> Benchmark:
     start, example = r"test_(?:vis|nir)/cam(?P<camera>[1-9])", "test_vis/cam4/0563/0563_c04.jpg"
-    images = _test_images(source, "idx/test_id.txt", ["test_nir", "test_vis"], start, example)
+    images = _test_images(annotations, "idx/test_id.txt", ["test_nir", "test_vis"], start, example)
     is_visible = np.array([name.startswith("test_vis") for name in images.names])
     visible, infrared = np.flatnonzero(is_visible), np.flatnonzero(~is_visible)
     each = np.arange(len(images.names))

@@ -26,6 +26,7 @@ FEATURES = {
     "blank rows": lambda rows: "\n" + text(rows, ";", end="\n;;;\n\n"),
     "title": lambda rows: text(rows, head=[["Gallery features, run 3"], [], *HEAD]),
     "padded title": lambda rows: text(rows, ";", [["Features", "", "", ""], *HEAD]),
+    "two rows of header": lambda rows: text(rows, head=[["image"] * 4, *HEAD]),
     "trailing separator": lambda rows: text(rows, end=",\n"),
     "quoted": lambda rows: text([[f'"{cell}"' for cell in row] for row in rows]),
     "savetxt": lambda rows: "# a b c d\n" + text([[f"{cell:.18e}" for cell in row] for row in rows], " "),

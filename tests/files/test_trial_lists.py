@@ -89,6 +89,7 @@ def test_a_short_line_is_named(verify):
         ("a{n},b{n},{score},{word}", ["x,y,llr,key"], ("llr", "key")),
         ("a{n},b{n},{score}", ["x,y,llr"], ("llr", "x")),
         ("a{n},b{n},{score}", ["x,y,score"], (2, 0)),
+        ("a{n},b{n},{score},{word}", ["x,y,llr,target"], ("llr", "target")),
     ],
 )
 def test_a_bad_first_score_is_quoted(form, header, columns, separator, verify):

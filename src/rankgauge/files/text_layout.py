@@ -151,10 +151,11 @@ def _is_data(cells: list[str], later: list[str], layout: TextLayout, header: boo
         return not header and len(cells) > 1 and bool(cells[-1]) and cells[-1] in ends
     if any(COLUMN_NAME.fullmatch(cells[p].lower()) for p in numeric):
         return False
+    if len({cells[place] for place in numeric}) != 1:  # A header gives each column another name.
+        return False
     if layout.header or (header is False and len(numeric) == 1):
         return True
-    one_word = len({cells[place] for place in numeric}) == 1  # A header would name its columns apart.
-    return _recurs(cells, list(range(len(cells))) if one_word and not header else numeric, later, layout)
+    return _recurs(cells, numeric if header else list(range(len(cells))), later, layout)
 
 
 def find_layout(
@@ -177,13 +178,15 @@ def find_layout(
     for line in sample[: min(_MOST_ABOVE, len(sample) - 1)]:
         cells = layout.cells(line)
         names = [cell.lower() for cell in cells if cell]
-        asked_for = column in names and not layout.header
+        asked_for = column in names
         is_data = not asked_for and _is_data(cells, lines[layout.above + 1 :], layout, has_header)
         if not _is_title_or_header(cells, numeric, is_data):
             break
-        # Below a row that surely names the columns, words are bad data and no second header.
+        # Below a row that surely names the columns, a word in place of the numbers is bad data.
         sure = _filled(cells) == width and (asked_for or any(map(COLUMN_NAME.fullmatch, names)))
         header, layout = cells, layout._replace(above=layout.above + 1, header=cells if sure else None)
+        if sure and asked_for:
+            break
     if separator is not None and len(header) == len(split_cells(body[0], separator)):
         header = header[:width]  # The last columns may have a name and no values.
     if len(header) == width - 1 > 1 and (separator is not None or counts_up(header)):

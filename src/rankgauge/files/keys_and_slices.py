@@ -77,15 +77,20 @@ def _chooses_among_words(table: TextTable, selector: str) -> bool:
     index = _parse_index(selector)
     if table.layout.separator not in (None, WHOLE_LINE) or (index and index[-1] == slice(None)):
         return False
-    counts = {len(split_cells(line, None)) for line in table.lines}
-    if max(counts) <= len(table.layout.numeric):
-        return False
-    if table.layout.separator is None:  # The first words were taken for a path. Paths share their start.
-        return len(counts) == 1 and len({line.split()[0] for line in table.lines}) > 1
+    word_counts = (len(split_cells(line, None)) for line in table.lines)
+    first_count = next(word_counts)
+    if table.layout.separator is None:
+        if first_count == len(table.layout.numeric):
+            return False
+        # The first words were taken for one path. That holds if all lines share the start of that path.
+        same_start = len({line.split()[0] for line in table.lines}) == 1
+        return not same_start and all(count == first_count for count in word_counts)
     if index is None:
         headings = [line.lower().split() for line in (table.names[0], *table.lines[:8])]
         return any(selector.lower() in words and len(words) > 1 for words in headings)
-    return len(counts) == 1 or not range(1)[_as_slice(index[-1])]
+    counts = {first_count, *word_counts}
+    beyond_first_column = not range(1)[_as_slice(index[-1])]
+    return max(counts) > 1 and (len(counts) == 1 or beyond_first_column)
 
 
 def select_columns(

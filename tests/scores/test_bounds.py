@@ -44,6 +44,16 @@ def test_products(kind, style, rng):
         assert_within_bounds(kind(rows[:30], rows[30:]))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("style", STYLES)
+def test_products_with_one_side_in_float64(kind, style, rng):
+    rows = hard_rows(style, rng, 90, 200)
+    plain = kind(rows[:30], rows[30:])
+    wide = rows_module.Rows(rows[:30] * rng.uniform(0.9, 1.1, (30, 200)), "query", np.float64)
+    assert_within_bounds(plain.between(wide, plain.gallery))
+    assert_within_bounds(plain.between(plain.gallery, wide))
+
+
 @pytest.mark.parametrize("kind", [rg.Cosine, rg.Euclidean])
 @pytest.mark.parametrize("style", STYLES)
 def test_reranked(kind, style, rng):

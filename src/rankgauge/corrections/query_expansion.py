@@ -1,20 +1,19 @@
 """Alpha-weighted query expansion (Radenović et al., 2018)."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.indexing import EVERYTHING, Selection
-from rankgauge.corrections.base import Corrected, Correction, checked_k, neighbours_among, number_between
+from rankgauge.arrays.indexing import EVERYTHING
+from rankgauge.corrections.base import Correction, checked_k, neighbours_among, number_between
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.runtime.compiled import kernel
-from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
-from rankgauge.scores.product import FLOAT64, Precision
 from rankgauge.scores.rows import Rows
 
 USUAL_K = 10
@@ -39,42 +38,6 @@ def _expanded(alpha: float, block: Block, indices: Array, keys: Array) -> tuple[
         neighbours = embeddings.gallery.take(items)
         _add_unit_rows(sums, neighbours.read(EVERYTHING), neighbours.squares, -own_keys, alpha)
     return block.rows, sums
-
-
-class Expanded(Corrected):
-    """Expanded queries are float64. Cheaper tiles come from their roundings to float32."""
-
-    original: Embeddings
-
-    @cached_property
-    def _rounded(self) -> Embeddings:
-        queries = self.original.query
-        lengths = np.sqrt(np.where(queries.squares > 0, queries.squares, 1))
-        unit = Rows(queries.read(EVERYTHING) / lengths[:, None], queries.name, np.float32)
-        return self.original.between(unit, self.original.gallery)
-
-    def keep_rows(self, rows: Selection) -> None:
-        vars(self).pop("_rounded", None)
-
-    def precisions(self) -> list[Precision]:
-        return self._rounded.precisions()
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        if precision == FLOAT64:
-            return self.original.tile(columns, precision)
-        keys, row_bound, column_bound = self._rounded.tile(columns, precision)
-        # Rounding moves a unit row by half an eps, and so any of its cosines by little more than one.
-        rounding = 2 * float(np.finfo(np.float32).eps)
-        return Tile(keys, row_bound + rounding, column_bound + rounding)
-
-    def keys(self, rows: Array, columns: Array) -> Array:
-        return self.original.keys(rows, columns)
-
-    def to_values(self, keys: Array) -> Array:
-        return self.original.to_values(keys)
-
-    def to_keys(self, thresholds: Array) -> Array:
-        return self.original.to_keys(thresholds)
 
 
 class QueryExpansion(Correction):
@@ -118,6 +81,4 @@ class QueryExpansion(Correction):
         expanded = np.empty((cosines.shape[0], cosines.query.width))
         for rows, sums in map_nearest(cosines, k, partial(_expanded, self._alpha), runner):
             expanded[rows] = sums
-        scores = cosines.between(Rows(expanded, "expanded query", np.float64), cosines.gallery)
-        # A device, and the workers that hold a gallery's shards, make tiles only of plain embeddings.
-        return Expanded(scores) if runner.device is None and not scores.gallery.in_shards else scores
+        return cosines.between(Rows(expanded, "expanded query", np.float64), cosines.gallery)

@@ -98,14 +98,19 @@ class DeviceBackend(Backend):
         """Each side is uploaded once where it fits, and otherwise tile by tile."""
         if is_tensor(rows.values):
             return self.on.put(rows.values[part])
+        single = rows.dtype == np.float32 or self.on.device.type == "mps"
+
+        def uploaded(chunk: slice) -> Any:
+            return self.on.put(rows.read(chunk).astype(np.float32 if single else np.float64, copy=False))
+
         if self._uploaded.get(side, (None,))[0] is not rows:
             self._uploaded.pop(side, None)
             if len(rows) * rows.width * np.dtype(rows.dtype).itemsize > self.on.side_budget():
-                return self.on.put(rows.read(part))
-            dtype = torch.float32 if rows.dtype == np.float32 else torch.float64
+                return uploaded(part)
+            dtype = torch.float32 if single else torch.float64
             whole = torch.empty((len(rows), rows.width), dtype=dtype, device=self.on.device)
             for chunk in cached_chunks(len(rows), rows.width, 1 << 24):
-                whole[chunk] = self.on.put(rows.read(chunk))
+                whole[chunk] = uploaded(chunk)
             self._uploaded[side] = rows, whole
         return self._uploaded[side][1][part]
 

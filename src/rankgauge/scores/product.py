@@ -97,9 +97,9 @@ class Product:
         sizes = [self.query.squares, self.gallery.squares]
         sizes += [np.abs(self.query_terms.shift), self._column_shifts(EVERYTHING)[1]]
         in_range = all(np.all((size < most) & ((size > least) | (size == 0))) for size in sizes)
-        return (
-            in_range and self.query.dtype == self.gallery.dtype == np.float32 and self.query.width < 1 << 20
-        )
+        # One side may be float64 beside float32 features, as a bank or expanded queries are.
+        some_float32 = np.float32 in (self.query.dtype, self.gallery.dtype)
+        return in_range and some_float32 and self.query.width < 1 << 20
 
     def precisions(self) -> list[Precision]:
         """From the cheapest to the finest. The choice among them changes the time, never a result."""
@@ -129,6 +129,8 @@ class Product:
         """
         width = self.query.width
         summed = width if precision.block is None else precision.block + -(-width // precision.block)
+        if self.query.dtype != self.gallery.dtype:
+            summed += 1  # The float64 side is rounded first.
         if precision.eight_bit is not None:
             summed += _QUANTISING_ROUNDINGS
         # The exact key and the squared lengths behind the terms are themselves float64 sums.
@@ -172,7 +174,7 @@ class Product:
             keys = self._products(query, columns, precision)
             _rescale(keys, *terms)
             return keys, *self.bounds(columns, precision)
-        gallery = self.gallery.read(columns)
+        gallery = self.gallery.read(columns).astype(np.float32, copy=False)
         keys, of_bytes, (left, right) = quantised_keys(query, gallery, terms, precision.eight_bit)
         least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
         of_rounding = self.bounds(columns, precision, (left + least, right + least))

@@ -198,11 +198,11 @@ class Identities(Relevance):
 
 
 def _sysu_barred(cameras: Classes, none: int) -> Array:
-    numbers = [as_number(name) for name in cameras.names]
-    for name, number in zip(cameras.names, numbers, strict=True):
+    numbers = [as_number(name) for name in cameras.names.tolist()]
+    for name, number in zip(cameras.names.tolist(), numbers, strict=True):
         if number not in range(1, 7):
             raise InputError(
-                f"rule 'sysu' needs cameras numbered 1 to 6, but found {name.item()!r}. "
+                f"rule 'sysu' needs cameras numbered 1 to 6, but found {name!r}. "
                 "If yours count from 0, add 1."
             )
     second = numbers.index(2) if 2 in numbers else none

@@ -15,6 +15,7 @@ from rankgauge.corrections.reranking import Reranked, checked
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.placement.runner import Runner
+from rankgauge.scores.forms import FLOAT64
 from rankgauge.scores.hamming import Hamming
 from rankgauge.scores.matrices import Distances, Similarities
 from rankgauge.truth.identities import Identities
@@ -419,4 +420,4 @@ def re_ranking(
         raise InputError("The distances to re-rank hold NaN or an infinite value.")
     pool = Pool(Distances(pooled), 0, 1)
     scores = Reranked(pool, count, size, *checked(k1, k2, lambda_value), Runner())
-    return scores.tile(slice(0, size)).keys.astype(np.float32, copy=False)
+    return scores.tile(slice(0, size), FLOAT64).keys.astype(np.float32, copy=False)

@@ -29,7 +29,7 @@ def test_a_saved_result_says_what_was_done(make, words, bank_size, uses_test_que
     use = "uses" if uses_test_queries else "does not use"
     assert f"cosine, {words}" in result.signature
     assert f"{words}, which {use} the test queries" in result.protocol
-    record = result._correction[""]
+    record = result.details.correction[""]
     assert (record["bank_size"], record["uses_test_queries"]) == (bank_size, uses_test_queries)
     assert all(f"{name}={value:g}" in words for name, value in record["parameters"].items())
 
@@ -52,8 +52,8 @@ def test_a_saved_result_says_what_was_done(make, words, bank_size, uses_test_que
         (lambda: rg.NNN(rg.Euclidean(QUERY, GALLERY)), "Cosine or Dot scores, not Euclidean"),
         (lambda: rg.DualSoftmax(rg.Similarities(QUERY @ GALLERY.T)), "not Similarities"),
         (lambda: rg.DualSoftmax({"i2t": SCORES}), "each direction"),
-        (lambda: rg.NNN(rg.QueryExpansion(SCORES)), "cannot be nested"),
-        (lambda: rg.KReciprocal(rg.NNN(SCORES)), "cannot be nested"),
+        (lambda: rg.QueryExpansion(rg.KReciprocal(SCORES)), "KReciprocal gives only scores"),
+        (lambda: rg.KReciprocal(rg.NNN(SCORES)), "needs embeddings, and NNN gives only scores"),
     ],
 )
 def test_refusals(make, message):

@@ -5,7 +5,6 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.placement import scan
-from rankgauge.scores.wrapper import Wrapper
 from tests.support import assert_same
 
 
@@ -32,12 +31,11 @@ def sides(rng):
     ], ids
 
 
-@pytest.mark.parametrize("wrap", [lambda scores: scores, Wrapper], ids=["plain", "wrapped"])
 @pytest.mark.parametrize("folds", [1, 2])
-def test_both_directions_cost_one_product(wrap, folds, sides, tiled):
+def test_both_directions_cost_one_product(folds, sides, tiled):
     (images, texts), ids = sides
     truth = rg.Captions(ids[1], folds=folds)
-    shared = rg.evaluate(wrap(rg.Cosine(images, texts)), truth, curves="cmc")
+    shared = rg.evaluate(rg.Cosine(images, texts), truth, curves="cmc")
     assert tiled() == 40 * 120 / folds
     assert_same(
         shared,
@@ -70,7 +68,7 @@ def test_a_claim_costs_one_product_for_each_measure(sides, tiled):
 
 
 def test_codes_with_labels_need_no_tile(sides, tiled):
-    result = rg.evaluate(Wrapper(rg.Hamming(*sides[0])), rg.Labels(*sides[1]), convention="deephash")
+    result = rg.evaluate(rg.Hamming(*sides[0]), rg.Labels(*sides[1]), convention="deephash")
     assert (tiled(), result.bits) == (0, 8)
 
 

@@ -292,7 +292,8 @@ def test_thresholds_are_printed_and_saved(tmp_path):
 
 
 def test_warnings(rng):
-    scores, truth = rg.Similarities(rng.random((200, 5))), rg.Labels(np.arange(200) % 10, np.arange(5))
+    scores = rg.Similarities(rng.random((200, 5)) + np.eye(10, 5)[np.arange(200) % 10])
+    truth = rg.Labels(np.arange(200) % 10, np.arange(5))
 
     def said(*metrics):
         with warnings.catch_warnings(record=True):

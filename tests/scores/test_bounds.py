@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from rankgauge.corrections.base import corrected, unwrapped
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Backend
 from rankgauge.scores import byte_product, product
@@ -31,8 +32,8 @@ def eight_bits(monkeypatch):
 
 def assert_within_bounds(scores):
     exact = scores.keys(*np.indices(scores.shape).reshape(2, -1)).reshape(scores.shape)
-    for precision in scores.precisions():
-        keys, row_bound, column_bound = scores.tile(slice(0, scores.shape[1]), precision)
+    for precision in scores.form.precisions():
+        keys, row_bound, column_bound = scores.form.tile(slice(0, scores.shape[1]), precision)
         assert np.all(np.abs(keys - exact) <= np.minimum(row_bound[:, None], column_bound)), precision
 
 
@@ -60,8 +61,8 @@ def test_reranked(kind, style, rng):
     for width in (48, 4096):
         rows = hard_rows(style, rng, 70, width)
         scores = rg.KReciprocal(kind(rows[:30], rows[30:]), k1=6, k2=3)
-        assert_within_bounds(scores.fitted(Runner()))
-        assert_within_bounds(scores.transposed().fitted(Runner()))
+        assert_within_bounds(corrected(*unwrapped(scores), Runner()))
+        assert_within_bounds(scores.fit(scores.inner.transposed(), Runner()))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -94,7 +95,7 @@ def test_every_precision_gives_the_same_digits(kind, style, rng, monkeypatch):
         rows[5] = rows[70] = 0
         scores, truth = kind(rows[:20], rows[20:]), rg.Captions(np.arange(90) % 20)
         found = []
-        for precision in [product.FLOAT64, *(precisions if len(scores.precisions()) > 1 else [])]:
+        for precision in [product.FLOAT64, *(precisions if len(scores.form.precisions()) > 1 else [])]:
             monkeypatch.setattr(Backend, "precisions", lambda *_, only=precision: [only])
             found.append(
                 (rg.evaluate(scores, truth, ["map", "mean_rank"]), np.array(rg.top_k(scores, 3)).tolist())
@@ -160,9 +161,9 @@ def test_a_wide_tile_does_not_copy_the_whole_gallery(stored, rng, monkeypatch):
     scores, columns = rg.Dot(gallery[:3], gallery), slice(7, 19_990)
     expected = -gallery[:3].astype(float) @ gallery[columns].astype(float).T
     for precision in product.FLOAT64, product.Precision(np.float32, product.BLOCK):
-        scores.tile(slice(0, 2), precision)  # Compiling takes memory too.
+        scores.form.tile(slice(0, 2), precision)  # Compiling takes memory too.
         tracemalloc.start()
-        keys, row_bound, _ = scores.tile(columns, precision)
+        keys, row_bound, _ = scores.form.tile(columns, precision)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < gallery.nbytes * 2 / 3

@@ -46,7 +46,7 @@ def audit(
     """
     setup = set_up(scores, truth)
     found = audit_setup(setup, Runner(threads, device, client))
-    warn_caller([*setup.sources[0].warnings, *truth.warnings])
+    warn_caller(setup.input_warnings)
     return found
 
 

@@ -1,15 +1,17 @@
 """Near-copies of the queries among the gallery items that they do not ignore."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.evaluation import copies, near_copies
-from rankgauge.evaluation.setup import Case, Source
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.top_k import nearest_in
 from rankgauge.placement.runner import Runner
+from rankgauge.scores.embeddings import embeddings_of
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.matrices import Stored
 
 # One fewer copies than this can be told from the neighbours behind them.
 NEIGHBOURS = 8
@@ -21,14 +23,14 @@ class UncheckableError(Exception):
 
 def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     """Each asked query's nearest items and their distances, and the usual distance of unrelated items."""
-    scores = near_copies.by_likeness(case.source.scores.uncorrected)
-    plain = replace(case, source=Source(scores, case.source.transposed))
-    embeddings, codes, matrix, _ = plain.scores.offers
+    scores = near_copies.by_likeness(case.all_scores)
+    plain = Case(case.split, scores, scores, case.flipped)
+    embeddings, form = embeddings_of(plain.scores), plain.scores.form
     if case.lists is not None:
         raise UncheckableError("ranked lists hold no distances")
-    if codes is not None and not copies.codes_tell_items_apart(codes):
+    if isinstance(form, Codes) and not copies.codes_tell_items_apart(form):
         raise UncheckableError(
-            f"{codes.bits}-bit codes are so short or so alike that different items share one"
+            f"{form.bits}-bit codes are so short or so alike that different items share one"
         )
     if embeddings is not None and embeddings.query.width < near_copies.LEAST_WIDTH:
         raise UncheckableError(
@@ -38,9 +40,9 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     keys, usual = scores.to_keys(values), near_copies.usual_key(plain.scores)
     if embeddings is not None:
         return items, near_copies.distances(embeddings, keys), float(near_copies.distances(embeddings, usual))
-    if matrix is None:  # Distances are whole bits, so 0 only means less than one.
+    if isinstance(form, Codes):  # Distances are whole bits, so 0 only means less than one.
         return items, keys + 1, float(usual + 1)
-    least, finite = (0 if matrix.sign > 0 else -1), keys[np.isfinite(keys)]
+    least, finite = (-1 if isinstance(form, Stored) and form.sign < 0 else 0), keys[np.isfinite(keys)]
     if np.any(finite < least - 1e-3) or np.all(finite == np.round(finite)):
         raise UncheckableError(
             "the matrix holds neither real-valued distances from 0 nor similarities up to 1"
@@ -72,7 +74,7 @@ def find_duplicates(cases: list[Case], runner: Runner) -> list[dict[str, Any]]:
         for query, item, ratio in zip(*(part.tolist() for part in _in_case(case, runner)), strict=True):
             # In one set each of two copies finds the other. The later one counts as the copy.
             pair = (item, query) if case.split.relevance.one_set and item < query else (query, item)
-            if case.source.scores.one_set and (item, query) in ratios:  # as a protocol's trials may swap them
+            if case.ranker.one_set and (item, query) in ratios:  # as a protocol's trials may swap them
                 ratio, pair = min(ratio, ratios.pop((item, query))), (min(pair), max(pair))
             ratios[pair] = min(ratio, ratios.get(pair, ratio))
     pairs = sorted(ratios, key=lambda pair: (ratios[pair], pair))

@@ -11,7 +11,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.auditing.duplicates import UncheckableError
 from rankgauge.auditing.neighbours import NEIGHBOURS, Neighbours, find_neighbours
-from rankgauge.evaluation.setup import Case
+from rankgauge.evaluation.case import Case
 from rankgauge.placement.runner import Runner
 from rankgauge.truth.classes import Classes
 from rankgauge.truth.identities import Identities
@@ -62,7 +62,7 @@ class LabelledPool:
         if np.bincount(labels + 1)[1:].max(initial=0) <= _FEWEST_VOTES:
             raise UncheckableError(f"no label has more than {_FEWEST_VOTES} items")
         members = [np.flatnonzero(sides == side) for side in range(len(parts))]
-        neighbours = find_neighbours(case.scores.uncorrected, members, labels < 0, runner)
+        neighbours = find_neighbours(case.scores, members, labels < 0, runner)
         return cls(case, names, labels, sides, neighbours)
 
     @cached_property

@@ -15,7 +15,10 @@ from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Scores
-from rankgauge.scores.hamming import Hamming
+from rankgauge.scores.embeddings import embeddings_of
+from rankgauge.scores.hamming import Codes, Hamming
+from rankgauge.scores.product import Product
+from rankgauge.scores.ranked_lists import Lists
 
 NEIGHBOURS = 30
 
@@ -32,20 +35,20 @@ class _Search(NamedTuple):
 
 
 def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
-    embeddings, codes, _, lists = scores.offers
+    embeddings, form = embeddings_of(scores), scores.form
     if embeddings is not None:  # Side by side, since pooling the rows would copy them.
         rows = list(zip((embeddings.query, embeddings.gallery), sides, strict=False))
         for (query, of_query), (gallery, of_gallery) in product(rows, rows):
             yield _Search(embeddings.between(query, gallery), of_query, of_gallery)
-    elif codes is not None:
-        packed = np.concatenate([planes.T for planes in (codes.query, codes.gallery)[: len(sides)]])
+    elif isinstance(form, Codes):
+        packed = np.concatenate([planes.T for planes in (form.query, form.gallery)[: len(sides)]])
         # Many codes tie and ties go by index, which would favour the first classes of a sorted gallery.
         order = np.random.default_rng(0).permutation(len(packed))
         shuffled = Hamming(packed, packed[order], packed_bits=8 * packed.shape[1])
         yield _Search(shuffled, np.arange(len(packed)), order)
     else:
         yield _Search(scores, sides[0], sides[-1])
-        if len(sides) > 1 and lists is None:
+        if len(sides) > 1 and not isinstance(form, Lists):
             yield _Search(scores.transposed(), sides[1], sides[0])
 
 
@@ -59,7 +62,8 @@ def _of_block(junk: Array, block: Block) -> tuple[Array, Array]:
 
 def _search(search: _Search, is_junk: Array, runner: Runner) -> tuple[Array, Array]:
     scores, count = search.scores, len(search.rows)
-    if (lists := scores.offers.lists) is not None:
+    if isinstance(form := scores.form, Lists):
+        lists = form.indices
         return lists, np.broadcast_to(np.arange(lists.shape[1], dtype=float), lists.shape)
     job = partial(_of_block, np.flatnonzero(is_junk[search.columns]).astype(np.int32))
     found = runner.on(scores).map(job, np.arange(count), scan_costs(scores, np.full(count, 4 * NEIGHBOURS)))
@@ -80,5 +84,4 @@ def find_neighbours(scores: Scores, sides: list[Array], is_junk: Array, runner: 
         items[rows], keys[rows] = (
             np.take_along_axis(both, order, axis=1) for both in (both_items, both_keys)
         )
-    offers = scores.offers
-    return Neighbours(items, len(sides) > 1 and offers.embeddings is None and offers.codes is None)
+    return Neighbours(items, len(sides) > 1 and not isinstance(scores.form, Product | Codes))

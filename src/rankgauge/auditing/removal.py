@@ -6,10 +6,11 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged, offsets
-from rankgauge.corrections.base import Correction
 from rankgauge.errors import InputError
-from rankgauge.evaluation.setup import Case, Setup, Source
+from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.setup import Setup
 from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.truth.base import Relevance, Split
 from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
@@ -55,11 +56,10 @@ class Remaining(Relevance):
 
 def _smaller_set(scores: Scores, items: Array) -> Scores:
     """Some items of one set. Both sides stay the same rows, since re-ranking pools those only once."""
-    embeddings = scores.uncorrected.offers.embeddings
-    if not isinstance(scores, Correction) or not scores.one_set or embeddings is None:
+    if not scores.one_set or (embeddings := embeddings_of(scores)) is None:
         return scores.select(items, items)
     rows = embeddings.query.take(items)
-    return scores.around(embeddings.between(rows, rows))
+    return embeddings.between(rows, rows)
 
 
 def _caption_weights(split: Split, kept_queries: Array) -> Array | None:
@@ -93,9 +93,9 @@ def _case_without(case: Case, is_deleted_query: Array, is_deleted_item: Array) -
         groups={name: values[kept_queries] for name, values in (split.groups or {}).items()},
     )
     if split.relevance.one_set:
-        source = Source(_smaller_set(case.source.scores, gallery[kept_items]))
-        return Case(replace(split, queries=None, gallery=None), source)
-    return Case(split, case.source)
+        scores = _smaller_set(case.all_scores, gallery[kept_items])
+        return Case(replace(split, queries=None, gallery=None), case.ranker, scores)
+    return replace(case, split=split)
 
 
 def _captions_of(images: Array, splits: list[Split]) -> list[int]:

@@ -7,15 +7,17 @@ from inspect import signature
 from rankgauge.arrays import Array
 from rankgauge.cli.correction_options import Correcting
 from rankgauge.cli.inputs import Inputs, Task
+from rankgauge.corrections.base import unwrapped
 from rankgauge.corrections.dual_softmax import DualSoftmax
 from rankgauge.corrections.nnn import NNN
 from rankgauge.corrections.qb_norm import QBNorm
 from rankgauge.corrections.query_expansion import QueryExpansion
 from rankgauge.errors import InputError, unknown
-from rankgauge.scores.base import Scores
+from rankgauge.scores.base import Ranker
+from rankgauge.scores.embeddings import embeddings_of
 
 # Each flag is the constructor's parameter of the same name.
-CORRECTIONS: dict[str, Callable[..., Scores]] = {
+CORRECTIONS: dict[str, Callable[..., Ranker]] = {
     "dual-softmax": DualSoftmax,
     "qb-norm": QBNorm,
     "nnn": NNN,
@@ -23,10 +25,10 @@ CORRECTIONS: dict[str, Callable[..., Scores]] = {
 }
 
 
-def _bank(inputs: Inputs, source: str, scores: Scores) -> Array:
+def _bank(inputs: Inputs, source: str, scores: Ranker) -> Array:
     """A row for each item, even if the file has an item in each column."""
     inputs.flags["bank"] = [source]
-    values, embeddings = inputs.load("bank").values, scores.offers.embeddings
+    values, embeddings = inputs.load("bank").values, embeddings_of(unwrapped(scores)[0])
     if embeddings is None or values.ndim != 2 or values.shape[0] != embeddings.query.width:
         return values
     if values.shape[0] != values.shape[1] or inputs.shared.evaluation.transpose:

@@ -19,7 +19,7 @@ from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
 from rankgauge.protocols.registry import PROTOCOLS, open_protocol
 from rankgauge.protocols.truth import Protocol
-from rankgauge.scores.base import Scores
+from rankgauge.scores.base import Ranker
 from rankgauge.scores.embeddings import Cosine, Euclidean
 from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import TEXT_TO_IMAGE
@@ -150,7 +150,7 @@ def _pictures(
 ) -> tuple[Items, Items] | None:
     """Strips need to know where the images are: under --image-root, or in the folders that named them."""
     options = inputs.shared.evaluation
-    if not options.shows_items or not (folders or options.image_root) or not isinstance(scores, Scores):
+    if not options.shows_items or not (folders or options.image_root) or not isinstance(scores, Ranker):
         return None
     root, sides = inputs.image_root(Path()), []
     for side, count in zip(truth.sides, scores.shape, strict=True):

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.corrections.base import Correction
+from rankgauge.corrections.base import Correction, unwrapped
 from rankgauge.errors import InputError
-from rankgauge.scores.base import Scores
+from rankgauge.scores.base import Ranker
 from rankgauge.scores.embeddings import Embeddings
 from rankgauge.scores.rows import Rows, float_type
 from rankgauge.scores.shards import as_table_or_shards
 
 
 def _bank_rows(bank: Any, queries: Rows) -> Rows:
-    if isinstance(bank, Scores):
+    if isinstance(bank, Ranker):
         raise InputError(f"bank is a {type(bank).__name__}. Give the bank's embeddings, a row for each.")
     table = as_table_or_shards(bank, "bank")
     if table.shape[1] != queries.width:
@@ -30,22 +30,16 @@ def _bank_rows(bank: Any, queries: Rows) -> Rows:
 class BankCorrection(Correction):
     """Without a bank, each split's own queries serve as one."""
 
-    def __init__(self, scores: Scores, bank: Any) -> None:
+    def __init__(self, scores: Ranker, bank: Any) -> None:
         super().__init__(scores)
-        embeddings = scores.offers.embeddings
-        assert embeddings is not None
+        embeddings = unwrapped(scores)[0]
+        assert isinstance(embeddings, Embeddings)
         self.bank = None if bank is None else _bank_rows(bank, embeddings.query)
         self.bank_size = None if self.bank is None else len(self.bank)
         self.uses_test_queries = bank is None
 
-    def refreshed(self) -> Scores:
-        other = self.around(self.inner.refreshed())
-        other.bank = None if self.bank is None else self.bank.refreshed()
-        return other
-
-    def fitting_pairs(self) -> int:
-        return (self.bank_size or self.shape[0]) * self.shape[1]
-
     def bank_scores(self, embeddings: Embeddings) -> Embeddings:
         """The bank against the gallery."""
-        return embeddings if self.bank is None else embeddings.between(self.bank, embeddings.gallery)
+        return (
+            embeddings if self.bank is None else embeddings.between(self.bank.refreshed(), embeddings.gallery)
+        )

@@ -1,7 +1,7 @@
 """What all corrections share.
 
-A correction is a recipe. It is fitted anew to each split, with that split's own queries and gallery, and
-gives scores that are corrected.
+A correction is a recipe, and no scores by itself. It is fitted anew to each split, with that split's queries
+and gallery, and then gives the corrected scores.
 """
 
 import copy
@@ -10,16 +10,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError, whole_number
 from rankgauge.placement.runner import Runner
-from rankgauge.scores.base import Capabilities, Scores
-from rankgauge.scores.embeddings import Embeddings
+from rankgauge.scores.base import Ranker, Scores
+from rankgauge.scores.embeddings import Embeddings, embeddings_of
+from rankgauge.scores.forms import Form, Precision
 from rankgauge.scores.product import Product
-from rankgauge.scores.wrapper import Wrapper
+
+WITH_TEST_QUERIES = " with the test queries"
 
 
 def number_between(value: object, name: str, least: float, most: float) -> float:
@@ -46,76 +47,86 @@ def neighbours_among(count: int, what: str, k: int | None, usual: int) -> int:
     return min(usual, count) if k is None else k
 
 
-class Correction(Wrapper):
-    """A subclass names the measures that it is defined for, and says in `fit` how it corrects them."""
+class Correction(Ranker):
+    """A subclass names its `method`, calls `record` from its constructor, and implements `fit`."""
 
-    method: str
-    measures: tuple[str, ...] = ("cosine", "dot")
+    method: str  # its name in results
+    measures: tuple[str, ...] = ("cosine", "dot")  # those that it is defined for
+    # The measure of the embeddings that `fit` returns, if it returns any. Only then can another correction
+    # go around this one.
+    yields: str | None = None
     uses_test_queries = True
     mixes_gallery_items = False  # whether a pair's score depends on the other gallery items
     bank_size: int | None = None
 
-    def __init__(self, scores: Scores) -> None:
+    def __init__(self, scores: Ranker) -> None:
         name, given = type(self).__name__, type(scores).__name__
-        if isinstance(scores, Scores) and scores.correction is not None:
-            raise InputError(f"Corrections cannot be nested: give {name} the scores that {given} wraps.")
-        embeddings = scores.offers.embeddings if isinstance(scores, Scores) else None
-        if embeddings is None or embeddings.measure not in self.measures:
+        if isinstance(scores, Correction) and scores.yields is None:
+            raise InputError(
+                f"{name} cannot go around {given}: it needs embeddings, and {given} gives only scores. Query "
+                "expansion gives embeddings, so it can go inside any correction."
+            )
+        measure = scores.yields if isinstance(scores, Correction) else None
+        if (embeddings := embeddings_of(scores)) is not None:
+            measure = embeddings.measure
+        if measure not in self.measures:
             kinds = " or ".join(measure.capitalize() for measure in self.measures)
             hint = " Wrap each direction's scores by itself." if isinstance(scores, Mapping) else ""
             raise InputError(f"{name} is defined for {kinds} scores, not {given}.{hint}")
-        super().__init__(scores)
-        self.depends_on_split = True
-
-    def record(self, parameters: dict[str, float], *remarks: str) -> None:
-        """Say what is done in the measure's name, in the protocol and in `correction`."""
-        self._parameters = parameters
-        settings = " ".join(f"{name}={value:.10g}" for name, value in parameters.items())
-        use = f"which {'uses' if self.uses_test_queries else 'does not use'} the test queries"
-        self.measure = f"{self.inner.measure}, {self.method} ({settings}){self._origin()}"
-        bank = "" if self.bank_size is None else self._origin()
-        self.protocol = (
-            *self.inner.protocol,
-            f"corrected by {self.method} ({settings}){bank}, {use}",
-            *remarks,
-        )
-
-    def _origin(self) -> str:
-        if self.bank_size is not None:
-            return f" with a bank of {self.bank_size}"
-        return " with the test queries" if self.uses_test_queries else ""
-
-    @property
-    def correction(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "parameters": dict(self._parameters),
-            "bank_size": self.bank_size,
-            "uses_test_queries": self.uses_test_queries,
-            "mixes_gallery_items": self.mixes_gallery_items,
-        }
-
-    def fitting_pairs(self) -> int:
-        return self.shape[0] * self.shape[1]
+        self.inner, self.one_set = scores, scores.one_set
 
     @abstractmethod
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
-        """The corrected scores of one split."""
-
-    def fitted(self, runner: Runner) -> Scores:
-        embeddings = self.inner.offers.embeddings
-        assert embeddings is not None
-        return self.fit(embeddings, runner)
+        """The corrected scores of one split, from its embeddings. `runner` runs any scans that this takes."""
 
     @property
-    def offers(self) -> Capabilities:
-        return Capabilities()
+    def shape(self) -> tuple[int, int]:
+        return self.inner.shape
+
+    def record(self, parameters: dict[str, float], *remarks: str) -> None:
+        """Say what is done, for the signature and the saved result. Remarks are further sentences."""
+        settings = " ".join(f"{name}={value:.10g}" for name, value in parameters.items())
+        done = f"{self.method} ({settings})" if settings else self.method
+        bank = "" if self.bank_size is None else f" with a bank of {self.bank_size}"
+        use = f"which {'uses' if self.uses_test_queries else 'does not use'} the test queries"
+        self.measure = f"{self.inner.measure}, {done}{bank}"
+        if self.uses_test_queries:
+            self.measure += WITH_TEST_QUERIES
+        self.protocol = (*self.inner.protocol, f"corrected by {done}{bank}, {use}", *remarks)
+        inner = self.inner.correction or {}
+        self.correction = {
+            "method": self.method,
+            "parameters": dict(parameters),
+            "bank_size": self.bank_size,
+            "uses_test_queries": self.uses_test_queries or inner.get("uses_test_queries", False),
+            "mixes_gallery_items": self.mixes_gallery_items or inner.get("mixes_gallery_items", False),
+            **({"after": inner} if inner else {}),
+        }
+
+    def fitting_pairs(self, queries: int, gallery: int) -> int:
+        """About how many pairs `fit` scans in a split of this size, for the progress bar."""
+        return (self.bank_size or queries) * gallery
+
+
+def unwrapped(ranker: Ranker) -> tuple[Scores, tuple[Correction, ...]]:
+    """The model's scores, and the corrections around them from the innermost out."""
+    if isinstance(ranker, Correction):
+        scores, inner = unwrapped(ranker.inner)
+        return scores, (*inner, ranker)
+    assert isinstance(ranker, Scores)
+    return ranker, ()
+
+
+def corrected(scores: Scores, corrections: tuple[Correction, ...], runner: Runner) -> Scores:
+    """One split's scores after each correction in turn."""
+    for correction in corrections:
+        assert isinstance(scores, Embeddings)
+        scores = correction.fit(scores, runner)
+    return scores
 
 
 class Corrected(Scores):
-    """The fitted scores of one split. From here on they are only cut into blocks of queries."""
-
-    multiplies = True
+    """What `fit` returns where it changes the keys of the `original` scores. It keeps their units."""
 
     def __init__(self, original: Scores) -> None:
         self.original, self.measure = original, original.measure
@@ -124,39 +135,51 @@ class Corrected(Scores):
     def shape(self) -> tuple[int, int]:
         return self.original.shape
 
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Corrected":
-        assert columns is EVERYTHING
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> Scores:
+        if columns is not EVERYTHING:  # A scan cuts only the queries, so only that needs to be fast.
+            return super().select(rows, columns)
         other = copy.copy(self)
         other.original = self.original.select(rows)
-        vars(other).pop("product", None)
+        vars(other).pop("form", None)
         other.keep_rows(rows)
         return other
 
     def keep_rows(self, rows: Selection) -> None:
         """Cut down whatever a subclass holds for each query."""
 
-    def transposed(self) -> Scores:
-        raise TypeError("Each direction is fitted by itself, so transpose the correction first.")
+    def to_values(self, keys: Array) -> Array:
+        return self.original.to_values(keys)
+
+    def to_keys(self, thresholds: Array) -> Array:
+        return self.original.to_keys(thresholds)
+
+
+class CorrectedTiles(Corrected, Form):
+    """Corrected scores that make each tile from the original's, and carry its bound through."""
+
+    multiplies = True
+
+    @property
+    def form(self) -> Form:
+        return self
+
+    def precisions(self) -> list[Precision]:
+        return self.original.form.precisions()
 
 
 class Offset(Corrected):
     """Embeddings' keys with a number added for each gallery item. A greater one pushes the item back."""
+
+    original: Embeddings
 
     def __init__(self, original: Embeddings, offsets: Array) -> None:
         super().__init__(original)
         self.offsets = offsets
 
     @cached_property
-    def product(self) -> Product:
-        assert self.original.product is not None
-        return replace(self.original.product, offsets=self.offsets)
+    def form(self) -> Product:
+        return replace(self.original.form, offsets=self.offsets)
 
     def keys(self, rows: Array, columns: Array) -> Array:
         keys: Array = self.original.keys(rows, columns) + self.offsets[columns]
         return keys
-
-    def to_values(self, keys: Array) -> Array:
-        return self.original.to_values(keys)
-
-    def to_keys(self, thresholds: Array) -> Array:
-        return self.original.to_keys(thresholds)

@@ -10,13 +10,13 @@ import math
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.corrections.base import Corrected, Correction, checked_beta
+from rankgauge.corrections.base import CorrectedTiles, Correction, checked_beta
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.soft_sums import SoftSums, greatest_similarities, soft_sums
 from rankgauge.runtime.compiled import kernel
-from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.forms import Precision, Tile
 
 # |log |s|| is at most 745 in float64, and the excess at most the logarithm of the number of queries.
 _ROOM_FOR_LOGS = 1024
@@ -49,7 +49,7 @@ def _near_zero(sizes: Array, row_bound: Array) -> Array:
     return np.asarray(sizes <= (_BOUNDS_FROM_ZERO * row_bound).astype(sizes.dtype)[:, None])
 
 
-class Reweighted(Corrected):
+class Reweighted(CorrectedTiles):
     def __init__(self, original: Embeddings, sums: SoftSums, beta: float) -> None:
         super().__init__(original)
         self._sums, self._beta = sums, beta
@@ -59,14 +59,14 @@ class Reweighted(Corrected):
 
     def precisions(self) -> list[Precision]:
         def is_useful(precision: Precision) -> bool:
-            keys, bound, _ = self.original.tile(slice(0, min(_FIRST_COLUMNS, self.shape[1])), precision)
+            keys, bound, _ = self.original.form.tile(slice(0, min(_FIRST_COLUMNS, self.shape[1])), precision)
             return bool(_near_zero(np.abs(keys), bound).mean() <= _MOST_NEAR_ZERO)
 
-        *cheaper, finest = self.original.precisions()
+        *cheaper, finest = self.original.form.precisions()
         return [*filter(is_useful, cheaper), finest]
 
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        keys, row_bound, _ = self.original.tile(columns, precision)
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        keys, row_bound, _ = self.original.form.tile(columns, precision)
         if self._middle > 1e30:
             keys = keys.astype(np.float64, copy=False)
         sizes = np.abs(keys)
@@ -101,7 +101,7 @@ class DualSoftmax(Correction):
 
     Parameters
     ----------
-    scores : Cosine or Dot
+    scores : Cosine, Dot or QueryExpansion
     beta : float
         The inverse temperature.
 
@@ -114,7 +114,7 @@ class DualSoftmax(Correction):
 
     method = "dual softmax"
 
-    def __init__(self, scores: Cosine | Dot, *, beta: float = 100) -> None:
+    def __init__(self, scores: Cosine | Dot | Correction, *, beta: float = 100) -> None:
         super().__init__(scores)
         self._beta, self.one_scale = checked_beta(beta), False
         self.record({"beta": self._beta})

@@ -6,7 +6,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.corrections.bank import BankCorrection
-from rankgauge.corrections.base import Offset, checked_k, neighbours_among, number_between
+from rankgauge.corrections.base import Correction, Offset, checked_k, neighbours_among, number_between
 from rankgauge.errors import whole_number
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner
@@ -30,7 +30,7 @@ class NNN(BankCorrection):
 
     Parameters
     ----------
-    scores : Cosine or Dot
+    scores : Cosine, Dot or QueryExpansion
     bank : array of shape (bank items, dimensions), optional
         Embeddings from the query side, such as training captions. Without it the test queries are used,
         and the result says so.
@@ -49,7 +49,12 @@ class NNN(BankCorrection):
     method = "NNN"
 
     def __init__(
-        self, scores: Cosine | Dot, bank: Any = None, *, k: int | None = None, weight: float = 0.75
+        self,
+        scores: Cosine | Dot | Correction,
+        bank: Any = None,
+        *,
+        k: int | None = None,
+        weight: float = 0.75,
     ) -> None:
         super().__init__(scores, bank)
         self._weight, remarks = number_between(weight, "weight", 0, 1e9), []

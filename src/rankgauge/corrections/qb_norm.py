@@ -7,16 +7,16 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import Selection
 from rankgauge.corrections.bank import BankCorrection
-from rankgauge.corrections.base import Corrected, checked_beta, checked_k, neighbours_among
+from rankgauge.corrections.base import CorrectedTiles, Correction, checked_beta, checked_k, neighbours_among
 from rankgauge.errors import whole_number
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.placement.soft_sums import SoftSums, greatest_similarities, soft_sums
 from rankgauge.runtime.compiled import kernel
-from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Dot, Embeddings
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.forms import Precision, Tile
 
 
 @kernel
@@ -28,7 +28,7 @@ def _add_offsets(tile: Array, normalised: Array, offsets: Array) -> None:
                 row[j] += offsets[j]
 
 
-class Normalised(Corrected):
+class Normalised(CorrectedTiles):
     """s - L(g) / β for the `normalised` queries, and s for the others."""
 
     def __init__(self, original: Embeddings, sums: SoftSums, beta: float, normalised: Array) -> None:
@@ -39,11 +39,8 @@ class Normalised(Corrected):
     def keep_rows(self, rows: Selection) -> None:
         self._normalised, self._sizes = np.ascontiguousarray(self._normalised[rows]), self._sizes[rows]
 
-    def precisions(self) -> list[Precision]:
-        return self.original.precisions()
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        keys, row_bound, _ = self.original.tile(columns, precision)
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        keys, row_bound, _ = self.original.form.tile(columns, precision)
         best, excess = self._best[columns], self._excess[columns]
         largest = np.max(np.abs(best) + excess)
         if not 1e-30 < largest < 1e30:  # The bank's similarities can lie outside float32's range.
@@ -58,9 +55,6 @@ class Normalised(Corrected):
         keys = self.original.keys(rows, columns)
         # For an item's best query the difference is exactly 0, so even a tiny excess keeps its order.
         return np.where(self._normalised[rows], (keys - self._best[columns]) + self._excess[columns], keys)
-
-    def to_values(self, keys: Array) -> Array:
-        return self.original.to_values(keys)
 
 
 def _indices(block: Block, indices: Array, keys: Array) -> Array:
@@ -79,7 +73,7 @@ class QBNorm(BankCorrection):
 
     Parameters
     ----------
-    scores : Cosine or Dot
+    scores : Cosine, Dot or QueryExpansion
     bank : array of shape (bank items, dimensions), optional
         Embeddings from the query side, such as training captions. Without it the test queries are used,
         and the result says so.
@@ -97,16 +91,17 @@ class QBNorm(BankCorrection):
 
     method = "QB-Norm"
 
-    def __init__(self, scores: Cosine | Dot, bank: Any = None, *, beta: float = 20, k: int = 1) -> None:
+    def __init__(
+        self, scores: Cosine | Dot | Correction, bank: Any = None, *, beta: float = 20, k: int = 1
+    ) -> None:
         super().__init__(scores, bank)
         self._beta, self._k = checked_beta(beta), whole_number(k, "k")
         checked_k(self._k, max(self.shape))
         self.one_scale, self.mixes_gallery_items = False, bank is not None
         self.record({"beta": self._beta, "k": self._k})
 
-    def fitting_pairs(self) -> int:
-        searched = 0 if self.bank_size is None else (self.bank_size + self.shape[0]) * self.shape[1]
-        return super().fitting_pairs() + searched
+    def fitting_pairs(self, queries: int, gallery: int) -> int:
+        return (queries if self.bank_size is None else 2 * self.bank_size + queries) * gallery
 
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
         (queries, gallery), from_bank = embeddings.shape, self.bank_scores(embeddings)

@@ -30,8 +30,8 @@ def _add_unit_rows(sums: Array, rows: Array, squares: Array, cosines: Array, alp
 
 
 def _expanded(alpha: float, block: Block, indices: Array, keys: Array) -> tuple[Array, Array]:
-    embeddings = block.scores.offers.embeddings
-    assert embeddings is not None
+    embeddings = block.scores
+    assert isinstance(embeddings, Embeddings)
     sums = np.zeros((len(indices), embeddings.query.width))
     _add_unit_rows(sums, embeddings.query.read(EVERYTHING), embeddings.query.squares, np.ones(len(sums)), 0.0)
     for items, own_keys in zip(indices.T, keys.T, strict=True):
@@ -48,7 +48,7 @@ class QueryExpansion(Correction):
 
     Parameters
     ----------
-    scores : Cosine or Dot
+    scores : Cosine, Dot or QueryExpansion
     k : int, optional
         By default 10, or the whole of a smaller gallery.
     alpha : float
@@ -62,16 +62,17 @@ class QueryExpansion(Correction):
     """
 
     method = "query expansion"
+    yields = Cosine.measure
     uses_test_queries = False
     mixes_gallery_items = True
 
-    def __init__(self, scores: Cosine | Dot, *, k: int | None = None, alpha: float = 3) -> None:
+    def __init__(self, scores: Cosine | Dot | Correction, *, k: int | None = None, alpha: float = 3) -> None:
         super().__init__(scores)
         self._k, self._alpha = checked_k(k, max(self.shape)), number_between(alpha, "alpha", 0, 1e9)
         remarks = []
         if k is None:
             remarks.append(f"k is the whole gallery where it has fewer than {USUAL_K} items")
-        if scores.measure != Cosine.measure:
+        if scores.measure == Dot.measure:
             remarks.append("query expansion ranks by the cosine")
         self.record({"k": self._k or USUAL_K, "alpha": self._alpha}, *remarks)
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING, Selection
-from rankgauge.corrections.base import Corrected, Correction
+from rankgauge.corrections.base import WITH_TEST_QUERIES, CorrectedTiles, Correction
 from rankgauge.corrections.neighbourhoods import Pool, encode
 from rankgauge.errors import InputError, whole_number
 from rankgauge.placement.runner import Runner
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.intrinsics import first_from
-from rankgauge.scores.base import Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Embeddings, Euclidean
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.forms import Precision, Tile
 from rankgauge.scores.rows import Rows
 
 Sparse = tuple[Array, Array, Array]  # a CSR array's starts, indices and values
@@ -69,7 +69,7 @@ def checked(k1: int, k2: int, blend: float) -> tuple[int, int, float]:
     return whole_number(k1, "k1"), whole_number(k2, "k2"), float(blend)
 
 
-class Reranked(Corrected):
+class Reranked(CorrectedTiles):
     """The final distance from the first `queries` items of a pool to the last `gallery` ones."""
 
     def __init__(
@@ -84,11 +84,8 @@ class Reranked(Corrected):
     def keep_rows(self, rows: Selection) -> None:
         self._queries = self._queries[rows]
 
-    def precisions(self) -> list[Precision]:
-        return self.original.precisions()
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        keys, row_bound, _ = self.original.tile(columns, precision)
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        keys, row_bound, _ = self.original.form.tile(columns, precision)
         share = self._blend / self._spans[self._queries]
         scale, offset = share * self._pool.scale, share * self._pool.offset
         if scale.max() > 1e30:  # Spans can be too small for float32.
@@ -107,6 +104,13 @@ class Reranked(Corrected):
         overlap = _overlaps(queries, columns.astype(np.int64) + self._first_item, self._weights)
         return np.asarray((1 - self._blend) * (1 - overlap / (2 - overlap)) + self._blend * original)
 
+    def to_values(self, keys: Array) -> Array:
+        """The keys are the final distances, whatever the original measure was."""
+        return keys
+
+    def to_keys(self, thresholds: Array) -> Array:
+        return thresholds
+
 
 class KReciprocal(Correction):
     """Scores re-ranked by k-reciprocal neighbours (Zhong et al., CVPR 2017), without a dense matrix.
@@ -115,7 +119,7 @@ class KReciprocal(Correction):
 
     Parameters
     ----------
-    scores : Euclidean or Cosine
+    scores : Euclidean, Cosine or QueryExpansion
     k1 : int
         The size of the neighbourhoods.
     k2 : int
@@ -134,16 +138,17 @@ class KReciprocal(Correction):
     measures = ("euclidean", "cosine")
     mixes_gallery_items = True
 
-    def __init__(self, scores: Euclidean | Cosine, *, k1: int = 20, k2: int = 6, blend: float = 0.3) -> None:
+    def __init__(
+        self, scores: Euclidean | Cosine | Correction, *, k1: int = 20, k2: int = 6, blend: float = 0.3
+    ) -> None:
         self._settings = k1, k2, blend = checked(k1, k2, blend)
         super().__init__(scores)
         self.record({"k1": k1, "k2": k2, "blend": blend})
+        # The method always uses them, and saved results know it by the shorter name.
+        self.measure = self.measure.removesuffix(WITH_TEST_QUERIES)
 
-    def _origin(self) -> str:
-        return ""  # Saved results know the measure by this name, and the method always uses the test queries.
-
-    def fitting_pairs(self) -> int:
-        return sum(self.shape) ** 2
+    def fitting_pairs(self, queries: int, gallery: int) -> int:
+        return (queries + gallery) ** 2
 
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
         sides = list(dict.fromkeys([embeddings.query, embeddings.gallery]))  # One set is pooled once.

@@ -10,16 +10,16 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation import result_checks
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.outcomes import Outcome
 from rankgauge.evaluation.plan import Plan
-from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.evaluation.setup import Setup
 from rankgauge.metrics.context import ratio
 from rankgauge.metrics.definition import Findings, Part, Summary
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.metrics.pooled import check_others
 from rankgauge.placement.pooled import PairCounts
-from rankgauge.result import Result
-from rankgauge.result.scope import Scope
+from rankgauge.result import Details, Result, Scope
 from rankgauge.version import __version__
 
 
@@ -112,12 +112,8 @@ class Accumulator:
         """A table for each scope, over all its trials and folds. A mirror image of another is left out."""
         tables, seen = {}, set()
         for scope, cases in self.setup.scopes.items():
-            total, same_pairs = self._total(cases), (cases[0].split.name, cases[0].source)
-            mirrored = (
-                same_pairs in seen
-                and cases[0].split.captioned
-                and not cases[0].source.scores.depends_on_split
-            )
+            total, same_pairs = self._total(cases), (cases[0].split.name, cases[0].ranker)
+            mirrored = same_pairs in seen and cases[0].split.captioned and not cases[0].corrections
             if total is None or total.confusion is None or self.plan.thresholds is None or mirrored:
                 continue
             seen.add(same_pairs)
@@ -159,7 +155,7 @@ class Accumulator:
         warnings += result_checks.about_pairs(summaries)
         warnings += result_checks.about_ties(summaries)
         per_trial = {key: s.per_query for key, s in by_key.items() if s.per_query is not None}
-        bits = {scores.bits for scores in setup.sources}
+        bits = {ranker.bits for ranker in setup.rankers}
         return Result(
             name=None,
             bits=bits.pop() if len(bits) == 1 else None,
@@ -173,20 +169,22 @@ class Accumulator:
             curves={key: s.curve for key, s in by_key.items() if s.curve is not None},
             query_groups={key: own for scope in setup.scopes for key, own in self._groups(scope).items()},
             warnings=list(dict.fromkeys(warnings)),
-            _version=__version__,
-            _measure=" and ".join(dict.fromkeys(scores.measure for scores in setup.sources)),
-            _sizes=setup.sizes,
-            _fingerprint=setup.fingerprint,
-            _scopes={scope: self._scope(scope) for scope in setup.scopes},
-            _weights={scope: own for scope in setup.scopes if (own := self._weights(scope)) is not None},
-            _folds={scope: own for scope in setup.scopes if (own := self._folds(scope)) is not None},
-            _per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
-            _confusion=self.confusion(),
-            _correction={
-                scope: correction
-                for scope, cases in setup.scopes.items()
-                if (correction := cases[0].source.scores.correction)
-            },
+            details=Details(
+                version=__version__,
+                measure=" and ".join(dict.fromkeys(ranker.measure for ranker in setup.rankers)),
+                sizes=setup.sizes,
+                fingerprint=setup.fingerprint,
+                scopes={scope: self._scope(scope) for scope in setup.scopes},
+                weights={scope: own for scope in setup.scopes if (own := self._weights(scope)) is not None},
+                folds={scope: own for scope in setup.scopes if (own := self._folds(scope)) is not None},
+                per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
+                confusion=self.confusion(),
+                correction={
+                    scope: correction
+                    for scope, cases in setup.scopes.items()
+                    if (correction := cases[0].ranker.correction)
+                },
+            ),
         )
 
 

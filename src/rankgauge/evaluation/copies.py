@@ -4,7 +4,11 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.arrays.indexing import EVERYTHING, Selection, evenly_spaced
-from rankgauge.scores.base import Codes, Scores, Stored
+from rankgauge.scores.base import Scores
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.matrices import Stored
+from rankgauge.scores.product import Product
+from rankgauge.scores.ranked_lists import Lists
 from rankgauge.scores.rows import Rows
 
 
@@ -15,10 +19,10 @@ def distinct_rows(rows: Array) -> int:
 
 def rows_of(scores: Scores, side: int, items: Selection) -> Array | None:
     """Some embeddings or codes of the queries (side 0) or the gallery (side 1), if they are at hand."""
-    embeddings, codes, _, _ = scores.offers
-    if codes is not None:
-        return np.asarray((codes.query, codes.gallery)[side][:, items].T)
-    rows = None if embeddings is None else (embeddings.query, embeddings.gallery)[side]
+    form = scores.form
+    if isinstance(form, Codes):
+        return np.asarray((form.query, form.gallery)[side][:, items].T)
+    rows = (form.query, form.gallery)[side] if isinstance(form, Product) else None
     return None if rows is None or rows.lazy else rows.read(items)
 
 
@@ -83,14 +87,14 @@ def _in_lists(lists: Array, gallery: int | None, rows: Array) -> Array | None:
 
 def duplicates(scores: Scores, rows: Array, gallery: int | None) -> Array | None:
     """For each of these queries, the one gallery item that is a copy of it, or -1. None if unknown."""
-    embeddings, codes, matrix, lists = scores.offers
-    if embeddings is not None and not embeddings.gallery.lazy:
-        return _only(copies_among(embeddings.query.take(rows), embeddings.gallery))
-    if codes is not None:
-        return _among_codes(codes, rows)
-    if matrix is not None:
-        return _in_matrix(matrix, rows)
-    return None if lists is None else _in_lists(lists, gallery, rows)
+    form = scores.form
+    if isinstance(form, Product) and not form.gallery.lazy:
+        return _only(copies_among(form.query.take(rows), form.gallery))
+    if isinstance(form, Codes):
+        return _among_codes(form, rows)
+    if isinstance(form, Stored):
+        return _in_matrix(form, rows)
+    return _in_lists(form.indices, gallery, rows) if isinstance(form, Lists) else None
 
 
 def shared_run(scores: Scores, rows: Array) -> int | None:

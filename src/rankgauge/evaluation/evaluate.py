@@ -94,7 +94,7 @@ def evaluate(
     sides = None if item_names is None else as_items(item_names, setup)
     result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
     if keep_top is not None:
-        result._items = keep_items(setup, keep_top, sides, runner)
+        result.details.items = keep_items(setup, keep_top, sides, runner)
     result.name, result.tags = None if name is None else str(name), own_tags
     warn_caller(result.warnings)
     return result

@@ -7,8 +7,12 @@ import numpy as np
 from rankgauge.arrays import as_array
 from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.evaluation import copies, near_copies
-from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.setup import Setup
 from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import embeddings_of
+from rankgauge.scores.matrices import Stored
+from rankgauge.scores.product import Product
 from rankgauge.scores.rows import Rows
 from rankgauge.scores.shards import part_lengths, read_as_shards
 
@@ -82,13 +86,13 @@ def keep_every(step: int) -> str:
 
 
 def _repeated_images(scores: Scores) -> Iterator[str]:
-    embeddings, _, matrix, _ = scores.offers
-    if embeddings is not None and not embeddings.query.lazy:
-        images, first = embeddings.query, embeddings.query.read(slice(0, 200))
-    elif matrix is not None:
-        first = as_array(matrix.values[:200, :200], "scores")
+    form = scores.form
+    if isinstance(form, Product) and not form.query.lazy:
+        images, first = form.query, form.query.read(slice(0, 200))
+    elif isinstance(form, Stored):
+        first = as_array(form.values[:200, :200], "scores")
         images = Rows(
-            np.clip(as_array(matrix.values[:, :64], "scores").astype(float), -1e9, 1e9) + 1e-9,
+            np.clip(as_array(form.values[:, :64], "scores").astype(float), -1e9, 1e9) + 1e-9,
             "scores",
             np.float64,
         )
@@ -111,7 +115,7 @@ def _repeated_images(scores: Scores) -> Iterator[str]:
 
 def _parts_are_items(case: Case, scores: Scores) -> Iterator[str]:
     """Items with equally many tokens look like batches, but the truth then points only at the first rows."""
-    embeddings, relevance = scores.offers.embeddings, case.split.relevance
+    embeddings, relevance = embeddings_of(scores), case.split.relevance
     lengths = [] if embeddings is None else part_lengths(embeddings.gallery.values)
     if 3 < len(lengths) <= sum(lengths) // 2 and relevance.gallery is None:
         sample = case.split.asked[evenly_spaced(len(case.split.asked), _SAMPLE)]
@@ -121,7 +125,7 @@ def _parts_are_items(case: Case, scores: Scores) -> Iterator[str]:
 
 def _packed_bits(scores: Scores) -> Iterator[str]:
     """Packed bits spread over all of a byte's values. Quantised features and pixels keep to some."""
-    if scores.offers.embeddings is None:
+    if embeddings_of(scores) is None:
         return
     rows = copies.rows_of(scores, 0, evenly_spaced(scores.shape[0], 64))
     if rows is None or rows.shape[1] < 2 or rows.size < 64 or np.any(rows != np.round(rows)):
@@ -136,7 +140,7 @@ def _packed_bits(scores: Scores) -> Iterator[str]:
 
 
 def _junk_in_correction(case: Case) -> Iterator[str]:
-    correction, relevance = case.source.scores.correction, case.split.relevance
+    correction, relevance = case.ranker.correction, case.split.relevance
     if correction is None or not (junk := relevance.junk_items()):
         return
     # In one set the junk items are among the test queries too.
@@ -148,20 +152,18 @@ def _junk_in_correction(case: Case) -> Iterator[str]:
 
 
 def about_input(setup: Setup) -> Iterator[str]:
-    for given in setup.sources:
-        yield from given.warnings
-    yield from setup.truth.warnings
+    yield from setup.input_warnings
     asked = [case for case in setup.cases if len(case.split.asked)]
-    for source in dict.fromkeys(case.source for case in asked):
-        case = next(case for case in asked if case.source is source)
-        split, scores = case.split, case.scores.uncorrected
+    for ranker in dict.fromkeys(case.ranker for case in asked):
+        case = next(case for case in asked if case.ranker is ranker)
+        split, scores = case.split, case.scores
         yield from split.relevance.warnings
         yield from _collapsed(case, scores)
         yield from _parts_are_items(case, scores)
         yield from _packed_bits(scores)
         if split.captioned and case.lists is None:
-            whole = source.scores.uncorrected
-            yield from _repeated_images(whole.transposed() if source.transposed else whole)
+            images_are_rows = case.flipped == split.transposed
+            yield from _repeated_images(case.all_scores if images_are_rows else case.all_scores.transposed())
         elif split.relevance.one_set:
             yield from list(_not_one_set(case, scores)) or _near_copies(case, scores)
         elif not split.captioned:

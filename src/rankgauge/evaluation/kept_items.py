@@ -12,8 +12,9 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.missed_matches import rankings_in
-from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.evaluation.setup import Setup
 from rankgauge.io.pictures import is_picture_name
 from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain
@@ -109,9 +110,9 @@ def keep_items(
     sides: Sequence[Items] | None,
     runner: Runner,
     saved: Path | None = None,
-    hardest: Mapping[str, Array] | None = None,
+    hardest: Mapping[str, Array | None] | None = None,
 ) -> dict[str, Any]:
-    """A result's `_items`. Image folders are also noted as seen from `saved`, so that a project can move.
+    """A result's `details.items`. Image folders are also noted relative to `saved`, so a project can move.
 
     `hardest` orders each scope's queries. With it, only the first few that may have a match are kept.
     """

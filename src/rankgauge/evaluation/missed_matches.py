@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
-from rankgauge.evaluation.setup import Case
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.top_k import nearest_in
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.model import Needs
@@ -75,7 +75,7 @@ def rankings_in(case: Case, k: int, queries: Array, runner: Runner) -> Rankings:
     """For these rising queries of a split. One scan finds the top and counts the missed match's rank."""
     if case.lists is not None:
         return _listed(case, k, queries, runner)
-    scores, relevance = case.scores.fitted(runner), case.split.relevance
+    scores, relevance = case.corrected_scores(runner), case.split.relevance
     placer = CountingPlacer(scores, relevance, Needs(found=k + 1, index_order=True))
     costs = np.maximum(placer.costs(queries), scan_costs(scores, np.full(len(queries), 4 * k)))
     blocks = runner.on(scores).map(partial(_scanned, placer, k), queries, costs)

@@ -5,7 +5,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_array
 from rankgauge.arrays.indexing import EVERYTHING, cached_chunks
 from rankgauge.scores.base import Scores
-from rankgauge.scores.embeddings import Cosine, Embeddings
+from rankgauge.scores.embeddings import Cosine, Embeddings, embeddings_of
 from rankgauge.scores.rows import Rows
 from rankgauge.truth.base import Relevance
 
@@ -23,7 +23,7 @@ _SKETCH_WIDTH, _SKETCHES = 16, 16
 
 def by_likeness(scores: Scores) -> Scores:
     """Under the dot product an item's copy need not be its nearest, so the cosine stands in."""
-    embeddings = scores.offers.embeddings
+    embeddings = embeddings_of(scores)
     return scores if embeddings is None or embeddings.differences else embeddings.measured_by(Cosine)
 
 
@@ -90,7 +90,7 @@ def _share_with_copies(embeddings: Embeddings, relevance: Relevance, rows: Array
 
 def share_if_many(scores: Scores, relevance: Relevance, asked: Array) -> float | None:
     """The share of the queries with a near-copy that they do not ignore, if it may be a tenth or more."""
-    embeddings = by_likeness(scores).offers.embeddings
+    embeddings = embeddings_of(by_likeness(scores))
     if embeddings is None or embeddings.query.lazy or embeddings.gallery.lazy:
         return None
     if embeddings.query.width < LEAST_WIDTH or len(embeddings.gallery) < 3:

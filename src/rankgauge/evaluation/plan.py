@@ -8,7 +8,8 @@ from operator import or_
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention, as_convention, resolve, with_rules
 from rankgauge.errors import InputError
-from rankgauge.evaluation.setup import Case, Setup
+from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.setup import Setup
 from rankgauge.metrics.context import Setting
 from rankgauge.metrics.measure import Measure, Names, listed, within
 from rankgauge.metrics.registry import CURVES
@@ -41,7 +42,7 @@ class Plan:
 
 
 def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
-    split, scores = case.split, case.source.scores
+    split, ranker = case.split, case.ranker
     convention = with_rules(convention, split.rules)
     by_identity = [f"cmc={convention.cmc!r}"] if convention.cmc != "first_match" else []
     if convention.ranks == "identities":
@@ -54,12 +55,12 @@ def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
         convention,
         split.relevance,
         case.ranks,
-        scores.bits,
+        ranker.bits,
         listed=case.lists is not None,
         unlisted_are_misses=split.unlisted_are_misses,
         directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),
         one_caption=split.captioned and convention.cmc == "single_gallery_shot",
-        one_scale=scores.one_scale,
+        one_scale=ranker.one_scale,
     )
 
 
@@ -75,7 +76,7 @@ def _obstacle(measure: Measure, settings: list[Setting]) -> str | None:
 
 def _defaults(case: Case, setup: Setup) -> list[Measure]:
     names = setup.truth.default_metrics if case.split.metrics is None else case.split.metrics
-    if case.source.scores.bits:
+    if case.ranker.bits:
         names += setup.truth.default_radius_metrics
     return [Measure.parse(name) for name in names]
 

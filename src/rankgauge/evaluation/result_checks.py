@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankgauge.convention import RULES
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.outcomes import Outcome
 from rankgauge.evaluation.plan import Plan
-from rankgauge.evaluation.setup import Case
 from rankgauge.metrics.definition import Summary
 from rankgauge.metrics.measure import Measure
 from rankgauge.metrics.pooled import OfPairs

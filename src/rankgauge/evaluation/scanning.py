@@ -124,7 +124,7 @@ def _run_scan(
     shared: SharedScan, accumulators: list[Accumulator], watched: Runner, unwatched: Runner
 ) -> Iterator[tuple[_Job, PairCounter]]:
     """Yields the jobs that have more bands of matches to count."""
-    scanner = watched.on(shared.leader.scores.fitted(watched))
+    scanner = watched.on(shared.leader.corrected_scores(watched))
     jobs = [job for member in shared.members for job in _jobs_of(member, scanner, accumulators)]
     for job in jobs:
         if job.work.needs.pairs:
@@ -144,7 +144,7 @@ def run_plans(
     accumulators = [Accumulator(setup, plan) for plan in plans]
     needed = {case: [n for plan in plans if (n := plan.needs(case)) is not None] for case in setup.cases}
     scans = share_scans({case: reduce(or_, needs) for case, needs in needed.items() if needs})
-    pairs = sum(len(scan.rows) * scan.leader.scanned_width + scan.leader.fitting_pairs for scan in scans)
+    pairs = sum(scan.leader.pairs_to_scan(len(scan.rows)) for scan in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
         unfinished = [each for scan in scans for each in _run_scan(scan, accumulators, watched, runner)]
     for job, counter in unfinished:

@@ -1,109 +1,30 @@
 """Joining scores to the splits of a truth."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array
-from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection, beyond_gallery
+from rankgauge.arrays import check_table
+from rankgauge.arrays.indexing import beyond_gallery
+from rankgauge.corrections.base import unwrapped
 from rankgauge.errors import InputError, unknown
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.queries import choose, grouped
-from rankgauge.scores.base import Scores
+from rankgauge.scores.base import Ranker, Scores
+from rankgauge.scores.embeddings import embeddings_of
+from rankgauge.scores.matrices import Matrix
+from rankgauge.scores.ranked_lists import Lists
 from rankgauge.scores.shards import part_lengths, read_as_shards
 from rankgauge.truth.base import Extent, Split, Truth
 from rankgauge.truth.fingerprint import digest
 
-AnyScores = Scores | Mapping[str, Scores]
+AnyScores = Ranker | Mapping[str, Ranker]
 ONE_SET = "no gallery, so each item queries all the others"
-
-
-def same_items(first: Array | None, second: Array | None) -> bool:
-    if first is None or second is None:
-        return first is second
-    return np.array_equal(first, second)
-
-
-def _selection(items: Array | None) -> Selection:
-    return EVERYTHING if items is None else as_selection(items)
-
-
-@dataclass(eq=False)
-class Source:
-    """One of the caller's scores."""
-
-    scores: Scores
-    transposed: bool = False  # whether its queries are what the truth calls the columns
-    # Trials mostly share their queries, so the last selection of them is kept.
-    _last: tuple[bool, Array | None, Scores] | None = field(default=None, repr=False)
-
-    @property
-    def extent(self) -> Extent:
-        scores, offers = self.scores, self.scores.uncorrected.offers
-        width = scores.bits if offers.embeddings is None else offers.embeddings.query.width
-        sizes: list[int | None] = [scores.shape[0], scores.shape[1] if offers.lists is None else None]
-        # Lists that never hold a 0 may count from 1, so they prove nothing about the gallery's size.
-        listed = scores.shape[1] if offers.lists is not None and np.any(offers.lists == 0) else 0
-        rows, columns = sizes[::-1] if self.transposed else sizes
-        return Extent(rows, columns, scores.one_set, width, listed)
-
-    def of(self, split: Split) -> Scores:
-        """The split's queries against its gallery."""
-        flip = split.transposed != self.transposed
-        if self._last is None or self._last[0] != flip or not same_items(self._last[1], split.queries):
-            oriented = self.scores.transposed() if flip else self.scores
-            self._last = flip, split.queries, oriented.select(_selection(split.queries))
-        return self._last[2].select(EVERYTHING, _selection(split.gallery))
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """A split, with the scores that rank it."""
-
-    split: Split
-    source: Source
-
-    @property
-    def scores(self) -> Scores:
-        return self.source.of(self.split)
-
-    @property
-    def lists(self) -> Array | None:
-        return self.source.scores.offers.lists
-
-    @property
-    def gallery(self) -> int | None:
-        """How many items it has, if that is known."""
-        if self.split.gallery is not None:
-            return len(self.split.gallery)
-        if self.lists is not None:
-            return self.split.relevance.gallery
-        return self.source.scores.shape[self.split.transposed == self.source.transposed]
-
-    @property
-    def ranks(self) -> int:
-        """How many of a query's ranks are known."""
-        return (self.gallery or 0) if self.lists is None else int(self.lists.shape[1])
-
-    @property
-    def scanned_width(self) -> int:
-        """For the progress bar, as is `fitting_pairs`."""
-        return self.ranks if self.lists is None else self.source.scores.shape[1]
-
-    @property
-    def fitting_pairs(self) -> int:
-        return self.scores.fitting_pairs() if self.source.scores.depends_on_split else 0
-
-    def in_queries(self, queries: Array) -> Array:
-        """The split's own query indices as those of the scores."""
-        return queries if self.split.queries is None else self.split.queries[queries]
-
-    def in_gallery(self, items: Array) -> Array:
-        """The split's own gallery indices as those of the scores. -1 stays."""
-        return items if self.split.gallery is None else np.where(items < 0, -1, self.split.gallery[items])
 
 
 @dataclass(frozen=True)
@@ -122,13 +43,20 @@ class Setup:
         return scopes
 
     @property
-    def sources(self) -> list[Scores]:
-        return [source.scores for source in dict.fromkeys(case.source for case in self.cases)]
+    def rankers(self) -> list[Ranker]:
+        """What the caller gave as scores: one, or one for each direction."""
+        return list(dict.fromkeys(case.ranker for case in self.cases))
+
+    @property
+    def input_warnings(self) -> list[str]:
+        """What the scores and the truth found doubtful as they were made."""
+        of_scores = (text for case in self.cases for text in case.all_scores.warnings)
+        return list(dict.fromkeys([*of_scores, *self.truth.warnings]))
 
     @property
     def code_lengths(self) -> dict[str, int]:
         """For each direction that hash codes rank."""
-        return {case.split.direction: bits for case in self.cases if (bits := case.source.scores.bits)}
+        return {case.split.direction: bits for case in self.cases if (bits := case.ranker.bits)}
 
     def first_trial(self, scope: str | None = None) -> list[Case]:
         cases = self.scopes[self.cases[0].split.scope if scope is None else scope]
@@ -160,83 +88,99 @@ class Setup:
         words = self.truth.describe()
         if any(case.split.relevance.one_set for case in self.cases):
             words.append(ONE_SET)
-        if self.code_lengths and len({scores.bits for scores in self.sources}) > 1:
+        if self.code_lengths and len({ranker.bits for ranker in self.rankers}) > 1:
             words += [f"{direction} has {bits} bits" for direction, bits in self.code_lengths.items()]
         if self.some_queries:
             every = sum(case.split.relevance.queries for case in self.first_trial())
             words.append(f"{self.sizes[0]} of the {every} queries were chosen")
-        return list(dict.fromkeys([*words, *(text for scores in self.sources for text in scores.protocol)]))
+        return list(dict.fromkeys([*words, *(text for ranker in self.rankers for text in ranker.protocol)]))
 
 
-def _checked(scores: object, name: str = "scores") -> Scores:
-    if not isinstance(scores, Scores):
+def _checked(ranker: object, name: str = "scores") -> Ranker:
+    if not isinstance(ranker, Ranker):
         raise InputError(
-            f"{name} is a {type(scores).__name__}. Say what it holds by wrapping it: rg.Hamming, rg.Cosine, "
+            f"{name} is a {type(ranker).__name__}. Say what it holds by wrapping it: rg.Hamming, rg.Cosine, "
             "rg.Dot, rg.Euclidean, rg.Similarities, rg.Distances or rg.RankedLists."
         )
-    return scores.refreshed()
+    if isinstance(ranker, Matrix) and ranker.per_pair:  # Only `verification` takes a vector.
+        check_table(ranker.shape[:1], ranker.measure)
+    return copy.copy(ranker)  # One object may be given for two directions, which must be told apart.
 
 
-def _sources(scores: object, truth: Truth) -> dict[str, Source]:
-    """By direction, or under the empty name where one serves them all."""
+def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]:
+    """Each ranker, and whether its queries are what the truth calls the columns.
+
+    One that serves all directions has the empty name.
+    """
     directions = truth.directions
-    if not isinstance(scores, Mapping):
-        only = _checked(scores)
-        if only.offers.lists is None or not directions:
-            return {"": Source(only)}
+    if not isinstance(given, Mapping):
+        only = _checked(given)
+        if not directions or not isinstance(unwrapped(only)[0].form, Lists):
+            return {"": (only, False)}
         if len(directions) > 1:
             raise InputError(
                 f"Ranked lists hold one direction, but the truth has {' and '.join(directions)}. Choose "
                 "one with the direction= of Captions (--direction), or give a dict with the lists of each."
             )
-        return {"": Source(only, transposed=any(directions.values()))}
-    if not scores:
+        return {"": (only, any(directions.values()))}
+    if not given:
         raise InputError("The dict of scores is empty.")
-    for name in scores:
+    for name in given:
         if not isinstance(name, str) or not name or name != name.strip() or "/" in name:
             raise InputError(f"A direction is named by a word without '/', such as 'i2t', not by {name!r}.")
         if directions and name not in directions:
             raise unknown("direction", name, directions)
-    names = [name for name in directions or scores if name in scores]
-    return {
-        name: Source(_checked(scores[name], f"scores[{name!r}]"), directions.get(name, False))
-        for name in names
-    }
+    names = [name for name in directions or given if name in given]
+    return {name: (_checked(given[name], f"scores[{name!r}]"), directions.get(name, False)) for name in names}
 
 
-def _common_extent(sources: dict[str, Source]) -> Extent:
-    (first_name, first), *others = sources.items()
-    extent = first.extent
-    for name, other in others:
-        own = other.extent
-        sizes = [(ours, theirs) for ours, theirs in zip(extent[:2], own[:2], strict=True) if ours and theirs]
-        if any(ours != theirs for ours, theirs in sizes) or own.one_set != extent.one_set:
+def _extent(ranker: Ranker, transposed: bool) -> Extent:
+    scores = unwrapped(ranker)[0]
+    form, embeddings, (queries, items) = scores.form, embeddings_of(scores), scores.shape
+    width = scores.bits if embeddings is None else embeddings.query.width
+    gallery = None if isinstance(form, Lists) else items
+    # Lists that never hold a 0 may count from 1, so they prove nothing about the gallery's size.
+    listed = items if isinstance(form, Lists) and np.any(form.indices == 0) else 0
+    rows, columns = (gallery, queries) if transposed else (queries, gallery)
+    return Extent(rows, columns, scores.one_set, width, listed)
+
+
+def _common_extent(rankers: dict[str, tuple[Ranker, bool]]) -> Extent:
+    first, *others = rankers
+    extent = _extent(*rankers[first])
+    for name in others:
+        other = _extent(*rankers[name])
+        sizes = [
+            (ours, theirs) for ours, theirs in zip(extent[:2], other[:2], strict=True) if ours and theirs
+        ]
+        if any(ours != theirs for ours, theirs in sizes) or other.one_set != extent.one_set:
             raise InputError(
-                f"The {first_name} scores are {first.scores!r} and the {name} scores {other.scores!r}, which "
-                "do not fit one truth. Each must be its own queries × its own gallery."
+                f"The {first} scores are {rankers[first][0]!r} and the {name} scores {rankers[name][0]!r}, "
+                "which do not fit one truth. Each must be its own queries × its own gallery."
             )
-        extent = extent._replace(rows=extent.rows or own.rows, columns=extent.columns or own.columns)
+        extent = extent._replace(rows=extent.rows or other.rows, columns=extent.columns or other.columns)
     return extent
 
 
-def _splits(truth: Truth, extent: Extent, sources: dict[str, Source]) -> list[Split]:
+def _splits(truth: Truth, extent: Extent, all_scores: Iterable[Scores]) -> list[Split]:
     try:
         return truth.splits(extent)
     except InputError as misfit:
-        for source in sources.values():
-            embeddings = source.scores.uncorrected.offers.embeddings
-            for side in (embeddings.gallery, embeddings.query) if embeddings else ():
+        for embeddings in filter(None, map(embeddings_of, all_scores)):
+            for side in (embeddings.gallery, embeddings.query):
                 if len(lengths := part_lengths(side.values)) > 3:
                     raise InputError(f"{misfit} Note that {read_as_shards(side.name, lengths)}") from None
         raise
 
 
 def _check_lists(cases: list[Case]) -> None:
-    for source in dict.fromkeys(case.source for case in cases if case.lists is not None):
-        splits = [case.split for case in cases if case.source is source]
+    for ranker in dict.fromkeys(case.ranker for case in cases if case.lists is not None):
+        if any(case.flipped for case in cases if case.ranker is ranker):
+            raise InputError("Ranked lists hold one direction only. Give a dict with the lists of each.")
+        splits = [case.split for case in cases if case.ranker is ranker]
         sizes = [s.relevance.gallery if s.gallery is None else int(s.gallery.max()) + 1 for s in splits]
-        if None not in sizes and source.scores.shape[1] > (size := max(filter(None, sizes))):
-            raise beyond_gallery("indices", source.scores.shape[1] - 1, size)
+        if None not in sizes and ranker.shape[1] > (size := max(filter(None, sizes))):
+            raise beyond_gallery("indices", ranker.shape[1] - 1, size)
 
 
 def _are_opposite(first: Case, second: Case) -> bool:
@@ -244,18 +188,16 @@ def _are_opposite(first: Case, second: Case) -> bool:
     if first.split.direction != second.split.direction:
         return True
     ours, theirs = (case.in_queries(case.split.asked) for case in (first, second))
-    if not first.source.scores.one_set or np.isin(ours, theirs).any():
+    if not first.ranker.one_set or np.isin(ours, theirs).any():
         return False
     galleries = [case.in_gallery(np.arange(case.ranks)) for case in (first, second)]
     return bool(np.isin(ours, galleries[1]).any() and np.isin(theirs, galleries[0]).any())
 
 
 def _check_banks(cases: list[Case]) -> None:
-    banked = {
-        case.split.scope: case for case in cases if (case.source.scores.correction or {}).get("bank_size")
-    }
+    banked = {case.split.scope: case for case in cases if any(each.bank_size for each in case.corrections)}
     for first, second in combinations(banked.values(), 2):
-        if first.source is second.source and _are_opposite(first, second):
+        if first.ranker is second.ranker and _are_opposite(first, second):
             mend = "Leave out the bank"
             if first.split.direction:
                 mend = "Choose one with direction= (--direction), or give a dict with each one's scores"
@@ -273,15 +215,21 @@ def set_up(
             f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions or "
             "rg.Pairs, or use rg.protocol."
         )
-    sources = _sources(scores, truth)
-    extent = _common_extent(sources)
-    splits = _splits(truth, extent, sources)
-    if "" not in sources and truth.directions:
-        splits = [split for split in splits if split.direction in sources]
-    elif "" not in sources:
-        splits = [replace(split, direction=name) for name in sources for split in splits]
+    rankers = _by_direction(scores, truth)
+    all_scores = {name: unwrapped(ranker)[0].refreshed() for name, (ranker, _) in rankers.items()}
+    extent = _common_extent(rankers)
+    splits = _splits(truth, extent, all_scores.values())
+    if "" not in rankers and truth.directions:
+        splits = [split for split in splits if split.direction in rankers]
+    elif "" not in rankers:
+        splits = [replace(split, direction=name) for name in rankers for split in splits]
     splits = grouped(choose(splits, extent, queries), extent, groups)
-    cases = [Case(split, sources[split.direction if "" not in sources else ""]) for split in splits]
+    cases: list[Case] = []
+    for split in splits:
+        name = "" if "" in rankers else split.direction
+        ranker, transposed = rankers[name]
+        last_queries = next((case.last_queries for case in cases if case.ranker is ranker), [])
+        cases.append(Case(split, ranker, all_scores[name], split.transposed != transposed, last_queries))
     _check_lists(cases)
     _check_banks(cases)
     return Setup(

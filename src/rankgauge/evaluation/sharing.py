@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.evaluation.setup import Case, same_items
+from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
 from rankgauge.placement.model import Needs
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.ranked_lists import Lists
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
 _TRANSPOSED_BLOCKS = 4
@@ -42,10 +44,10 @@ class SharedScan:
     members: list[Member] = field(default_factory=list)
 
     def admit(self, case: Case, needs: Needs) -> bool:
-        ours, theirs, scores = self.leader.split, case.split, case.source.scores
-        tiled = scores.offers.codes is None and scores.offers.lists is None
+        ours, theirs = self.leader.split, case.split
+        tiled = not isinstance(case.all_scores.form, Codes | Lists)
         if case is not self.leader and (
-            case.source is not self.leader.source or scores.depends_on_split or not tiled
+            case.ranker is not self.leader.ranker or case.corrections or not tiled
         ):
             return False
         transposed = theirs.transposed != ours.transposed

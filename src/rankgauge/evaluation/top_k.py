@@ -7,20 +7,22 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, warn_caller, whole_number
-from rankgauge.evaluation.setup import AnyScores, Case, set_up
+from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.setup import AnyScores, set_up
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
-from rankgauge.scores.base import Scores
-from rankgauge.scores.ranked_lists import ABSENT
+from rankgauge.scores.base import Ranker
+from rankgauge.scores.ranked_lists import ABSENT, Lists
 from rankgauge.truth.base import Relevance, Truth
 from rankgauge.truth.pairs import Pairs
 
 
 def _nearest(relevance: Relevance, k: int, block: Block) -> tuple[Array, Array]:
-    judgments, listed = relevance.judge(block.rows), block.scores.offers.lists
-    if listed is not None:
+    judgments, form = relevance.judge(block.rows), block.scores.form
+    if isinstance(form, Lists):
+        listed = form.indices
         left_out = judgments.ignores_listed(listed) | (listed == ABSENT)
         order = np.argsort(left_out, axis=1, kind="stable")[:, :k]
         indices = np.take_along_axis(np.where(left_out, -1, listed), order, axis=1)
@@ -33,7 +35,7 @@ def _nearest(relevance: Relevance, k: int, block: Block) -> tuple[Array, Array]:
 
 def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
     """For these rising queries of a split: its own gallery indices, and their values."""
-    scores, relevance = case.scores.fitted(runner), case.split.relevance
+    scores, relevance = case.corrected_scores(runner), case.split.relevance
     costs = scan_costs(scores, relevance.most_relevant()[queries] + 4 * k)
     indices, values = zip(
         *runner.on(scores).map(partial(_nearest, relevance, k), queries, costs), strict=True
@@ -74,7 +76,7 @@ def top_k(
     """
     k, runner = whole_number(k, "k"), Runner(threads, device, client)
     if truth is None:
-        truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Scores) else 1, 0), int))
+        truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Ranker) else 1, 0), int))
     if isinstance(scores, dict):
         raise InputError("top_k searches one direction. Give it one of the dict's scores.")
     setup = set_up(scores, truth)
@@ -88,5 +90,5 @@ def top_k(
         found, closeness = nearest_in(case, k, case.split.asked, runner)
         places = case.split.places[case.split.asked]
         indices[places], values[places] = case.in_gallery(found), closeness
-    warn_caller(setup.sources[0].warnings)
+    warn_caller(cases[0].all_scores.warnings)
     return indices, values

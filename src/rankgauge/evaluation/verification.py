@@ -1,6 +1,5 @@
 """Listed pairs, as face and speaker verification have. They are evaluated as the gallery of one query."""
 
-import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_vector, as_whole, kind_of
-from rankgauge.arrays.indexing import EVERYTHING, Selection, beyond_gallery
+from rankgauge.arrays.indexing import beyond_gallery
+from rankgauge.corrections.base import corrected, unwrapped
 from rankgauge.errors import InputError
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.metrics.measure import Measure, Names, listed
@@ -17,8 +17,9 @@ from rankgauge.metrics.operating_points import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.metrics.pooled import OfPairs
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
-from rankgauge.scores.base import Scores, Tile
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.base import Ranker
+from rankgauge.scores.matrices import Distances, Matrix
+from rankgauge.scores.ranked_lists import Lists
 from rankgauge.truth.base import Extent, Split
 from rankgauge.truth.classes import as_names
 from rankgauge.truth.fingerprint import digest
@@ -32,38 +33,16 @@ _NO_MATCH = {0, -1, "0", "-1", "false", "f", "no", "n", "nontarget", "non-target
 _NO_MATCH |= {"mismatch", "nonmatch", "non-match", "impostor", "imposter", "imp", "negative", "neg"}
 
 
-class ListedScores(Scores):
+class ListedScores(Distances):
     """The exact keys of some pairs of other scores, in one row and in those scores' units."""
 
-    def __init__(self, source: Scores, rows: Array, columns: Array) -> None:
-        self.source, self.table = source, source.keys(rows, columns)[None]
-        self.measure, self.bits, self.one_scale = source.measure, source.bits, source.one_scale
-        self.warnings, self.protocol = source.warnings, source.protocol
-
-    def _holding(self, table: Array) -> "ListedScores":
-        other = copy.copy(self)
-        other.table = table
-        return other
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.table.shape[0], self.table.shape[1]
-
-    def keys(self, rows: Array, columns: Array) -> Array:
-        return np.asarray(self.table[rows, columns])
-
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "ListedScores":
-        return self._holding(self.table[rows][:, columns])
-
-    def transposed(self) -> "ListedScores":
-        return self._holding(self.table.T)
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        return Tile.exact(self.table[:, columns].copy())
-
-    @property
-    def correction(self) -> dict[str, Any] | None:
-        return self.source.correction
+    def __init__(self, ranker: Ranker, rows: Array, columns: Array) -> None:
+        scores, corrections = unwrapped(ranker)
+        scores = scores.refreshed()
+        self.source = corrected(scores, corrections, Runner())
+        super().__init__(self.source.keys(rows, columns)[None])
+        self.measure, self.bits, self.one_scale = ranker.measure, ranker.bits, ranker.one_scale
+        self.warnings, self.protocol, self.correction = scores.warnings, ranker.protocol, ranker.correction
 
     def to_values(self, keys: Array) -> Array:
         return self.source.to_values(keys)
@@ -109,8 +88,8 @@ def _is_match(matches: Any, name: str) -> Array:
     )
 
 
-def _value_per_pair(scores: Scores) -> tuple[Array, Array]:
-    if scores.offers.matrix is None or 1 not in scores.shape:
+def _value_per_pair(scores: Ranker) -> tuple[Array, Array]:
+    if not isinstance(scores, Matrix) or 1 not in scores.shape:
         raise InputError(
             f"The scores are {scores.shape[0]} × {scores.shape[1]}, so list what to verify with pairs=. "
             "Or give rg.Similarities or rg.Distances of one value per pair."
@@ -119,7 +98,7 @@ def _value_per_pair(scores: Scores) -> tuple[Array, Array]:
     return rows, columns
 
 
-def _index_pairs(scores: Scores, pairs: Any, name: str) -> tuple[Array, Array]:
+def _index_pairs(scores: Ranker, pairs: Any, name: str) -> tuple[Array, Array]:
     table = as_whole(as_array(pairs, name), name)
     if table.ndim != 2 or table.shape[1] != 2 or not len(table):
         raise InputError(f"{name} must hold a row of two indices for each pair, but has shape {table.shape}.")
@@ -132,24 +111,20 @@ def _index_pairs(scores: Scores, pairs: Any, name: str) -> tuple[Array, Array]:
 
 
 def as_one_query(
-    scores: Scores, matches: Any, pairs: Any, matches_name: str = "matches", pairs_name: str = "pairs"
+    scores: Ranker, matches: Any, pairs: Any, matches_name: str = "matches", pairs_name: str = "pairs"
 ) -> tuple[ListedScores, ListedMatches]:
-    if not isinstance(scores, Scores):
+    if not isinstance(scores, Ranker):
         raise InputError(
             f"scores is a {type(scores).__name__}. Say what it holds by wrapping it: rg.Similarities or "
             "rg.Distances of a value per pair, or rg.Cosine of features, with pairs=."
         )
-    if scores.offers.lists is not None:
+    if isinstance(unwrapped(scores)[0].form, Lists):
         raise InputError("Verification needs a score for each pair, which ranked lists do not hold.")
-    if pairs is None:
-        rows, columns = _value_per_pair(scores)
-    else:
-        scores = scores.refreshed()
-        rows, columns = _index_pairs(scores, pairs, pairs_name)
+    rows, columns = _value_per_pair(scores) if pairs is None else _index_pairs(scores, pairs, pairs_name)
     is_match = _is_match(matches, matches_name)
     if len(is_match) != len(rows):
         raise InputError(f"{matches_name} has {len(is_match)} values, but there are {len(rows)} pairs.")
-    return ListedScores(scores.fitted(Runner()), rows, columns), ListedMatches(is_match)
+    return ListedScores(scores, rows, columns), ListedMatches(is_match)
 
 
 def check_measures(metrics: Names, curves: Names = ()) -> None:
@@ -162,7 +137,7 @@ def check_measures(metrics: Names, curves: Names = ()) -> None:
 
 
 def verification(
-    scores: Scores, matches: Any, metrics: Iterable[str] | str | None = None, *, pairs: Any = None
+    scores: Ranker, matches: Any, metrics: Iterable[str] | str | None = None, *, pairs: Any = None
 ) -> Result:
     """Evaluate how well a threshold tells the matching pairs of a list from the others.
 

@@ -13,7 +13,7 @@ _SMALL_GALLERY = 1024
 
 def scan_costs(scores: Scores, entries: Array) -> Array:
     """The share of a block that each query takes up, if it is scanned and holds this many entries."""
-    rows = PRODUCT_ROWS if scores.multiplies else OTHER_ROWS
+    rows = PRODUCT_ROWS if scores.form.multiplies else OTHER_ROWS
     if scores.shape[1] <= _SMALL_GALLERY:  # Each block has a fixed cost, which so few pairs would not repay.
         rows *= 2
     return np.maximum(entries / ENTRIES_PER_BLOCK, 1 / rows)

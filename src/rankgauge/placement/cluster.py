@@ -140,6 +140,6 @@ class ShardBackend(Backend):
 
 
 def _queries_only(block: Block) -> Embeddings:
-    embeddings = block.scores.offers.embeddings
-    assert embeddings is not None
+    embeddings = block.scores
+    assert isinstance(embeddings, Embeddings)
     return embeddings.between(embeddings.query, embeddings.query)

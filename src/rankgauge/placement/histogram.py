@@ -17,7 +17,7 @@ from rankgauge.placement.histogram_kernels import (
 )
 from rankgauge.placement.model import Groups, Needs, Placement, RadiusCounts, ideal_order
 from rankgauge.runtime.threads import Tick
-from rankgauge.scores.base import Codes
+from rankgauge.scores.hamming import Codes
 from rankgauge.truth.base import LabelSides, Relevance
 
 # Pairs in one call of a kernel, which cannot be interrupted.

@@ -18,7 +18,8 @@ from rankgauge.placement.scan import Backend
 from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
-from rankgauge.scores.ranked_lists import ABSENT
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.ranked_lists import ABSENT, Lists
 from rankgauge.truth.base import Relevance
 
 
@@ -123,10 +124,10 @@ class _WithoutTiles:
 
 
 def choose_placer(scores: Scores, relevance: Relevance, needs: Needs, backend: Backend) -> Placer:
-    offers = scores.offers
-    if offers.lists is not None:
-        return _WithoutTiles(ListPlacer(offers.lists, relevance, needs))
-    if offers.codes is not None and HistogramPlacer.fits(relevance, needs):
-        histogram = backend.histogram_placer(offers.codes, relevance, needs)
+    form = scores.form
+    if isinstance(form, Lists):
+        return _WithoutTiles(ListPlacer(form.indices, relevance, needs))
+    if isinstance(form, Codes) and HistogramPlacer.fits(relevance, needs):
+        histogram = backend.histogram_placer(form, relevance, needs)
         return _WithoutTiles(histogram if relevance.labels else ListedHistogramPlacer(histogram, relevance))
     return CountingPlacer(scores, relevance, needs)

@@ -13,6 +13,7 @@ from rankgauge.placement.scan import Backend, Block
 from rankgauge.runtime.progress import progress_bar
 from rankgauge.runtime.threads import Tick, map_blocks, no_tick, thread_count
 from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import embeddings_of
 
 Outcome = TypeVar("Outcome")
 
@@ -72,7 +73,7 @@ class Scanner:
 
     def __init__(self, runner: Runner, scores: Scores) -> None:
         self.runner, self.scores, self.backend = runner, scores, Backend()
-        embeddings = scores.offers.embeddings
+        embeddings = embeddings_of(scores)
         self._blocks_go_to_workers = runner.client is not None
         if runner.device is not None:
             from rankgauge.placement.torch_tiles import DeviceBackend
@@ -98,5 +99,7 @@ class Scanner:
             gallery = self.scores.shape[1]
             return map_on_cluster(runner.client, work, blocks, lambda done: runner.advance(done * gallery))
         # A lone block does better to leave BLAS its own threads, unless the user has capped them.
-        hold_blas = self.scores.multiplies and runner.device is None and (len(blocks) > 1 or runner.capped)
+        hold_blas = (
+            self.scores.form.multiplies and runner.device is None and (len(blocks) > 1 or runner.capped)
+        )
         return map_blocks(work, blocks, runner.threads, runner.advance, multiplies=hold_blas)

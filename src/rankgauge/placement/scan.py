@@ -12,8 +12,10 @@ from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import Needs
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.runtime.threads import Tick
-from rankgauge.scores.base import Codes, Scores
-from rankgauge.scores.product import Precision
+from rankgauge.scores.base import Scores
+from rankgauge.scores.forms import Precision
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.product import Product
 from rankgauge.truth.base import Relevance
 
 # Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
@@ -72,7 +74,7 @@ class Backend:
         return HistogramPlacer(codes, relevance, needs)
 
     def precisions(self, scores: Scores, reducers: Sequence[Reducer]) -> list[Precision]:
-        precisions = scores.precisions()
+        precisions = scores.form.precisions()
         if any(reducer.wants_float64 for reducer in reducers):
             return precisions[-1:]
         # Among many cuts, nearly every 8-bit key is close to one.
@@ -81,15 +83,17 @@ class Backend:
 
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
         rows = scores.shape[0]
-        width = min(PRODUCT_TILE // rows, 8192) if scores.multiplies else CACHED_TILE // rows
-        if (product := scores.product) is not None:  # A tile's gallery rows may have to be copied or widened.
+        width = min(PRODUCT_TILE // rows, 8192) if scores.form.multiplies else CACHED_TILE // rows
+        if isinstance(
+            product := scores.form, Product
+        ):  # A tile's gallery rows may have to be copied or widened.
             width = min(width, _GALLERY_VALUES // product.gallery.width)
         if any(reducer.transposes for reducer in reducers):
             width //= 2
         return max(1, width, min(max(reducer.least_width for reducer in reducers), LARGEST_TILE // rows))
 
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
-        return ScanTile(*scores.tile(columns, precision), **place)
+        return ScanTile(*scores.form.tile(columns, precision), **place)
 
     def scan(self, block: "Block", reducers: Sequence[Reducer]) -> None:
         scan(block.scores, block.rows, reducers, self, block.tick)

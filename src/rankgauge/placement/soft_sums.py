@@ -133,7 +133,7 @@ def _of_block(beta: float, grids: Array, block: Block) -> SoftSums:
 
 def greatest_similarities(scores: Embeddings) -> Array:
     """For each query, a size that none of its similarities can exceed but by rounding."""
-    product = scores.product
+    product = scores.form
     query = np.abs(product.query_terms.scale) * np.sqrt(scores.query.squares)
     gallery = np.abs(product.gallery_terms.scale) * np.sqrt(scores.gallery.squares)
     return np.asarray(query * gallery.max())

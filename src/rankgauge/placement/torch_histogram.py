@@ -12,7 +12,7 @@ from rankgauge.placement.histogram_kernels import Overlay
 from rankgauge.placement.model import Needs
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.runtime.threads import Tick
-from rankgauge.scores.base import Codes
+from rankgauge.scores.hamming import Codes
 from rankgauge.truth.base import Relevance
 
 

@@ -15,8 +15,11 @@ from rankgauge.placement.scan import Backend, Reducer
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.placement.torch_histogram import TorchHistogramPlacer, hamming_distances
-from rankgauge.scores.base import Codes, Scores
-from rankgauge.scores.product import Precision, Product, multiply
+from rankgauge.scores.base import Scores
+from rankgauge.scores.forms import Precision
+from rankgauge.scores.hamming import Codes
+from rankgauge.scores.matrices import Stored
+from rankgauge.scores.product import Product, multiply
 from rankgauge.scores.rows import Rows
 from rankgauge.truth.base import Relevance
 
@@ -91,7 +94,8 @@ class DeviceBackend(Backend):
         return [each for each in super().precisions(scores, reducers) if each.eight_bit is None]
 
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
-        depth = (scores.bits or 0) // 8 if scores.product is None else scores.product.query.width // 8
+        form = scores.form
+        depth = (form.query.width if isinstance(form, Product) else scores.bits or 0) // 8
         return max(1, self.on.tile_budget() // (scores.shape[0] + depth))
 
     def _rows(self, side: str, rows: Rows, part: slice) -> Any:
@@ -124,20 +128,20 @@ class DeviceBackend(Backend):
         return keys.mul_(row_scale[:, None]).mul_(column_scale).add_(row_shift[:, None] + column_shift)
 
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
-        product, (_, codes, matrix, _) = scores.product, scores.offers
+        form = scores.form
         bounds = np.zeros(scores.shape[0]), np.zeros(columns.stop - columns.start)
         # Apple's GPUs have no float64, so the few tiles that need it stay on the host.
         lacks_float64 = self.on.device.type == "mps"
-        if product is not None and not (lacks_float64 and precision.dtype == np.float64):
-            keys, bounds = self._product_keys(product, columns, precision), product.bounds(columns, precision)
-        elif codes is not None:
-            keys = hamming_distances(self.on.put(codes.query), self.on.put(codes.gallery[:, columns]))
-        elif matrix is not None and is_tensor(matrix.values) and not lacks_float64:
-            values = self.on.put(matrix.values[:, columns])
-            wide = values.itemsize > (4 if values.is_floating_point() else 2)
-            keys = (values.to(torch.float64 if wide else torch.float32) * matrix.sign).contiguous()
+        if isinstance(form, Product) and not (lacks_float64 and precision.dtype == np.float64):
+            keys, bounds = self._product_keys(form, columns, precision), form.bounds(columns, precision)
+        elif isinstance(form, Codes):
+            keys = hamming_distances(self.on.put(form.query), self.on.put(form.gallery[:, columns]))
+        elif isinstance(form, Stored) and is_tensor(form.values) and not lacks_float64:
+            values = self.on.put(form.values[:, columns])
+            wide = form.dtype == np.float64
+            keys = (values.to(torch.float64 if wide else torch.float32) * form.sign).contiguous()
             if keys.isnan().any():
-                scores.tile(columns)  # The host's own tile says what is wrong.
+                form.tile(columns, precision)  # The host's own tile says what is wrong.
         else:  # A tile that only the host can make is cheaper to count there than to upload.
             return super().tile(scores, columns, precision, **place)
         return DeviceTile(keys, *bounds, **place)

@@ -17,7 +17,7 @@ from rankgauge.metrics.measure import Measure, Names, listed
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result, measures_of
 from rankgauge.scores.base import Scores
-from rankgauge.scores.embeddings import MEASURES
+from rankgauge.scores.embeddings import MEASURES, embeddings_of
 from rankgauge.truth.base import Truth
 
 
@@ -186,7 +186,7 @@ def _under_each(setup: Setup, metrics: Names, runner: Runner, own: Convention | 
 def _under_other_measures(scores: AnyScores) -> Iterator[tuple[str, AnyScores]]:
     """The same embeddings under each other measure, since scripts differ in that too."""
     given = scores if isinstance(scores, Mapping) else {"": scores}
-    embeddings = {name: own for name, each in given.items() if (own := each.offers.embeddings) is not None}
+    embeddings = {name: own for name, each in given.items() if (own := embeddings_of(each)) is not None}
     for measure, kind in MEASURES.items():
         if len(embeddings) == len(given) and any(own.measure != measure for own in embeddings.values()):
             others: dict[str, Scores] = {name: own.measured_by(kind) for name, own in embeddings.items()}

@@ -1,4 +1,4 @@
-"""What every kind of scores offers the engine.
+"""What a kind of scores must offer the engine, and what it may.
 
 All scores speak in *keys*: numbers for which less is closer. A pair has one exact key, which depends on
 that pair alone. A tile may only approximate its keys, within a proven bound; wherever that could change an
@@ -6,133 +6,103 @@ order, the exact key decides. So no result depends on a tile's shape, the thread
 """
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.runtime.public import Public
-from rankgauge.scores.product import FLOAT64, Precision, Product
-
-if TYPE_CHECKING:
-    from rankgauge.scores.embeddings import Embeddings
+from rankgauge.scores.forms import Form, PairByPair
 
 
-class Tile(NamedTuple):
-    keys: Array  # queries × a run of gallery items; float32 or float64; the caller may overwrite it
-    row_bound: Array  # for each query, how far a key here can lie from the exact one
-    column_bound: Array  # the same for each gallery item; either bound holds by itself
+class Ranker(Public, ABC):
+    """Whatever `evaluate` takes as its scores: `Scores` themselves, or a correction around some.
 
-    @classmethod
-    def exact(cls, keys: Array) -> "Tile":
-        return cls(keys, np.zeros(keys.shape[0]), np.zeros(keys.shape[1]))
+    The attributes say what a result should record about it.
+    """
 
-
-class Codes(NamedTuple):
-    """Hash codes as byte planes: byte b of every item lies in row b."""
-
-    query: Array
-    gallery: Array
-    bits: int
-
-
-class Stored(NamedTuple):
-    """A whole matrix, as an array or a tensor. Its keys are `sign` times its values."""
-
-    values: Any
-    sign: int
-
-
-class Capabilities(NamedTuple):
-    """What some scores can say of themselves besides tiles. Back ends ask for these, never for a class."""
-
-    embeddings: "Embeddings | None" = None  # the keys are exactly these embeddings' own
-    codes: Codes | None = None  # the keys are the Hamming distances of these codes
-    matrix: Stored | None = None
-    lists: Array | None = None  # nothing is known but each query's top gallery indices
-
-
-class Scores(Public, ABC):
     _shown: ClassVar[tuple[str, ...]] = ("shape", "measure", "bits")
 
-    measure: str
-    one_set = False
-    bits: int | None = None
+    measure = "custom scores"  # its name in a result's signature, such as "cosine"
+    bits: int | None = None  # the length of hash codes
+    one_set = False  # whether the queries are the gallery's items, so that each ignores itself
+    one_scale = True  # whether one threshold has the same meaning for all queries
     warnings: tuple[str, ...] = ()
     protocol: tuple[str, ...] = ()  # in words, each choice behind the scores that the measure does not name
-
-    # A product of matrices is efficient only with many rows; other tiles do better to stay in the cache.
-    multiplies = False
-    # Whether a pair's key depends on which other items take part. If so, splits cannot share their tiles.
-    depends_on_split = False
-    one_scale = True  # whether the keys of different queries can be compared
+    correction: dict[str, Any] | None = None  # what was done to the scores at test time, as plain JSON
 
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
         """The numbers of queries and of gallery items."""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.shape[0]} queries × {self.shape[1]} gallery items>"
+
+
+class Scores(Ranker):
+    """A key for each pair of a query and a gallery item.
+
+    A subclass needs only `shape` and `keys`. It may override the rest, to be faster or to have units.
+    """
+
+    def __init_subclass__(cls) -> None:
+        # A parent's shortcuts are right only for the parent's keys.
+        if "keys" in vars(cls) and not issubclass(cls, Form):
+            for shortcut in {"form", "transposed"} - vars(cls).keys():
+                setattr(cls, shortcut, vars(Scores)[shortcut])
+
     @abstractmethod
     def keys(self, rows: Array, columns: Array) -> Array:
-        """The exact float64 key of each (row, column) pair."""
+        """The exact float64 key of each pair (rows[i], columns[i]). Any thread may call it."""
 
-    @abstractmethod
     def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Scores":
-        """The same scores for some of the queries and gallery items."""
+        """The same scores for some of the queries and gallery items, each a slice or an array of indices."""
+        return View(self, np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns])
 
-    @abstractmethod
     def transposed(self) -> "Scores":
         """The same scores with the gallery as the queries."""
+        return View(self, np.arange(self.shape[1]), np.arange(self.shape[0]), flipped=True)
 
     @property
-    def offers(self) -> Capabilities:
-        return Capabilities()
-
-    @property
-    def product(self) -> Product | None:
-        """The keys as a product of two arrays, where they are one. Other scores override `tile`."""
-        return None
-
-    def precisions(self) -> list[Precision]:
-        """The ways to make tiles, from the cheapest to the finest."""
-        return [FLOAT64] if self.product is None else self.product.precisions()
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        """All queries against a run of the gallery."""
-        product = self.product
-        assert product is not None
-        return Tile(*product.tile(columns, precision))
-
-    @property
-    def uncorrected(self) -> "Scores":
-        """The model's own scores, which the input checks look at."""
-        return self
-
-    @property
-    def correction(self) -> dict[str, Any] | None:
-        """What was done to them at test time, as plain JSON: at least `method` and `uses_test_queries`."""
-        return None
+    def form(self) -> Form:
+        """How tiles are made. The engine has fast paths for a product, codes, a matrix and lists."""
+        return PairByPair(self.shape[0], self.keys)
 
     def refreshed(self) -> "Scores":
         """The same scores, without anything remembered about arrays that the user may have changed since."""
         return self
 
-    def fitting_pairs(self) -> int:
-        """How many pairs `fitted` will scan, for the progress bar."""
-        return 0
-
-    def fitted(self, runner: Any) -> "Scores":
-        """The scores to scan, after any work that needs the whole of a split."""
-        return self
-
     def to_values(self, keys: Array) -> Array:
-        """Keys in the measure's own units."""
+        """Keys in the measure's units, as the user reads scores and thresholds."""
         return keys
 
     def to_keys(self, thresholds: Array) -> Array:
-        """For each threshold, the greatest key that is at least as close."""
+        """For each threshold in the measure's units, the greatest key that is at least as close."""
         return thresholds
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.shape[0]} queries × {self.shape[1]} gallery items>"
+
+class View(Scores):
+    """Some rows and columns of other scores, which stay as they are. `flipped` swaps their two sides."""
+
+    def __init__(self, whole: Scores, rows: Array, columns: Array, flipped: bool = False) -> None:
+        self.whole, self.rows, self.columns, self.flipped = whole, rows, columns, flipped
+        self.measure, self.bits, self.one_set = whole.measure, whole.bits, whole.one_set
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+    def keys(self, rows: Array, columns: Array) -> Array:
+        rows, columns = self.rows[rows], self.columns[columns]
+        return self.whole.keys(columns, rows) if self.flipped else self.whole.keys(rows, columns)
+
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "View":
+        return View(self.whole, self.rows[rows], self.columns[columns], self.flipped)
+
+    def to_values(self, keys: Array) -> Array:
+        return self.whole.to_values(keys)
+
+    def to_keys(self, thresholds: Array) -> Array:
+        return self.whole.to_keys(thresholds)

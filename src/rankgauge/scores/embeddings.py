@@ -16,7 +16,7 @@ from rankgauge.arrays import Array, is_tensor
 from rankgauge.arrays.indexing import EVERYTHING, Selection, cached_chunks
 from rankgauge.errors import InputError
 from rankgauge.runtime.compiled import kernel
-from rankgauge.scores.base import Capabilities, Scores
+from rankgauge.scores.base import Scores
 from rankgauge.scores.product import Product, Terms
 from rankgauge.scores.rows import Rows, float_type
 from rankgauge.scores.shards import about_parts, as_table_or_shards
@@ -38,7 +38,6 @@ def _scaled(scale: Array) -> Terms:
 
 
 class Embeddings(Scores):
-    multiplies = True
     # Whether keys grow from sums of squared differences rather than of products.
     differences = False
 
@@ -69,8 +68,9 @@ class Embeddings(Scores):
     def _warnings_of(self, name: str, squares: Array) -> list[str]:
         return []
 
+    @staticmethod
     @abstractmethod
-    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    def _terms(query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         """What turns the rows' products into keys."""
 
     @abstractmethod
@@ -80,19 +80,15 @@ class Embeddings(Scores):
     def shape(self) -> tuple[int, int]:
         return len(self.query), len(self.gallery)
 
-    @property
-    def offers(self) -> Capabilities:
-        return Capabilities(embeddings=self)
-
     @cached_property
-    def product(self) -> Product:
-        return Product(self.query, self.gallery, *self._terms(self.query.squares, self.gallery.squares))
+    def form(self) -> Product:
+        return Product(self.query, self.gallery, self._terms)
 
     def between(self, query: Rows, gallery: Rows) -> "Embeddings":
         """The same measure between other rows."""
         other = copy.copy(self)
         other.query, other.gallery = query, gallery
-        vars(other).pop("product", None)
+        vars(other).pop("form", None)
         return other
 
     def measured_by(self, kind: "type[Embeddings]") -> "Embeddings":
@@ -153,7 +149,8 @@ class Dot(Embeddings):
 
     measure = "dot"
 
-    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    @staticmethod
+    def _terms(query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         return _scaled(-np.ones_like(query_squares)), _scaled(np.ones_like(gallery_squares))
 
     def _keys_of_sums(self, sums: Array, rows: Array, columns: Array) -> Array:
@@ -194,7 +191,8 @@ class Cosine(Dot):
             "their cosine similarity to everything counts as 0."
         ]
 
-    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    @staticmethod
+    def _terms(query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         row, column = (1 / np.sqrt(np.where(side > 0, side, 1)) for side in (query_squares, gallery_squares))
         return _scaled(-row), _scaled(column)
 
@@ -222,7 +220,8 @@ class Euclidean(Embeddings):
     measure = "euclidean"
     differences = True
 
-    def _terms(self, query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
+    @staticmethod
+    def _terms(query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:
         query_scale, gallery_scale = np.full_like(query_squares, -2), np.ones_like(gallery_squares)
         return Terms(query_scale, query_squares), Terms(gallery_scale, gallery_squares)
 
@@ -238,6 +237,11 @@ class Euclidean(Embeddings):
             above = np.nextafter(keys, np.inf)
             keys = np.where(np.sqrt(np.abs(above)) <= thresholds, above, keys)
         return np.asarray(keys)
+
+
+def embeddings_of(scores: object) -> Embeddings | None:
+    """The scores themselves, if their keys are those of plain embeddings."""
+    return scores if isinstance(scores, Embeddings) and isinstance(scores.form, Product) else None
 
 
 MEASURES: dict[str, type[Embeddings]] = {kind.measure: kind for kind in (Cosine, Dot, Euclidean)}

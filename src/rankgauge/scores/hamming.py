@@ -1,6 +1,7 @@
 """The Hamming distance between hash codes."""
 
 import copy
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -12,9 +13,9 @@ from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError, whole_number
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.intrinsics import popcount
-from rankgauge.scores.base import Capabilities, Codes, Scores, Tile
+from rankgauge.scores.base import Scores
 from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.forms import Form, Precision, Tile
 from rankgauge.scores.shards import about_parts, as_table_or_shards
 
 
@@ -44,6 +45,23 @@ def pair_distances(query: Array, gallery: Array, rows: Array, columns: Array) ->
             total += popcount(np.uint8(query[plane, i] ^ gallery[plane, j]))
         distances[pair] = total
     return distances
+
+
+@dataclass
+class Codes(Form):
+    """Hash codes as byte planes: byte b of every item lies in row b."""
+
+    query: Array
+    gallery: Array
+    bits: int
+
+    def precisions(self) -> list[Precision]:
+        return [Precision(np.float32)]
+
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        distances = np.empty((self.query.shape[1], columns.stop - columns.start), np.float32)
+        _all_distances(self.query, self.gallery, columns.start, distances)
+        return Tile.exact(distances)
 
 
 class Hamming(Scores):
@@ -118,8 +136,8 @@ class Hamming(Scores):
         return self.query.shape[1], self.gallery.shape[1]
 
     @property
-    def offers(self) -> Capabilities:
-        return Capabilities(codes=Codes(self.query, self.gallery, self.bits))
+    def form(self) -> Codes:
+        return Codes(self.query, self.gallery, self.bits)
 
     def _between(self, query: Array, gallery: Array) -> "Hamming":
         other = copy.copy(self)
@@ -131,11 +149,6 @@ class Hamming(Scores):
 
     def transposed(self) -> "Hamming":
         return self._between(self.gallery, self.query)
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        distances = np.empty((self.shape[0], columns.stop - columns.start), np.float32)
-        _all_distances(self.query, self.gallery, columns.start, distances)
-        return Tile.exact(distances)
 
     def keys(self, rows: Array, columns: Array) -> Array:
         pairs = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)

@@ -1,20 +1,22 @@
 """Scores that the user has already computed."""
 
 import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_table, check_table, is_sparse, on_accelerator
+from rankgauge.arrays import Array, as_array, as_table, is_sparse, on_accelerator
 from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.errors import InputError
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.threads import map_blocks, thread_count
-from rankgauge.scores.base import Capabilities, Scores, Stored, Tile
-from rankgauge.scores.product import FLOAT64, Precision
+from rankgauge.scores.base import Scores
+from rankgauge.scores.forms import Form, Precision, Tile
 from rankgauge.scores.rows import float_type, is_direct
 
 _WORTH_THREADS = 1 << 22
+_CHANGED = "The matrix holds NaN, written into it after it was wrapped."
 
 
 @kernel
@@ -40,6 +42,33 @@ def _holds_nan(matrix: Any) -> bool:
     return any(least != least for least in leasts)
 
 
+@dataclass
+class Stored(Form):
+    """A whole matrix, as an array or a tensor. Its keys are `sign` times its values."""
+
+    values: Any
+    sign: int
+    dtype: type[np.floating[Any]]  # which holds every value exactly
+
+    def precisions(self) -> list[Precision]:
+        return [Precision(self.dtype)]
+
+    def read(self, rows: Selection, columns: Selection) -> Array:
+        values = as_array(self.values[rows, columns], "scores")
+        keys: Array = np.multiply(values, self.sign, dtype=self.dtype, order="C")
+        if np.isnan(keys.min(initial=0)):
+            raise InputError(_CHANGED)
+        return keys
+
+    def tile(self, columns: slice, precision: Precision) -> Tile:
+        if not is_direct(self.values, self.dtype):
+            return Tile.exact(self.read(EVERYTHING, columns))
+        keys = np.empty((len(self.values), columns.stop - columns.start), self.dtype)
+        if _copy_keys(self.values, columns.start, keys.dtype.type(self.sign), keys):
+            raise InputError(_CHANGED)
+        return Tile.exact(keys)
+
+
 class Matrix(Scores):
     sign: int
 
@@ -59,13 +88,8 @@ class Matrix(Scores):
         return self.matrix.shape[0], self.matrix.shape[1]
 
     @property
-    def offers(self) -> Capabilities:
-        return Capabilities(matrix=Stored(self.matrix, self.sign))
-
-    def refreshed(self) -> "Matrix":
-        if self.per_pair:  # Nothing can be ranked by them.
-            check_table(self.shape[:1], self.measure)
-        return self
+    def form(self) -> Stored:
+        return Stored(self.matrix, self.sign, self.dtype)
 
     def _holding(self, matrix: Any) -> "Matrix":
         other = copy.copy(self)
@@ -80,26 +104,8 @@ class Matrix(Scores):
     def transposed(self) -> "Matrix":
         return self._holding(self.matrix.T)
 
-    def _read_keys(self, rows: Selection, columns: Selection) -> Array:
-        values = as_array(self.matrix[rows, columns], self.measure)
-        keys: Array = np.multiply(values, self.sign, dtype=self.dtype, order="C")
-        if np.isnan(keys.min(initial=0)):
-            raise self._changed()
-        return keys
-
-    def _changed(self) -> InputError:
-        return InputError(f"{self.measure} holds NaN, written into the matrix after it was wrapped.")
-
-    def tile(self, columns: slice, precision: Precision = FLOAT64) -> Tile:
-        if not is_direct(self.matrix, self.dtype):
-            return Tile.exact(self._read_keys(EVERYTHING, columns))
-        keys = np.empty((self.shape[0], columns.stop - columns.start), self.dtype)
-        if _copy_keys(self.matrix, columns.start, keys.dtype.type(self.sign), keys):
-            raise self._changed()
-        return Tile.exact(keys)
-
     def keys(self, rows: Array, columns: Array) -> Array:
-        return self._read_keys(rows, columns).astype(np.float64)
+        return self.form.read(rows, columns).astype(np.float64)
 
     def to_values(self, keys: Array) -> Array:
         return np.asarray(keys * self.sign + 0.0)

@@ -5,7 +5,9 @@ true one, where gamma(n) = n u / (1 - n u): each term passes through at most n r
 Σ |q g| ≤ ‖q‖ ‖g‖. When blocks of b dimensions are summed first, n falls to b plus the number of blocks.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +15,9 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING
 from rankgauge.runtime.compiled import kernel
-from rankgauge.scores.byte_product import Multiply, fast_kernel
+from rankgauge.scores.byte_product import fast_kernel
 from rankgauge.scores.eight_bit import WIDTHS, quantised_keys
+from rankgauge.scores.forms import FLOAT64, Form, Precision, Tile
 from rankgauge.scores.rows import Rows
 
 BLOCK = 256
@@ -28,19 +31,6 @@ _RESCALING_ROUNDINGS = 5
 _QUANTISING_ROUNDINGS = 70
 # Fewer queries do not repay quantising the gallery, and fewer multiplications not compiling the kernels.
 EIGHT_BIT_ROWS, EIGHT_BIT_WORK = 128, 1 << 30
-
-
-class Precision(NamedTuple):
-    """One way to make tiles."""
-
-    dtype: type[np.floating[Any]] = np.float64
-    block: int | None = None  # how many dimensions are summed at a time, if not all
-    # When tiles leave more than this share of their pairs unsettled, the next precision is cheaper.
-    patience: float = np.inf
-    eight_bit: Multiply | None = None  # the kernel, where the product is one of bytes
-
-
-FLOAT64 = Precision()
 
 
 class Terms(NamedTuple):
@@ -75,15 +65,29 @@ def multiply(query: Any, gallery: Any, block: int | None, out: Array | None = No
     return product
 
 
-@dataclass(frozen=True)
-class Product:
+@dataclass
+class Product(Form):
     """Keys that are a product of two arrays, with terms for each row and column."""
 
     query: Rows
     gallery: Rows
-    query_terms: Terms
-    gallery_terms: Terms
+    terms_of: Callable[[Array, Array], tuple[Terms, Terms]]  # from the squared lengths of both sides' rows
     offsets: Array | None = None  # a correction's number for each gallery item, added to its keys
+
+    multiplies = True
+
+    @cached_property
+    def _terms(self) -> tuple[Terms, Terms]:
+        """Made on first use, since the lengths of a Dask gallery's rows are costly."""
+        return self.terms_of(self.query.squares, self.gallery.squares)
+
+    @property
+    def query_terms(self) -> Terms:
+        return self._terms[0]
+
+    @property
+    def gallery_terms(self) -> Terms:
+        return self._terms[1]
 
     def _column_shifts(self, columns: slice) -> tuple[Array, Array]:
         """Each column's whole shift, and the size of its parts, which may cancel."""
@@ -102,7 +106,6 @@ class Product:
         return in_range and some_float32 and self.query.width < 1 << 20
 
     def precisions(self) -> list[Precision]:
-        """From the cheapest to the finest. The choice among them changes the time, never a result."""
         if not self._fits_float32():
             return [FLOAT64]
         # Rough nanoseconds for one pair: its exact score, and what each step up adds to its tile.
@@ -166,16 +169,15 @@ class Product:
             multiply(query, rows.astype(precision.dtype, copy=False), precision.block, out=own)
         return products
 
-    def tile(self, columns: slice, precision: Precision) -> tuple[Array, Array, Array]:
-        """The keys, and their bounds for each row and for each column."""
+    def tile(self, columns: slice, precision: Precision) -> Tile:
         query = self.query.read(EVERYTHING).astype(precision.dtype, copy=False)
         terms = self.terms(columns, precision)
         if precision.eight_bit is None:
             keys = self._products(query, columns, precision)
             _rescale(keys, *terms)
-            return keys, *self.bounds(columns, precision)
+            return Tile(keys, *self.bounds(columns, precision))
         gallery = self.gallery.read(columns).astype(np.float32, copy=False)
         keys, of_bytes, (left, right) = quantised_keys(query, gallery, terms, precision.eight_bit)
         least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
         of_rounding = self.bounds(columns, precision, (left + least, right + least))
-        return keys, _MARGIN * of_bytes[0] + of_rounding[0], _MARGIN * of_bytes[1] + of_rounding[1]
+        return Tile(keys, _MARGIN * of_bytes[0] + of_rounding[0], _MARGIN * of_bytes[1] + of_rounding[1])

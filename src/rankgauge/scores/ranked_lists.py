@@ -1,6 +1,7 @@
 """Rankings that an index or a server has already made."""
 
 import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,18 @@ from rankgauge.arrays import Array, as_array, as_whole, check_table
 from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
-from rankgauge.scores.base import Capabilities, Scores
+from rankgauge.scores.base import Scores
+from rankgauge.scores.forms import PairByPair
 
 # In a split's own lists, an item that is not in its gallery. It leaves the ranking, as an ignored one does.
 ABSENT = -2
+
+
+@dataclass
+class Lists(PairByPair):
+    """Nothing is known but each query's top gallery indices."""
+
+    indices: Array
 
 
 class RankedLists(Scores):
@@ -59,11 +68,13 @@ class RankedLists(Scores):
         return len(self.indices), int(self.indices.max()) + 1
 
     @property
-    def offers(self) -> Capabilities:
-        return Capabilities(lists=self.indices)
+    def form(self) -> Lists:
+        return Lists(len(self.indices), self.keys, self.indices)
 
     def keys(self, rows: Array, columns: Array) -> Array:
-        raise InputError("Ranked lists hold no scores.")
+        """Each item's rank in its query's list, or inf where it is not listed."""
+        is_there = self.indices[rows] == columns[:, None]
+        return np.where(is_there.any(axis=1), is_there.argmax(axis=1) + 1, np.inf)
 
     def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "RankedLists":
         other = copy.copy(self)
@@ -75,9 +86,6 @@ class RankedLists(Scores):
             place_of[kept], place_of[-1] = np.arange(len(kept)), -1
             other.indices = place_of[other.indices]
         return other
-
-    def transposed(self) -> Scores:
-        raise InputError("Ranked lists hold one direction only. Give a dict with the lists of each.")
 
     def __repr__(self) -> str:
         return f"<RankedLists: the top {self.indices.shape[1]} of {len(self.indices)} queries>"

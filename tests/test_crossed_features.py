@@ -93,6 +93,8 @@ def draw_model(rng, task, correction):
     kinds, parameters = CORRECTIONS[correction]
     if task.one_set and isinstance(task.truth, rg.Pairs):
         kinds = [kind for kind in kinds if kind not in COMPUTED]
+    if getattr(task.truth, "folds", 1) > 1:  # Lists cannot be cut into folds.
+        kinds = [kind for kind in kinds if kind != "RankedLists"]
     if correction in ("NNN", "QBNorm") and not any(r.transposed for r in task.rankings) and rng.integers(2):
         parameters = parameters | {"bank": dense.unit(rng.normal(size=(9, WIDTH)))}
     first = task.rankings[0]

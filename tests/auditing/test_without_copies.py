@@ -18,6 +18,7 @@ CORRECTIONS = {
     "QB-Norm": rg.QBNorm,
     "dual softmax": partial(rg.DualSoftmax, beta=10),
     "query expansion": partial(rg.QueryExpansion, k=3),
+    "nested": lambda scores: rg.KReciprocal(rg.QueryExpansion(scores, k=3), k1=6, k2=3),
 }
 pytestmark = pytest.mark.parametrize("corrected", CORRECTIONS.values(), ids=CORRECTIONS)
 

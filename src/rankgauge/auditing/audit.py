@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.auditing.duplicates import UncheckableError, find_duplicates
-from rankgauge.auditing.labels import LabelledPool, find_merges, find_suspects
+from rankgauge.auditing.labels import LabelledItems, find_merges, find_suspects
 from rankgauge.auditing.model import Audit
 from rankgauge.auditing.removal import without
 from rankgauge.convention import Convention
@@ -22,7 +22,7 @@ def audit(
 ) -> Audit:
     """Look for near-copies, wrong labels, and one class or identity under two labels.
 
-    What it finds are leads for a person to check. It reads the model's own scores, before any correction.
+    What it finds are leads for a person to check. It reads the scores before any correction.
 
     Parameters
     ----------
@@ -51,6 +51,7 @@ def audit(
 
 
 def _limits(setup: Setup, labels_checked: bool) -> list[str]:
+    """Notes on the parts of the input that the audit did not look at."""
     case, notes = setup.cases[0], []
     if len(setup.scopes) > 1:
         notes.append(f"Of {', '.join(setup.scopes)}, only {case.split.scope} was audited.")
@@ -66,8 +67,8 @@ def audit_setup(
 ) -> Audit:
     """`audit` without warnings. `metrics` and `convention` are for the numbers without the duplicates."""
 
-    def numbers(own: Setup) -> dict[str, float]:
-        result = evaluate_setup(own, metrics, (), convention, runner, progress=False)
+    def metrics_of(evaluation: Setup) -> dict[str, float]:
+        result = evaluate_setup(evaluation, metrics, (), convention, runner, progress=False)
         return {key: float(value) for key, value in result.metrics.items()}
 
     found = Audit(
@@ -87,14 +88,14 @@ def audit_setup(
     if found.duplicates:
         copies = np.array([duplicate["gallery"] for duplicate in found.duplicates])
         try:
-            found.metrics = numbers(setup)
-            found.metrics_without_duplicates = numbers(without(setup, cases[0], copies))
+            found.metrics = metrics_of(setup)
+            found.metrics_without_duplicates = metrics_of(without(setup, cases[0], copies))
         except InputError as error:
             found.notes.append(f"There are no metrics without the near-copies. {error}")
     try:
-        pool = LabelledPool.of(cases[0], runner)
-        found.merges = find_merges(pool)
-        found.suspects = find_suspects(pool, found.merges)
+        labelled = LabelledItems.of(cases[0], runner)
+        found.merges = find_merges(labelled)
+        found.suspects = find_suspects(labelled, found.merges)
     except UncheckableError as reason:
         found.unchecked |= dict.fromkeys(("suspects", "merges"), str(reason))
     found.notes += _limits(setup, "suspects" not in found.unchecked)

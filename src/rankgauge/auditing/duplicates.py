@@ -13,8 +13,8 @@ from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.hamming import Codes
 from rankgauge.scores.matrices import Stored
 
-# One fewer copies than this can be told from the neighbours behind them.
-NEIGHBOURS = 8
+# Copies show by the gap to the neighbour behind them, so a query can have one fewer copies than this.
+_SEARCHED = 8
 
 
 class UncheckableError(Exception):
@@ -36,7 +36,7 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
         raise UncheckableError(
             f"in {embeddings.query.width} dimension(s) different items lie close by chance"
         )
-    items, values = nearest_in(plain, min(NEIGHBOURS, case.ranks), case.split.asked, runner)
+    items, values = nearest_in(plain, min(_SEARCHED, case.ranks), case.split.asked, runner)
     keys, usual = scores.to_keys(values), near_copies.usual_key(plain.scores)
     if embeddings is not None:
         return items, near_copies.distances(embeddings, keys), float(near_copies.distances(embeddings, usual))
@@ -51,8 +51,8 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     return items, np.sqrt(np.maximum(keys - least, 0)), float(np.sqrt(np.maximum(usual - least, 0)))
 
 
-def _in_case(case: Case, runner: Runner) -> tuple[Array, Array, Array]:
-    """Queries, gallery items and ratios, with indices as in the scores."""
+def _copies_in(case: Case, runner: Runner) -> tuple[Array, Array, Array]:
+    """Each copy's query and gallery item, counted as in the scores, and its distance over the next item's."""
     items, distances, usual = _distances(case, runner)
     distances = np.where(np.isfinite(distances), distances, np.nan)
     matched = (case.split.relevance.most_relevant()[case.split.asked] > 0) & ~np.isnan(distances[:, 0])
@@ -69,9 +69,10 @@ def _in_case(case: Case, runner: Runner) -> tuple[Array, Array, Array]:
 
 
 def find_duplicates(cases: list[Case], runner: Runner) -> list[dict[str, Any]]:
+    """The near-copies in any of these trials or folds, each once and the closest first."""
     ratios: dict[tuple[int, int], float] = {}
     for case in cases:
-        for query, item, ratio in zip(*(part.tolist() for part in _in_case(case, runner)), strict=True):
+        for query, item, ratio in zip(*(part.tolist() for part in _copies_in(case, runner)), strict=True):
             # In one set each of two copies finds the other. The later one counts as the copy.
             pair = (item, query) if case.split.relevance.one_set and item < query else (query, item)
             if case.ranker.one_set and (item, query) in ratios:  # as a protocol's trials may swap them

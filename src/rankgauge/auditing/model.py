@@ -38,7 +38,7 @@ class Audit:
         The `query` and `gallery` indices of each near-copy that is not ignored. `ratio` is its distance over
         that of the query's next neighbour.
     metrics, metrics_without_duplicates : dict of str to float
-        The metrics as they are, and with those gallery items removed. Both are empty without duplicates.
+        The metrics as they are, and with the copies deleted. Both are empty without duplicates.
     suspects : list of dict
         The `side`, `index` and `label` of each item whose neighbours agree on the label `likely`.
         `agreement` is the share of them that do. In one set the side is "query".

@@ -1,4 +1,7 @@
-"""Each item's nearest neighbours in the pool of a split's queries and then its gallery items."""
+"""Each item's nearest neighbours, among a split's queries and its gallery together.
+
+The items are numbered in one list: first the queries, and then the gallery unless the two are one set.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -24,19 +27,20 @@ NEIGHBOURS = 30
 
 
 class Neighbours(NamedTuple):
-    items: Array  # pool × NEIGHBOURS, nearest first; -1 pads
-    across: bool  # whether only the other side could be searched
+    items: Array  # items × NEIGHBOURS, nearest first; -1 pads
+    other_side_only: bool  # as with a matrix, which cannot compare two queries or two gallery items
 
 
 class _Search(NamedTuple):
     scores: Scores
-    rows: Array  # where its queries stand in the pool
+    rows: Array  # the item that each row of the scores stands for
     columns: Array
 
 
 def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
+    """The searches that together compare every pair of items that these scores can compare."""
     embeddings, form = embeddings_of(scores), scores.form
-    if embeddings is not None:  # Side by side, since pooling the rows would copy them.
+    if embeddings is not None:  # One side at a time, since joining the rows would copy them.
         rows = list(zip((embeddings.query, embeddings.gallery), sides, strict=False))
         for (query, of_query), (gallery, of_gallery) in product(rows, rows):
             yield _Search(embeddings.between(query, gallery), of_query, of_gallery)
@@ -52,7 +56,7 @@ def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
             yield _Search(scores.transposed(), sides[1], sides[0])
 
 
-def _of_block(junk: Array, block: Block) -> tuple[Array, Array]:
+def _nearest_in_block(junk: Array, block: Block) -> tuple[Array, Array]:
     count = len(block.rows)
     hidden = Ragged(np.zeros(count, np.int64), np.full(count, len(junk)), junk)
     nearest = Nearest(count, NEIGHBOURS + 1, (hidden,))  # One more, which may be the item itself.
@@ -65,21 +69,21 @@ def _search(search: _Search, is_junk: Array, runner: Runner) -> tuple[Array, Arr
     if isinstance(form := scores.form, Lists):
         lists = form.indices
         return lists, np.broadcast_to(np.arange(lists.shape[1], dtype=float), lists.shape)
-    job = partial(_of_block, np.flatnonzero(is_junk[search.columns]).astype(np.int32))
+    job = partial(_nearest_in_block, np.flatnonzero(is_junk[search.columns]).astype(np.int32))
     found = runner.on(scores).map(job, np.arange(count), scan_costs(scores, np.full(count, 4 * NEIGHBOURS)))
     indices, keys = map(np.concatenate, zip(*found, strict=True))
     return indices, keys
 
 
 def find_neighbours(scores: Scores, sides: list[Array], is_junk: Array, runner: Runner) -> Neighbours:
-    """`sides` are the pool's indices of the queries, and of the gallery unless they are one set."""
+    """`sides` holds the numbers of the queries, and those of the gallery unless the two are one set."""
     items, keys = np.full((len(is_junk), NEIGHBOURS), -1), np.full((len(is_junk), NEIGHBOURS), np.inf)
     for search in _searches(by_likeness(scores), sides):
-        indices, own_keys = _search(search, is_junk, runner)
+        indices, found_keys = _search(search, is_junk, runner)
         rows, found = search.rows, search.columns[np.maximum(indices, 0)]
-        counts = (indices >= 0) & (found != rows[:, None]) & ~is_junk[found] & (own_keys < np.inf)
-        both_items = np.hstack([items[rows], np.where(counts, found, -1)])
-        both_keys = np.hstack([keys[rows], np.where(counts, own_keys, np.inf)])
+        usable = (indices >= 0) & (found != rows[:, None]) & ~is_junk[found] & (found_keys < np.inf)
+        both_items = np.hstack([items[rows], np.where(usable, found, -1)])
+        both_keys = np.hstack([keys[rows], np.where(usable, found_keys, np.inf)])
         order = np.argsort(both_keys, axis=1, kind="stable")[:, :NEIGHBOURS]
         items[rows], keys[rows] = (
             np.take_along_axis(both, order, axis=1) for both in (both_items, both_keys)

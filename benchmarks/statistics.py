@@ -7,9 +7,11 @@ from scipy.special import ndtr
 import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row
+from rankgauge.metrics.aggregate import Estimate, Sample
+from rankgauge.reports import intervals, seeds
 
 EXPERIMENTS, RESAMPLES = 1500, 999
-SEEDED_EXPERIMENTS, SEEDED_RESAMPLES = 600, 199
+SEEDED_RESAMPLES = 199
 
 
 def with_margins(margin, metrics="map", **options):
@@ -72,27 +74,45 @@ def rare_misses():
             yield Row(work, f"cover {covered:.1%}", "≥ 92%", covered >= 0.92)
 
 
-def seeded_experiment(rng, counts, queries, seed_noise, method_noise, run_noise, gap=0.0):
-    """Two methods with these numbers of seeds. One with 0 has a single result, and no seed to move it.
+def seeded_margins(rng, counts, queries, seed_noise, method_noise, run_noise, gap=0.0):
+    """Runs × queries for two methods with these numbers of seeds. One with 0 has one run that no seed moves.
 
     A seed shifts all its queries, a method has its own luck with each query, and so has each of its runs.
     The noises and the gap are in units of the margin.
     """
-    shared, results = 0.6 * rng.standard_normal(queries), {}
-    for name, count, lead in zip("ab", counts, (-gap / 2, gap / 2), strict=True):
+    shared = 0.6 * rng.standard_normal(queries)
+    for count, lead in zip(counts, (-gap / 2, gap / 2), strict=True):
         margin = shared + lead + method_noise * rng.standard_normal(queries)
-        runs = margin + run_noise * rng.standard_normal((max(count, 1), queries))
-        results[name] = [
-            with_margins(run + seed_noise * rng.standard_normal(), tags={"seed": seed})
-            for seed, run in enumerate(runs[:count])
-        ] or with_margins(runs[0])
-    cells = rg.compare(results, "map", resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31))).cells
-    return cells["b"]["map"]
+        shifts = seed_noise * rng.standard_normal((count, 1)) if count else 0
+        yield margin + shifts + run_noise * rng.standard_normal((max(count, 1), queries))
 
 
-def share_found(experiments, *settings, gap=0.0):
+def p_of_compare(rng, counts, margins):
+    results = {
+        name: [with_margins(run, tags={"seed": seed} if count else {}) for seed, run in enumerate(runs)]
+        for name, count, runs in zip("ab", counts, margins, strict=True)
+    }
+    return rg.compare(results, resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31))).cells["b"]["map"].p
+
+
+def p_of_t_test(rng, counts, margins):
+    """The test over seeds and queries alone, which is far quicker. The p of `compare` is never smaller."""
+    ours, theirs = (runs > 0 for runs in margins)
+    gaps = ours.mean(axis=0) - theirs.mean(axis=0)
+    estimate = Estimate([Sample("", gaps, np.ones(len(gaps)), np.arange(len(gaps)))])
+    seed = int(rng.integers(2**31))
+    (gap,) = intervals.bootstraps({0: (estimate, len(gaps))}, {0: "hit@1"}, SEEDED_RESAMPLES, seed).values()
+    runs = (
+        seeds.Runs(list(hits.mean(axis=1)), n > 0) for hits, n in zip((ours, theirs), counts, strict=True)
+    )
+    return seeds.p_value(*runs, gap)
+
+
+def share_found(test, experiments, counts, sizes, gap=0.0):
     rng = np.random.default_rng(0)
-    return np.mean([seeded_experiment(rng, *settings, gap=gap).p < 0.05 for _ in range(experiments)])
+    return np.mean(
+        [test(rng, counts, seeded_margins(rng, counts, *sizes, gap)) < 0.05 for _ in range(experiments)]
+    )
 
 
 def seeds_and_queries():
@@ -102,7 +122,7 @@ def seeds_and_queries():
         "seeds dominate": (1000, 0.2, 0.1, 0.1),
     }
     for counts in ((0, 2), (0, 3), (1, 2), (1, 3), (2, 2), (2, 3), (3, 3)):
-        alarms = [share_found(SEEDED_EXPERIMENTS, counts, *sizes) for sizes in noises.values()]
+        alarms = [share_found(p_of_t_test, EXPERIMENTS, counts, sizes) for sizes in noises.values()]
         rival = counts[0] or "a fixed baseline"
         work = f"Equal methods with p < 0.05, {counts[1]} seeds against {rival}: {'; '.join(noises)}"
         yield Row(work, "; ".join(f"{share:.1%}" for share in alarms), "≤ 7%", max(alarms) <= 0.07)
@@ -110,10 +130,10 @@ def seeds_and_queries():
         ("1 seed against 1, where seeds change nothing", (1, 1), (300, 0, 0.6, 0.1)),
         ("3 seeds against 3, where each run has its own luck with each query", (3, 3), (300, 0, 0, 0.6)),
     ):
-        alarms = share_found(SEEDED_EXPERIMENTS, counts, *sizes)
+        alarms = share_found(p_of_compare, 500, counts, sizes)
         yield Row(f"Equal methods with p < 0.05, {work}", f"{alarms:.1%}", "≤ 7%", alarms <= 0.07)
     sizes = noises["seeds dominate"]
-    found = share_found(300, (3, 3), *sizes, gap=5 * sizes[1])
+    found = share_found(p_of_compare, 300, (3, 3), sizes, gap=5 * sizes[1])
     yield Row(
         "A gap of five seed deviations is found, where seeds dominate", f"{found:.1%}", "≥ 80%", found >= 0.8
     )

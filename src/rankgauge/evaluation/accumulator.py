@@ -1,4 +1,4 @@
-"""Gathers the blocks' outcomes, and makes a result of them."""
+"""Gathers the blocks' totals, and makes a result of them."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -11,9 +11,9 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation import result_checks
 from rankgauge.evaluation.case import Case
-from rankgauge.evaluation.outcomes import Outcome
 from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Setup
+from rankgauge.evaluation.totals import Totals
 from rankgauge.metrics.context import ratio
 from rankgauge.metrics.definition import Findings, Part, Summary
 from rankgauge.metrics.measure import Measure, scoped
@@ -26,12 +26,12 @@ from rankgauge.version import __version__
 class Accumulator:
     def __init__(self, setup: Setup, plan: Plan) -> None:
         self.setup, self.plan = setup, plan
-        self.outcomes: dict[Case, Outcome] = {}
+        self.totals: dict[Case, Totals] = {}
         self.bands: dict[tuple[Case, Measure], list[Any]] = {}
         self.to_values: dict[Case, Callable[[Array], Array]] = {}
 
-    def add(self, case: Case, outcome: Outcome) -> None:
-        self.outcomes[case] = self.outcomes[case] + outcome if case in self.outcomes else outcome
+    def add(self, case: Case, totals: Totals) -> None:
+        self.totals[case] = self.totals[case] + totals if case in self.totals else totals
 
     def add_band(self, case: Case, counts: PairCounts) -> None:
         check_others(counts)
@@ -39,8 +39,8 @@ class Accumulator:
             taken = measure.definition.of_band(counts, measure.parameter)
             self.bands.setdefault((case, measure), []).append(taken)
 
-    def _total(self, cases: list[Case]) -> Outcome | None:
-        found = [self.outcomes[case].without_sums() for case in cases if case in self.outcomes]
+    def _total(self, cases: list[Case]) -> Totals | None:
+        found = [self.totals[case].without_sums() for case in cases if case in self.totals]
         return reduce(add, found) if found else None
 
     def check_relevant(self) -> None:
@@ -60,7 +60,7 @@ class Accumulator:
         return joined
 
     def _weights(self, scope: str) -> Array | None:
-        if not self.plan.settings[self.setup.scopes[scope][0]].one_caption:
+        if self.plan.settings[self.setup.scopes[scope][0]].weights is None:
             return None
         weights = self._per_place(scope, lambda case: np.asarray(case.split.single_shot_weights))
         return None if np.all(weights == 1) else weights
@@ -90,7 +90,7 @@ class Accumulator:
             else:
                 own, cases = (
                     [measure.scope],
-                    [case for case in scopes[measure.scope] if case in self.outcomes],
+                    [case for case in scopes[measure.scope] if case in self.totals],
                 )
                 parts = [self._part(case, measure) for case in cases]
             made_from = {
@@ -103,10 +103,10 @@ class Accumulator:
         return summaries
 
     def _part(self, case: Case, measure: Measure) -> Part:
-        split, outcome = case.split, self.outcomes[case]
-        sums = outcome.sums[self.plan.of(case).index(measure)]
+        split, totals = case.split, self.totals[case]
+        sums = totals.sums[self.plan.of(case).index(measure)]
         setting, bands = self.plan.settings[case], self.bands.get((case, measure), [])
-        return Part(setting, split.trial, split.places, sums, outcome.weight, bands, self.to_values[case])
+        return Part(setting, split.trial, split.places, sums, totals.weight, bands, self.to_values[case])
 
     def confusion(self) -> dict[str, dict[str, Array]]:
         """A table for each scope, over all its trials and folds. A mirror image of another is left out."""

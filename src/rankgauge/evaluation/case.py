@@ -68,11 +68,12 @@ class Case:
         """How many of a query's ranks are known."""
         return (self.gallery or 0) if self.lists is None else int(self.lists.shape[1])
 
-    def pairs_to_scan(self, queries: int) -> int:
-        """For the progress bar: the pairs of this many queries, and those that fit the corrections."""
+    @property
+    def pairs_to_scan(self) -> int:
+        """For the progress bar: the pairs of its queries, and those that fit the corrections."""
         gallery = self.ranks if self.lists is None else self.all_scores.shape[1]
         fitting = (each.fitting_pairs(self.split.relevance.queries, gallery) for each in self.corrections)
-        return queries * gallery + sum(fitting)
+        return len(self.split.asked) * gallery + sum(fitting)
 
     def in_queries(self, queries: Array) -> Array:
         """From the split's numbering of its queries to that of the caller's scores."""

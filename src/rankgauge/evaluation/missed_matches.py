@@ -45,14 +45,14 @@ def _best_missed(judgments: Judgments, found: Array, keys: Array) -> tuple[Array
 def _scanned(placer: CountingPlacer, k: int, block: Block) -> Rankings:
     judgments = placer.relevance.judge(block.rows)
     nearest = Nearest(len(block.rows), k, judgments.ignored)
-    pending = placer.start(block.rows, block.rows, block.keys)
-    block.scan([nearest, *pending.reducers])
+    reducers, placement = placer.start(block.rows, block.rows, block.keys)
+    block.scan([nearest, *reducers])
     top, top_keys = nearest.result()
     found = judgments.find_listed(top)
     keys = block.keys(owners(judgments.relevant.counts), judgments.relevant.items)
     missed, missed_keys = _best_missed(judgments, found, keys)
 
-    placed, hits, ranks = pending.placement(block.tick).indexed, found >= 0, np.zeros(len(top), int)
+    placed, hits, ranks = placement(block.tick).indexed, found >= 0, np.zeros(len(top), int)
     assert placed is not None
     ranks[missed >= 0] = placed.ahead[(placed.starts[:-1] + hits.sum(axis=1))[missed >= 0]] + 1
     values = block.scores.to_values

@@ -59,7 +59,7 @@ def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
         listed=case.lists is not None,
         unlisted_are_misses=split.unlisted_are_misses,
         directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),
-        one_caption=split.captioned and convention.cmc == "single_gallery_shot",
+        weights=split.single_shot_weights if convention.cmc == "single_gallery_shot" else None,
         one_scale=ranker.one_scale,
     )
 

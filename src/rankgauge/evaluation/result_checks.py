@@ -6,14 +6,14 @@ import numpy as np
 
 from rankgauge.convention import RULES
 from rankgauge.evaluation.case import Case
-from rankgauge.evaluation.outcomes import Outcome
 from rankgauge.evaluation.plan import Plan
+from rankgauge.evaluation.totals import Totals
 from rankgauge.metrics.definition import Summary
 from rankgauge.metrics.measure import Measure
 from rankgauge.metrics.pooled import OfPairs
 
 
-def _against_chance(total: Outcome, queries: str) -> Iterator[str]:
+def _against_chance(total: Totals, queries: str) -> Iterator[str]:
     hits, expected, variance, perfect = total.chance.T
     gain, noise, room = hits - expected, np.sqrt(variance), perfect - expected
     if hits[0] < 0.6 * expected[0] and -gain[0] > 4 * noise[0]:
@@ -33,7 +33,7 @@ def _against_chance(total: Outcome, queries: str) -> Iterator[str]:
         )
 
 
-def about_queries(case: Case, plan: Plan, total: Outcome) -> Iterator[str]:
+def about_queries(case: Case, plan: Plan, total: Totals) -> Iterator[str]:
     """`total` is of one trial of the case's scope."""
     queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
     expected_by_measure = any(measure.definition.expects_unmatched for measure in plan.of(case))

@@ -1,154 +1,168 @@
-"""Running plans: one scan for each set of cases that can share it, with a reducer for all that they need."""
+"""Running plans: scan the scores block by block, and pass each block's totals to the accumulators."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.evaluation.accumulator import Accumulator
-from rankgauge.evaluation.outcomes import Outcome, Reader
-from rankgauge.evaluation.pair_counter import PairCounter
+from rankgauge.evaluation.band_counter import BandCounter
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Setup
-from rankgauge.evaluation.sharing import Member, SharedScan, share_scans
-from rankgauge.evaluation.work import Started, Work
-from rankgauge.placement.model import Needs
-from rankgauge.placement.placers import choose_placer
-from rankgauge.placement.pooled import PairCounts, PooledCounts
-from rankgauge.placement.ranks import RankCounts
+from rankgauge.evaluation.sharing import rows_in_scan, share_scans
+from rankgauge.evaluation.totals import Totals, measure_block
+from rankgauge.placement.model import Needs, Placement
+from rankgauge.placement.placers import Placer, choose_placer
+from rankgauge.placement.pooled import PairCounts
 from rankgauge.placement.runner import Runner, Scanner
-from rankgauge.placement.scan import Block, Transposed
+from rankgauge.placement.scan import Block, Reducer, Transposed
+from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick, no_tick
 
-
-class _Found(NamedTuple):
-    outcomes: list[Outcome]  # for each reader
-    pooled: Any  # the state of the pooled counts, if there are any
+MeasureBlock = Callable[[Array, Placement, Tick], Totals]
 
 
-@dataclass
-class _Job:
-    """A work, and where its findings go. It stays in the calling thread."""
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Places one case's queries, and measures them under each plan. It can be pickled, for a cluster."""
 
-    member: Member
-    work: Work
-    accumulators: list[Accumulator]  # for each reader
-    counter: PairCounter | None = None
+    rows: Array  # where its queries stand in the scan, rising: among the columns, if transposed
+    queries: Array  # the same queries, numbered as in the split
+    transposed: bool
+    needs: Needs
+    placer: Placer
+    measure_by_plan: list[MeasureBlock]
 
-    def add(self, found: _Found) -> None:
-        for accumulator, outcome in zip(self.accumulators, found.outcomes, strict=True):
-            accumulator.add(self.member.case, outcome)
-        if self.counter is not None:
-            self.counter.merge(found.pooled)
+    def start(self, part: slice, keys: ExactKeys) -> tuple[list[Reducer], Callable[[Tick], list[Totals]]]:
+        """For some of its queries: the reducers, and the function that gives the totals after the scan."""
+        queries = self.queries[part]
+        if not len(queries):
+            return [], lambda tick: []
+        reducers, read_placement = self.placer.start(queries, self.rows[part], keys)
 
-    def add_band(self, counts: PairCounts) -> None:
-        for accumulator in self.accumulators:
-            accumulator.add_band(self.member.case, counts)
+        def finish(tick: Tick) -> list[Totals]:
+            placement = read_placement(tick)
+            return [measure(queries, placement, tick) for measure in self.measure_by_plan]
+
+        return reducers, finish
 
 
-def _jobs_of(member: Member, scanner: Scanner, accumulators: list[Accumulator]) -> Iterator[_Job]:
-    """One for each distinct thing that the plans need of this case."""
-    case, scores = member.case, scanner.scores.transposed() if member.transposed else scanner.scores
-    by_needs: dict[Needs, dict[Accumulator, Reader]] = {}
+def _jobs(
+    case: Case, leader: Case, scanner: Scanner, accumulators: list[Accumulator]
+) -> Iterator[tuple[Job, list[Accumulator]]]:
+    """Plans that need the same of a case share a job. With each come those plans' accumulators."""
+    transposed, split = case.flipped != leader.flipped, case.split
+    scores, rows = scanner.scores.transposed() if transposed else scanner.scores, rows_in_scan(case, leader)
+    assert rows is not None
+    queries = split.asked[np.argsort(rows[split.asked])]
+    by_needs: dict[Needs, dict[Accumulator, MeasureBlock]] = {}
     for accumulator in accumulators:
         plan = accumulator.plan
         if (needs := plan.needs(case)) is None:
             continue
         keys = None if plan.thresholds is None else scores.to_keys(plan.thresholds)
         needs |= Needs(thresholds=() if keys is None else tuple(keys.tolist()))
-        setting = plan.settings[case]
-        weights = case.split.single_shot_weights if setting.one_caption else None
-        by_needs.setdefault(needs, {})[accumulator] = Reader(plan.of(case), setting, needs, weights, keys)
+        measure = partial(measure_block, plan.of(case), plan.settings[case], needs, keys)
+        by_needs.setdefault(needs, {})[accumulator] = measure
         accumulator.to_values[case] = scores.to_values
-    for needs, readers in by_needs.items():
-        placer = choose_placer(scores, case.split.relevance, needs, scanner.backend)
-        work = Work(member.rows, member.queries, case.split.relevance, needs, placer, list(readers.values()))
-        yield _Job(member, work, list(readers))
-
-
-def _find_matches(job: _Job, scanner: Scanner, unwatched: Runner) -> None:
-    """Pooled counts need the matches of every block before the first tile is counted."""
-    own = unwatched.on(scanner.scores.transposed()) if job.member.transposed else scanner
-    counter = PairCounter(job.work, own, unwatched)
-    if (band := counter.open_band()) is not None:
-        job.work, job.counter = replace(job.work, band=band), counter
-
-
-def _found(work: Work, started: Started, tick: Tick) -> _Found:
-    return _Found(work.read(started, tick), None if started.pooled is None else started.pooled.state())
+    for needs, measures in by_needs.items():
+        placer = choose_placer(scores, split.relevance, needs, scanner.backend)
+        yield Job(rows[queries], queries, transposed, needs, placer, list(measures.values())), list(measures)
 
 
 def _scan_block(
-    works: list[Work], opposite: list[RankCounts | PooledCounts], block: Block
-) -> tuple[dict[int, _Found], list[Any]]:
-    """What each work finds in this block, and the block's share of the opposite direction's counts."""
-    shares = {number: work.in_block(block) for number, work in enumerate(works)}
-    started = {number: works[number].start(share) for number, share in shares.items() if len(share.queries)}
-    transposed = [Transposed(counts.empty_copy()) for counts in opposite]
-    block.scan([*(reducer for own in started.values() for reducer in own.reducers), *transposed])
-    found = {number: _found(works[number], own, block.tick) for number, own in started.items()}
-    return found, [reducer.state() for reducer in transposed]
+    jobs: list[Job], of_whole_scan: list[Reducer], block: Block
+) -> tuple[list[list[Totals]], list[Any]]:
+    """Each job's totals in this block, and the block's share of the counts that span all blocks."""
+    started = [job.start(*block.holding(job.rows)) for job in jobs]
+    copies = [reducer.empty_copy() for reducer in of_whole_scan]
+    block.scan([*(reducer for reducers, _ in started for reducer in reducers), *copies])
+    return [finish(block.tick) for _, finish in started], [reducer.state() for reducer in copies]
 
 
-def _costs(works: list[Work], rows: Array) -> Array:
-    """The share of a block that each row takes up, for the work that needs most."""
+def _scan(
+    jobs: list[Job], pooled: list[Reducer], scanner: Scanner, fixed_blocks: bool
+) -> Iterator[tuple[Job, list[Totals]]]:
+    """Run the jobs over all blocks. The `pooled` reducers see every tile too."""
+    forward = [job for job in jobs if not job.transposed]
+    rows = np.unique(np.concatenate([job.rows for job in forward]))
     costs = np.zeros(len(rows))
-    for work in works:
-        places = np.searchsorted(rows, work.rows)
-        costs[places] = np.maximum(costs[places], work.placer.costs(work.queries))
-    return costs
+    for job in forward:
+        places = np.searchsorted(rows, job.rows)
+        costs[places] = np.maximum(costs[places], job.placer.costs(job.queries))
 
+    # The opposite direction's gallery is spread over all blocks, so its queries finish only at the end.
+    whole = scanner.block(rows)
 
-def _scan(jobs: list[_Job], scanner: Scanner, rows: Array) -> None:
-    forward = [job for job in jobs if not job.member.transposed]
-    whole, works = scanner.block(rows), [job.work for job in forward]
-    # Each block holds a part of every opposite query's gallery, so those are read only at the end.
-    opposite = [(job, job.work.start(job.work.in_columns(whole))) for job in jobs if job.member.transposed]
-    counts = [each for _, own in opposite for each in (*own.pending.reducers, own.pooled) if each is not None]
-    fixed = any(m.definition.sums_floats for w in works for reader in w.readers for m in reader.measures)
-    blocks = scanner.map(partial(_scan_block, works, counts), rows, _costs(works, rows), fixed_blocks=fixed)
-    for found, states in blocks:
-        for reducer, state in zip(counts, states, strict=True):
+    def keys_of_columns(job: Job, queries: Array, items: Array) -> Array:
+        return whole.keys(items, job.rows[queries])
+
+    opposite = {job: job.start(slice(None), partial(keys_of_columns, job)) for job in jobs if job.transposed}
+    of_whole_scan = [*pooled, *(Transposed(each) for reducers, _ in opposite.values() for each in reducers)]
+    scan_block = partial(_scan_block, forward, of_whole_scan)
+    for totals, states in scanner.map(scan_block, rows, costs, fixed_blocks=fixed_blocks):
+        for reducer, state in zip(of_whole_scan, states, strict=True):
             reducer.merge(state)
-        for number, own in found.items():
-            forward[number].add(own)
-    for job, started in opposite:
-        job.add(_found(job.work, started, no_tick))
+        yield from zip(forward, totals, strict=True)
+    for job, (_, finish) in opposite.items():
+        yield job, finish(no_tick)
 
 
 def _run_scan(
-    shared: SharedScan, accumulators: list[Accumulator], watched: Runner, unwatched: Runner
-) -> Iterator[tuple[_Job, PairCounter]]:
-    """Yields the jobs that have more bands of matches to count."""
-    scanner = watched.on(shared.leader.corrected_scores(watched))
-    jobs = [job for member in shared.members for job in _jobs_of(member, scanner, accumulators)]
-    for job in jobs:
-        if job.work.needs.pairs:
-            _find_matches(job, scanner, unwatched)
-    _scan(jobs, scanner, shared.rows)
-    for job in jobs:
-        if job.counter is not None:
-            job.work = job.counter.work  # which does not hold the band
-            job.add_band(job.counter.close_band())
-            if job.counter.unfinished:
-                yield job, job.counter
+    cases: list[Case], accumulators: list[Accumulator], watched: Runner, unwatched: Runner
+) -> Iterator[tuple[BandCounter, Case, list[Accumulator]]]:
+    """Scan once for all these cases. Yields the counters that have further bands of matches."""
+    scanner = watched.on(cases[0].corrected_scores(watched))
+    served = {
+        job: (case, of_job) for case in cases for job, of_job in _jobs(case, cases[0], scanner, accumulators)
+    }
+
+    # Threshold metrics need the matches of every block before the first tile is counted.
+    counters: dict[Job, BandCounter] = {}
+    pooled: list[Reducer] = []
+    for job in (job for job in served if job.needs.pairs):
+        finder = unwatched.on(scanner.scores.transposed()) if job.transposed else scanner.run_by(unwatched)
+        relevance, costs = served[job][0].split.relevance, job.placer.costs(job.queries)
+        counter = BandCounter(job.rows, job.queries, relevance, costs, finder)
+        if (others := counter.open_band()) is not None:
+            counters[job] = counter
+            pooled.append(Transposed(others) if job.transposed else others)
+
+    measures = [measure for each in accumulators for case in cases for measure in each.plan.of(case)]
+    sums_floats = any(measure.definition.sums_floats for measure in measures)
+    for job, totals_by_plan in _scan(list(served), pooled, scanner, sums_floats):
+        case, of_job = served[job]
+        for accumulator, totals in zip(of_job, totals_by_plan, strict=False):
+            accumulator.add(case, totals)
+    pooled.clear()  # A band's counts are large.
+    for job, counter in counters.items():
+        _add_band(counter.close_band(), *served[job])
+        if counter.unfinished:
+            yield counter, *served[job]
+
+
+def _add_band(counts: PairCounts, case: Case, accumulators: list[Accumulator]) -> None:
+    for accumulator in accumulators:
+        accumulator.add_band(case, counts)
 
 
 def run_plans(
     setup: Setup, plans: list[Plan], runner: Runner, progress: bool | None = None
 ) -> list[Accumulator]:
+    """Compute what the plans ask for, in as few scans as will do. Returns an accumulator for each."""
     accumulators = [Accumulator(setup, plan) for plan in plans]
-    needed = {case: [n for plan in plans if (n := plan.needs(case)) is not None] for case in setup.cases}
+    needed = {case: list(filter(None, (plan.needs(case) for plan in plans))) for case in setup.cases}
     scans = share_scans({case: reduce(or_, needs) for case, needs in needed.items() if needs})
-    pairs = sum(scan.leader.pairs_to_scan(len(scan.rows)) for scan in scans)
+    pairs = sum(cases[0].pairs_to_scan for cases in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
-        unfinished = [each for scan in scans for each in _run_scan(scan, accumulators, watched, runner)]
-    for job, counter in unfinished:
+        unfinished = [each for cases in scans for each in _run_scan(cases, accumulators, watched, runner)]
+    for counter, case, of_job in unfinished:
         with runner.showing("Counting pairs", counter.pairs_left, progress) as watched:
             while counter.unfinished:
-                job.add_band(counter.scan_next_band(watched))
+                _add_band(counter.scan_next_band(watched), case, of_job)
     return accumulators

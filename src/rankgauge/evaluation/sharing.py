@@ -1,7 +1,4 @@
-"""Which splits can be counted from the same tiles."""
-
-from dataclasses import dataclass, field
-from typing import NamedTuple
+"""Which cases can be counted from the same tiles, as both directions of image–text retrieval can."""
 
 import numpy as np
 
@@ -14,13 +11,6 @@ from rankgauge.scores.ranked_lists import Lists
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
 _TRANSPOSED_BLOCKS = 4
-
-
-class Member(NamedTuple):
-    case: Case
-    rows: Array  # where its asked queries stand in the scan, rising: among its columns, if transposed
-    queries: Array  # the same queries, counted in the split
-    transposed: bool = False
 
 
 def _places_in(whole: Array | None, part: Array | None, count: int) -> Array | None:
@@ -36,49 +26,48 @@ def _places_in(whole: Array | None, part: Array | None, count: int) -> Array | N
     return places if np.array_equal(whole[places], part) else None
 
 
-@dataclass
-class SharedScan:
-    """The scan of one case's scores, and the cases that it serves."""
+def rows_in_scan(case: Case, leader: Case) -> Array | None:
+    """Where each of a case's queries stands in the leader's scores, if those hold all its pairs.
 
-    leader: Case
-    members: list[Member] = field(default_factory=list)
-
-    def admit(self, case: Case, needs: Needs) -> bool:
-        ours, theirs = self.leader.split, case.split
-        tiled = not isinstance(case.all_scores.form, Codes | Lists)
-        if case is not self.leader and (
-            case.ranker is not self.leader.ranker or case.corrections or not tiled
-        ):
-            return False
-        transposed = theirs.transposed != ours.transposed
-        rows, columns = (ours.gallery, ours.queries) if transposed else (ours.queries, ours.gallery)
-        if not same_items(columns, theirs.gallery) or (transposed and not self._can_transpose(case, needs)):
-            return False
-        places = _places_in(rows, theirs.queries, theirs.relevance.queries)
-        if places is None:
-            return False
-        queries = theirs.asked[np.argsort(places[theirs.asked])]
-        self.members.append(Member(case, places[queries], queries, transposed))
-        return True
-
-    def _can_transpose(self, case: Case, needs: Needs) -> bool:
-        relevance, leader = case.split.relevance, self.leader.split
-        entries = relevance.most_relevant().max() + len(needs.thresholds)
-        small = entries * len(case.split.asked) <= _TRANSPOSED_BLOCKS * blocks.ENTRIES_PER_BLOCK
-        by_identity = needs.identities and relevance.identities() is not None
-        scans_every_row = len(leader.asked) == leader.relevance.queries
-        return bool(small) and scans_every_row and not by_identity and not needs.best
-
-    @property
-    def rows(self) -> Array:
-        forward = [member.rows for member in self.members if not member.transposed]
-        return forward[0] if len(forward) == 1 else np.unique(np.concatenate(forward))
+    For the opposite direction, these are columns.
+    """
+    rows, columns = leader.split.queries, leader.split.gallery
+    if case.flipped != leader.flipped:
+        rows, columns = columns, rows
+    if not same_items(columns, case.split.gallery):
+        return None
+    return _places_in(rows, case.split.queries, case.split.relevance.queries)
 
 
-def share_scans(needs: dict[Case, Needs]) -> list[SharedScan]:
-    scans: list[SharedScan] = []
-    for case, own in needs.items():
-        if not any(scan.admit(case, own) for scan in scans):
-            scans.append(SharedScan(case))
-            scans[-1].admit(case, own)
+def _can_transpose(case: Case, needs: Needs, leader: Case) -> bool:
+    relevance = case.split.relevance
+    entries = relevance.most_relevant().max() + len(needs.thresholds)
+    small = entries * len(case.split.asked) <= _TRANSPOSED_BLOCKS * blocks.ENTRIES_PER_BLOCK
+    by_identity = needs.identities and relevance.identities() is not None
+    scans_every_row = len(leader.split.asked) == leader.split.relevance.queries
+    return bool(small) and scans_every_row and not by_identity and not needs.best
+
+
+def _can_join(case: Case, needs: Needs, leader: Case) -> bool:
+    # Each split has its own corrected scores, and codes and lists are counted without tiles.
+    if (
+        case.ranker is not leader.ranker
+        or case.corrections
+        or isinstance(case.all_scores.form, Codes | Lists)
+    ):
+        return False
+    if case.flipped != leader.flipped and not _can_transpose(case, needs, leader):
+        return False
+    return rows_in_scan(case, leader) is not None
+
+
+def share_scans(needs: dict[Case, Needs]) -> list[list[Case]]:
+    """The cases of each scan. The first one leads: its scores are those that are scanned."""
+    scans: list[list[Case]] = []
+    for case in needs:
+        joined = next((scan for scan in scans if _can_join(case, needs[case], scan[0])), None)
+        if joined is None:
+            scans.append([case])
+        else:
+            joined.append(case)
     return scans

@@ -24,7 +24,7 @@ class Setting:
     listed: bool = False  # whether those ranks are all that is known, without scores
     unlisted_are_misses: bool = False
     directions: int = 1  # in the split
-    one_caption: bool = False  # whether the single shot is also drawn among the queries
+    weights: Array | None = None  # of the queries, where one caption is drawn for each image
     one_scale: bool = True  # whether the scores of different queries can be compared
 
 

@@ -70,7 +70,7 @@ class Definition(ABC):
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         """Why it cannot be given here, if so."""
-        return ONE_CAPTION if setting.one_caption else None
+        return ONE_CAPTION if setting.weights is not None else None
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         return Needs()

@@ -11,11 +11,14 @@ class BestKeys(Reducer):
     """For the queries in the scan's `rows`, which must lie in one block."""
 
     def __init__(self, rows: Array, ignored: tuple[Ragged, ...]) -> None:
-        self.rows, self.nearest = rows, Nearest(len(rows), 1, ignored)
+        self.rows, self.ignored, self.nearest = rows, ignored, Nearest(len(rows), 1, ignored)
 
     def add(self, tile: ScanTile) -> int:
         _, own = tile.holding(self.rows)
         return 0 if own is None else self.nearest.add(own)
+
+    def empty_copy(self) -> "BestKeys":
+        return BestKeys(self.rows, self.ignored)
 
     def state(self) -> Found:
         return self.nearest.state()

@@ -5,7 +5,6 @@ worker dies.
 """
 
 import asyncio
-import copy
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -82,7 +81,7 @@ def _shard_states(
     parcel: Callable[[], tuple[Embeddings, Array, Sequence[Reducer]]], shard: Rows
 ) -> list[Any]:
     block, rows, reducers = parcel()
-    reducers = copy.deepcopy(reducers)  # Workers in one process share the parcel.
+    reducers = [reducer.empty_copy() for reducer in reducers]  # Workers in one process share the parcel.
     scan(block.between(block.query, shard), rows, reducers, Backend(), no_tick, shard.first_row)
     return [reducer.state() for reducer in reducers]
 

@@ -93,6 +93,9 @@ class Nearest(Reducer):
             self.merge((rows, columns, self._exact(rows, columns)))
         self._candidates, self._exact = [], None
 
+    def empty_copy(self) -> "Nearest":
+        return Nearest(len(self._heaps), self._k, self._hidden, self._farthest)
+
     def state(self) -> Found:
         self._settle()
         return self._best

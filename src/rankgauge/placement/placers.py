@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets, owners
 from rankgauge.placement import blocks
+from rankgauge.placement.best import BestKeys
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.listed_histogram import ListedHistogramPlacer
 from rankgauge.placement.model import ALL, Groups, Needs, Placement, RadiusCounts, ideal_of_lists
 from rankgauge.placement.ranks import RankCounts
-from rankgauge.placement.scan import Backend
+from rankgauge.placement.scan import Backend, Reducer
 from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
@@ -22,12 +23,8 @@ from rankgauge.scores.hamming import Codes
 from rankgauge.scores.ranked_lists import ABSENT, Lists
 from rankgauge.truth.base import Relevance
 
-
-class Pending(NamedTuple):
-    """A placement that can be read once its reducers have seen every tile."""
-
-    reducers: list[RankCounts]
-    placement: Callable[[Tick], Placement]
+# The reducers that must see every tile, and the function that afterwards reads a placement from them.
+Pending = tuple[list[Reducer], Callable[[Tick], Placement]]
 
 
 class Placer(Protocol):
@@ -60,18 +57,22 @@ class CountingPlacer:
         owner, hidden = owners(judgments.relevant.counts), (judgments.relevant, *judgments.ignored)
         values = keys(owner, judgments.relevant.items)
         ranks = RankCounts(rows, Cuts.at_relevant(judgments, values, needs), hidden, self.identities)
-        reducers = [ranks] if len(ranks.cuts.keys) else []
+        radii, best = None, BestKeys(rows, judgments.ignored) if needs.best else None
         if needs.thresholds:
-            reducers.append(RankCounts(rows, Cuts.at_thresholds(needs.thresholds, len(queries)), hidden))
+            radii = RankCounts(rows, Cuts.at_thresholds(needs.thresholds, len(queries)), hidden)
 
         def placement(tick: Tick) -> Placement:
             by_identity, gallery = self.identities is not None, self.scores.shape[1]
-            found = read_counts(ranks.cuts, ranks.counts, by_identity, judgments, gallery, needs)
-            if not needs.thresholds:
-                return found
-            return replace(found, radius_counts=_radius_counts(reducers[-1], needs.thresholds, owner, values))
+            return replace(
+                read_counts(ranks.cuts, ranks.counts, by_identity, judgments, gallery, needs),
+                radius_counts=None
+                if radii is None
+                else _radius_counts(radii, needs.thresholds, owner, values),
+                best=None if best is None else best.keys(),
+            )
 
-        return Pending(reducers, placement)
+        reducers = [ranks if len(ranks.cuts.keys) else None, radii, best]
+        return [reducer for reducer in reducers if reducer is not None], placement
 
 
 def _radius_counts(
@@ -120,7 +121,7 @@ class _WithoutTiles:
         self.inner, self.costs = inner, inner.costs
 
     def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
-        return Pending([], lambda tick: self.inner.place(queries, tick))
+        return [], lambda tick: self.inner.place(queries, tick)
 
 
 def choose_placer(scores: Scores, relevance: Relevance, needs: Needs, backend: Backend) -> Placer:

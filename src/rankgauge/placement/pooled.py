@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement.bands import Band
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.pooled_kernels import count_pooled
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
+from rankgauge.truth.base import Relevance
+from rankgauge.truth.judgments import Judgments
 
 
 class PairCounts(NamedTuple):
@@ -67,21 +68,30 @@ class PairCounts(NamedTuple):
 
 
 class PooledCounts(Reducer):
-    """Counts the pairs that are not `hidden` into a band's slots, for the queries in the scan's `rows`."""
+    """Counts the pairs that are neither relevant nor ignored into a band's slots.
 
-    def __init__(self, rows: Array, band: Band, hidden: tuple[Ragged, ...]) -> None:
-        self.rows, self.band, self.hidden = rows, band, hidden
+    `rows` are where the split's `queries` stand in the scan.
+    """
+
+    def __init__(self, rows: Array, queries: Array, relevance: Relevance, band: Band) -> None:
+        self.rows, self.queries, self.relevance, self.band = rows, queries, relevance, band
         self.counts = np.zeros(band.slots, np.int64)
+        self._judged: tuple[slice, Judgments] | None = None  # A block's tiles all hold the same queries.
 
     def empty_copy(self) -> "PooledCounts":
-        return PooledCounts(self.rows, self.band, self.hidden)
+        return PooledCounts(self.rows, self.queries, self.relevance, self.band)
 
     def add(self, tile: ScanTile) -> int:
-        queries, own = tile.holding(self.rows)
-        if own is None:
+        inside, part = tile.holding(self.rows)
+        if part is None:
             return 0
-        with own.hiding(tuple(lists.take(queries) for lists in self.hidden)):
-            return self._on_host(own) if isinstance(own.keys, np.ndarray) else self._on_device(own.pooled())
+        if self._judged is None or self._judged[0] != inside:
+            self._judged = inside, self.relevance.judge(self.queries[inside])
+        judgments = self._judged[1]
+        with part.hiding((judgments.relevant, *judgments.ignored)):
+            return (
+                self._on_host(part) if isinstance(part.keys, np.ndarray) else self._on_device(part.pooled())
+            )
 
     def _on_host(self, tile: ScanTile) -> int:
         near = np.empty(tile.keys.size, np.int32)

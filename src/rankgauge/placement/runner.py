@@ -84,6 +84,12 @@ class Scanner:
 
             self.backend, self._blocks_go_to_workers = ShardBackend(runner.client, embeddings), False
 
+    def run_by(self, runner: Runner) -> "Scanner":
+        """The same scanner, which moves another progress bar or none."""
+        other = copy.copy(self)
+        other.runner = runner
+        return other
+
     def block(self, rows: Array) -> Block:
         return Block(self.scores, rows, self.backend, no_tick)
 

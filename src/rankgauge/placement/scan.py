@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import as_selection
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import Needs
-from rankgauge.placement.tiles import ScanTile
+from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
 from rankgauge.scores.forms import Precision
@@ -37,6 +39,10 @@ class Reducer(ABC):
         """Returns how many pairs the tile's bound left unsettled."""
 
     @abstractmethod
+    def empty_copy(self) -> "Reducer":
+        """The same reducer before any tile, for another block or worker."""
+
+    @abstractmethod
     def state(self) -> Any:
         """What it has found, in a form that can be pickled."""
 
@@ -56,6 +62,9 @@ class Transposed(Reducer):
     def add(self, tile: ScanTile) -> int:
         tile.transposed.disposable = tile.disposable
         return self.inner.add(tile.transposed)
+
+    def empty_copy(self) -> "Transposed":
+        return Transposed(self.inner.empty_copy())
 
     def state(self) -> Any:
         return self.inner.state()
@@ -120,6 +129,14 @@ class Block:
     def keys(self, rows: Array, columns: Array) -> Array:
         """Exact keys. `rows` count from the block's first."""
         return self.backend.keys(self, rows, columns)
+
+    def holding(self, rows: Array) -> tuple[slice, ExactKeys]:
+        """Which of these rising rows of the scan lie in the block, and exact keys that count among those."""
+        inside = slice(*np.searchsorted(rows, [self.rows[0], self.rows[-1] + 1]))
+        if inside.stop - inside.start == len(self.rows):
+            return inside, self.keys
+        in_block = np.searchsorted(self.rows, rows[inside])
+        return inside, lambda among, columns: self.keys(in_block[among], columns)
 
     def scan(self, reducers: Sequence[Reducer]) -> None:
         if reducers:

@@ -73,6 +73,9 @@ class SumOfOthers(Reducer):
         self.merge(_State(least, others, tile.row_bound, 0))
         return 0
 
+    def empty_copy(self) -> "SumOfOthers":
+        return SumOfOthers(len(self._state.least), self._beta)
+
     def state(self) -> _State:
         return self._state
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, as_whole, is_tensor
 from rankgauge.convention import Convention
-from rankgauge.corrections.neighbourhoods import Pool
+from rankgauge.corrections.neighbourhoods import AllItems
 from rankgauge.corrections.reranking import Reranked, checked
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.evaluate import evaluate
@@ -418,6 +418,6 @@ def re_ranking(
     pooled = pooled.astype(np.result_type(pooled, np.float32), copy=False)
     if not np.isfinite(np.square(pooled, out=pooled).max()):
         raise InputError("The distances to re-rank hold NaN or an infinite value.")
-    pool = Pool(Distances(pooled), 0, 1)
+    pool = AllItems(Distances(pooled), 0, 1)
     scores = Reranked(pool, count, size, *checked(k1, k2, lambda_value), Runner())
     return scores.tile(slice(0, size), FLOAT64).keys.astype(np.float32, copy=False)

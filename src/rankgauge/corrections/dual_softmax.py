@@ -29,9 +29,9 @@ _MOST_NEAR_ZERO, _FIRST_COLUMNS = 0.03, 32
 @kernel
 def _turn_tile(tile: Array, logs: Array, best: Array, excess: Array, beta: float, middle: float) -> None:
     for q in range(len(tile)):
-        row, own_logs = tile[q], logs[q]
+        row, row_logs = tile[q], logs[q]
         for j in range(len(row)):
-            log = own_logs[j] + (beta * (best[j] - row[j]) - excess[j])
+            log = row_logs[j] + (beta * (best[j] - row[j]) - excess[j])
             row[j] = -log if row[j] < 0 else 2 * middle + log
 
 

@@ -23,7 +23,7 @@ class Encoding(NamedTuple):
     spans: Array  # each item's greatest squared distance, or 1 where that is 0
 
 
-class Pool(NamedTuple):
+class AllItems(NamedTuple):
     """All items against all items. The squared distance is `offset + scale · key`."""
 
     scores: Scores
@@ -38,9 +38,9 @@ def _neighbours(k: int, block: Block) -> tuple[Array, Array]:
     """The k nearest, each item itself first, and the greatest key."""
     nearest, farthest = Nearest(len(block.rows), k), Nearest(len(block.rows), 1, farthest=True)
     block.scan([nearest, farthest])
-    found, own = nearest.result()[0], block.rows[:, None]
-    others = np.take_along_axis(found, np.argsort(found == own, axis=1, kind="stable"), axis=1)
-    return np.hstack([own, others[:, : k - 1]]).astype(np.int32), farthest.result()[1][:, 0]
+    found, itself = nearest.result()[0], block.rows[:, None]
+    others = np.take_along_axis(found, np.argsort(found == itself, axis=1, kind="stable"), axis=1)
+    return np.hstack([itself, others[:, : k - 1]]).astype(np.int32), farthest.result()[1][:, 0]
 
 
 @kernel
@@ -81,7 +81,7 @@ def _expand(neighbours: Array, mutual: Array, half_mutual: Array, counts: Array,
         counts[i] = filled - begin
 
 
-def encode(pool: Pool, k1: int, k2: int, runner: Runner) -> Encoding:
+def encode(pool: AllItems, k1: int, k2: int, runner: Runner) -> Encoding:
     from scipy.sparse import csr_array
 
     size = pool.scores.shape[0]
@@ -100,9 +100,9 @@ def encode(pool: Pool, k1: int, k2: int, runner: Runner) -> Encoding:
         list(map_blocks(lambda part, _: pool.scores.keys(rows[part], members[part]), parts, runner.threads))
     )
     weights = np.exp(-pool.squared(keys) / spans[rows])
-    own = csr_array((weights / np.bincount(rows, weights)[rows], members, offsets(counts)), (size, size))
+    encoded = csr_array((weights / np.bincount(rows, weights)[rows], members, offsets(counts)), (size, size))
 
     nearest = np.sort(neighbours[:, :k2], axis=1)  # Equal sets must be summed in one order, so that they tie.
     starts = np.arange(size + 1) * nearest.shape[1]
     mean = csr_array((np.full(nearest.size, 1 / nearest.shape[1]), nearest.ravel(), starts), (size, size))
-    return Encoding((mean @ own).sorted_indices(), spans)
+    return Encoding((mean @ encoded).sorted_indices(), spans)

@@ -34,9 +34,9 @@ def _expanded(alpha: float, block: Block, indices: Array, keys: Array) -> tuple[
     assert isinstance(embeddings, Embeddings)
     sums = np.zeros((len(indices), embeddings.query.width))
     _add_unit_rows(sums, embeddings.query.read(EVERYTHING), embeddings.query.squares, np.ones(len(sums)), 0.0)
-    for items, own_keys in zip(indices.T, keys.T, strict=True):
+    for items, item_keys in zip(indices.T, keys.T, strict=True):
         neighbours = embeddings.gallery.take(items)
-        _add_unit_rows(sums, neighbours.read(EVERYTHING), neighbours.squares, -own_keys, alpha)
+        _add_unit_rows(sums, neighbours.read(EVERYTHING), neighbours.squares, -item_keys, alpha)
     return block.rows, sums
 
 

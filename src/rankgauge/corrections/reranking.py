@@ -8,7 +8,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING, Selection
 from rankgauge.corrections.base import WITH_TEST_QUERIES, CorrectedTiles, Correction
-from rankgauge.corrections.neighbourhoods import Pool, encode
+from rankgauge.corrections.neighbourhoods import AllItems, encode
 from rankgauge.errors import InputError, whole_number
 from rankgauge.placement.runner import Runner
 from rankgauge.runtime.compiled import kernel
@@ -73,7 +73,7 @@ class Reranked(CorrectedTiles):
     """The final distance from the first `queries` items of a pool to the last `gallery` ones."""
 
     def __init__(
-        self, pool: Pool, queries: int, gallery: int, k1: int, k2: int, blend: float, runner: Runner
+        self, pool: AllItems, queries: int, gallery: int, k1: int, k2: int, blend: float, runner: Runner
     ) -> None:
         self._first_item = pool.scores.shape[0] - gallery
         super().__init__(pool.scores.select(slice(0, queries), slice(self._first_item, None)))
@@ -154,6 +154,6 @@ class KReciprocal(Correction):
         sides = list(dict.fromkeys([embeddings.query, embeddings.gallery]))  # One set is pooled once.
         items = Rows(np.concatenate([side.read(EVERYTHING) for side in sides]), "embeddings", sides[0].dtype)
         # For unit rows the squared distance is 2 - 2 · cosine.
-        pool = Pool(embeddings.between(items, items), *((0, 1) if embeddings.differences else (2, 2)))
+        pool = AllItems(embeddings.between(items, items), *((0, 1) if embeddings.differences else (2, 2)))
         queries, gallery = embeddings.shape
         return Reranked(pool, queries, gallery, *self._settings, runner)

@@ -55,8 +55,8 @@ class Accumulator:
         cases = self.setup.scopes[scope]
         values = [np.asarray(of_case(case)) for case in cases]
         joined = np.zeros((self.setup.queries_in(scope), *values[0].shape[1:]), np.result_type(*values))
-        for case, own in zip(cases, values, strict=True):
-            joined[case.split.places] = own
+        for case, of_split in zip(cases, values, strict=True):
+            joined[case.split.places] = of_split
         return joined
 
     def _weights(self, scope: str) -> Array | None:
@@ -85,20 +85,20 @@ class Accumulator:
         }
         for measure in self.plan.measures:
             if measure.definition.spans_directions:
-                own = [scope for scope, cases in scopes.items() if cases[0].split.name == measure.scope]
+                behind = [scope for scope, cases in scopes.items() if cases[0].split.name == measure.scope]
                 parts = []
             else:
-                own, cases = (
+                behind, cases = (
                     [measure.scope],
                     [case for case in scopes[measure.scope] if case in self.totals],
                 )
                 parts = [self._part(case, measure) for case in cases]
             made_from = {
-                name: [summary for m, summary in summaries.items() if m.name == name and m.scope in own]
+                name: [summary for m, summary in summaries.items() if m.name == name and m.scope in behind]
                 for name in measure.definition.made_from()
             }
             summaries[measure] = measure.definition.summarise(
-                Findings(measure.parameter, parts, *layouts[own[0]], made_from)
+                Findings(measure.parameter, parts, *layouts[behind[0]], made_from)
             )
         return summaries
 
@@ -167,7 +167,9 @@ class Accumulator:
             thresholds={key: s.threshold for key, s in by_key.items() if s.threshold is not None},
             per_query={key: _mean_over_trials(values) for key, values in per_trial.items()},
             curves={key: s.curve for key, s in by_key.items() if s.curve is not None},
-            query_groups={key: own for scope in setup.scopes for key, own in self._groups(scope).items()},
+            query_groups={
+                key: values for scope in setup.scopes for key, values in self._groups(scope).items()
+            },
             warnings=list(dict.fromkeys(warnings)),
             details=Details(
                 version=__version__,
@@ -175,8 +177,10 @@ class Accumulator:
                 sizes=setup.sizes,
                 fingerprint=setup.fingerprint,
                 scopes={scope: self._scope(scope) for scope in setup.scopes},
-                weights={scope: own for scope in setup.scopes if (own := self._weights(scope)) is not None},
-                folds={scope: own for scope in setup.scopes if (own := self._folds(scope)) is not None},
+                weights={
+                    scope: values for scope in setup.scopes if (values := self._weights(scope)) is not None
+                },
+                folds={scope: values for scope in setup.scopes if (values := self._folds(scope)) is not None},
                 per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
                 confusion=self.confusion(),
                 correction={

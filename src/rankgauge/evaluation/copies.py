@@ -38,7 +38,7 @@ def copies_among(sample: Rows, rows: Rows) -> list[Array]:
 
 
 def _only(copies: list[Array]) -> Array:
-    return np.array([own[0] if len(own) == 1 else -1 for own in copies])
+    return np.array([found[0] if len(found) == 1 else -1 for found in copies])
 
 
 def codes_tell_items_apart(codes: Codes) -> bool:
@@ -100,9 +100,9 @@ def duplicates(scores: Scores, rows: Array, gallery: int | None) -> Array | None
 def shared_run(scores: Scores, rows: Array) -> int | None:
     """Where the queries begin in the gallery, if its first or last items are the queries in their order."""
     queries, gallery = scores.shape
-    own = rows_of(scores, 0, rows) if queries <= gallery else None
+    sample = rows_of(scores, 0, rows) if queries <= gallery else None
     for start in (0, gallery - queries):
-        if own is not None and np.array_equal(own, np.asarray(rows_of(scores, 1, rows + start))):
+        if sample is not None and np.array_equal(sample, np.asarray(rows_of(scores, 1, rows + start))):
             return start
     return None
 

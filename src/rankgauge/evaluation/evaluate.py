@@ -87,7 +87,7 @@ def evaluate(
     (0.8333, 1.0)
     """
     setup, runner = set_up(scores, truth, queries, groups), Runner(threads, device, client)
-    own_tags = checked_tags(tags, setup.code_lengths.values())
+    valid_tags = checked_tags(tags, setup.code_lengths.values())
     if item_names is not None and keep_top is None:
         raise InputError("item_names are kept with each query's top items, so give keep_top too, such as 10.")
     keep_top = None if keep_top is None else whole_number(keep_top, "keep_top")
@@ -95,7 +95,7 @@ def evaluate(
     result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
     if keep_top is not None:
         result.details.items = keep_items(setup, keep_top, sides, runner)
-    result.name, result.tags = None if name is None else str(name), own_tags
+    result.name, result.tags = None if name is None else str(name), valid_tags
     warn_caller(result.warnings)
     return result
 

@@ -45,8 +45,8 @@ def _queries_in_gallery(case: Case, scores: Scores) -> Iterator[str]:
     found, start = copies.duplicates(scores, rows, case.gallery), copies.shared_run(scores, rows)
     if start is not None and copies.shared_run(scores, sample) == start:
         # Good short codes have one value for each class, so equal labels alone can make two sides equal.
-        own = copies.rows_of(scores, 0, sample)
-        if own is not None and copies.distinct_rows(own) > relevance.classes_among(0, sample):
+        query_rows = copies.rows_of(scores, 0, sample)
+        if query_rows is not None and copies.distinct_rows(query_rows) > relevance.classes_among(0, sample):
             found = rows + start
     if found is None or np.mean(found >= 0) <= 0.5:
         return
@@ -105,7 +105,7 @@ def _repeated_images(scores: Scores) -> Iterator[str]:
         )
     elif scores.shape[0] == scores.shape[1] > _SMALL_SAMPLE:
         sample = images.take(evenly_spaced(len(images), _SMALL_SAMPLE))
-        repeats = int(np.median([len(own) for own in copies.copies_among(sample, images)]))
+        repeats = int(np.median([len(found) for found in copies.copies_among(sample, images)]))
         if 1 < repeats <= len(images) // 4:
             yield (
                 f"Most image rows occur {repeats} times, as when an image is saved once per caption. Keep "

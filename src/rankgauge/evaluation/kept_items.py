@@ -44,7 +44,9 @@ def as_items(item_names: Any, setup: Setup) -> tuple[Items, Items]:
     for names, count, side in zip((query, gallery), setup.extent[:2], ("rows", "columns"), strict=True):
         if count not in (None, len(names)) or not len(names):
             raise InputError(f"item_names has {len(names)} names for the scores' {count or 'listed'} {side}.")
-    rows, columns = (Items(own, Path() if is_picture_name(own[0]) else None) for own in (query, gallery))
+    rows, columns = (
+        Items(names, Path() if is_picture_name(names[0]) else None) for names in (query, gallery)
+    )
     return rows, columns
 
 
@@ -61,11 +63,13 @@ def _labels(cases: list[Case], side: int) -> dict[str, list[Any]]:
     for case in cases:
         for label, classes in case.split.relevance.item_labels().items():
             if not case.split.captioned:
-                own = np.arange(len(classes[side]))
-                items = case.in_gallery(own) if side else case.in_queries(own)
+                in_split = np.arange(len(classes[side]))
+                items = case.in_gallery(in_split) if side else case.in_queries(in_split)
                 names = classes.names[classes[side]].tolist()
                 found.setdefault(label, {}).update(zip(items.tolist(), names, strict=True))
-    return {label: [own.get(item) for item in range(max(own) + 1)] for label, own in found.items()}
+    return {
+        label: [by_item.get(item) for item in range(max(by_item) + 1)] for label, by_item in found.items()
+    }
 
 
 def _queries(case: Case, order: Array | None) -> Array:

@@ -69,9 +69,9 @@ def _named(name: str) -> Measure:
 
 
 def _obstacle(measure: Measure, settings: list[Setting]) -> str | None:
-    own = (measure.definition.obstacle(measure.parameter, setting) for setting in settings)
+    direct = (measure.definition.obstacle(measure.parameter, setting) for setting in settings)
     of_parts = (_obstacle(_named(name), settings) for name in measure.definition.made_from())
-    return next(filter(None, own), None) or next(filter(None, of_parts), None)
+    return next(filter(None, direct), None) or next(filter(None, of_parts), None)
 
 
 def _defaults(case: Case, setup: Setup) -> list[Measure]:
@@ -86,7 +86,7 @@ def _is_wanted(measure: Measure, case: Case) -> bool:
 
 
 def _with_companions(measures: list[Measure], settings: list[Setting]) -> Iterator[Measure]:
-    found = [own for m in measures for own in (*map(_named, m.definition.made_from()), m)]
+    found = [each for m in measures for each in (*map(_named, m.definition.made_from()), m)]
     yield from found
     for measure in found:
         yield from (
@@ -142,13 +142,13 @@ def make_plan(
 
     measures: list[Measure] = []
     for scope, cases in setup.scopes.items():
-        own, own_settings = [m for m in asked if _is_wanted(m, cases[0])], [settings[case] for case in cases]
-        for measure in own:
-            if obstacle := _obstacle(measure, own_settings):
+        wanted, of_scope = [m for m in asked if _is_wanted(m, cases[0])], [settings[case] for case in cases]
+        for measure in wanted:
+            if obstacle := _obstacle(measure, of_scope):
                 raise InputError(f"Cannot give {measure.as_asked}: {obstacle}.")
         if metrics is None:
-            own = [m for m in _defaults(cases[0], setup) if not _obstacle(m, own_settings)] + own
-        for measure in _deepest_curves(list(_with_companions(own, own_settings))):
+            wanted = [m for m in _defaults(cases[0], setup) if not _obstacle(m, of_scope)] + wanted
+        for measure in _deepest_curves(list(_with_companions(wanted, of_scope))):
             measures.append(
                 measure.under(cases[0].split.name if measure.definition.spans_directions else scope)
             )

@@ -47,12 +47,12 @@ def choose(splits: list[Split], extent: Extent, queries: Any) -> list[Split]:
     by_column = all(split.transposed for split in splits)
     mask, chosen = _mask(queries, _side_size(splits, extent, by_column)), []
     for split in splits:
-        own = _in_scores(split) if split.transposed == by_column else split.row_of_query
-        if own is None:
+        rows = _in_scores(split) if split.transposed == by_column else split.row_of_query
+        if rows is None:
             raise InputError(
                 f"queries chooses rows of the scores, but the {split.scope} queries are columns."
             )
-        chosen.append(replace(split, chosen=split.asked[mask[own[split.asked]]]))
+        chosen.append(replace(split, chosen=split.asked[mask[rows[split.asked]]]))
     for scope in dict.fromkeys(split.scope for split in chosen):
         if not any(len(split.asked) for split in chosen if split.scope == scope):
             raise InputError(f"queries selects no {scope + ' ' if scope else ''}query.")
@@ -67,10 +67,10 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
     if groups is not None and not isinstance(groups, Mapping):
         raise InputError("groups must be a dict from each group's name to a value per query.")
     found = [dict(s.relevance.groups() if s.groups is None else s.groups) for s in splits]
-    own_names = {*LABEL_GROUPS, *(name for own in found for name in own)}
+    reserved = {*LABEL_GROUPS, *(name for of_split in found for name in of_split)}
     for key, given in (groups or {}).items():
         scope, name = split_scope(str(key))
-        if not name or name in own_names:
+        if not name or name in reserved:
             raise InputError(
                 f"A group cannot be named {name!r}, which is kept for the truth. Choose another name."
             )
@@ -84,9 +84,9 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
                 found[number][name] = values[_in_scores(split)]
             elif (
                 len(values) == rows
-                and (own := split.row_of_query if split.transposed else _in_scores(split)) is not None
+                and (row_of := split.row_of_query if split.transposed else _in_scores(split)) is not None
             ):
-                found[number][name] = values[own]
+                found[number][name] = values[row_of]
         if not wanted:
             raise InputError(f"The group {key!r} is for {scope!r}, which is no split or direction here.")
         if not any(name in found[number] for number in wanted):
@@ -94,4 +94,4 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
             raise InputError(
                 f"The group {key!r} has {len(values)} values, but there are {' or '.join(counts)} queries."
             )
-    return [replace(split, groups=own) for split, own in zip(splits, found, strict=True)]
+    return [replace(split, groups=of_split) for split, of_split in zip(splits, found, strict=True)]

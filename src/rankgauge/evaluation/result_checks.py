@@ -59,7 +59,9 @@ def about_queries(case: Case, plan: Plan, total: Totals) -> Iterator[str]:
 
 
 def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
-    values = {measure.name: own.value for measure, own in summaries.items() if own.value is not None}
+    values = {
+        measure.name: summary.value for measure, summary in summaries.items() if summary.value is not None
+    }
     if values.get("roc_auc", 1) < 0.3 or values.get("eer", 0) > 0.7:
         yield (
             "The matching pairs score clearly worse than the others. Were distances given as similarities, "

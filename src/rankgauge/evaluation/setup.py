@@ -74,8 +74,8 @@ class Setup:
     @property
     def fingerprint(self) -> str:
         prints = list(dict.fromkeys(map(self.fingerprint_of, self.scopes)))
-        own = self.truth.identify([case.split for case in self.cases], self.extent)
-        return own or (prints[0] if len(prints) == 1 else digest(*prints))
+        of_truth = self.truth.identify([case.split for case in self.cases], self.extent)
+        return of_truth or (prints[0] if len(prints) == 1 else digest(*prints))
 
     @property
     def sizes(self) -> tuple[int, int | None]:

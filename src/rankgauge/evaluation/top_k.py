@@ -34,7 +34,7 @@ def _nearest(relevance: Relevance, k: int, block: Block) -> tuple[Array, Array]:
 
 
 def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
-    """For these rising queries of a split: its own gallery indices, and their values."""
+    """The k nearest items of some queries, and their scores. Both sides are numbered as in the split."""
     scores, relevance = case.corrected_scores(runner), case.split.relevance
     costs = scan_costs(scores, relevance.most_relevant()[queries] + 4 * k)
     indices, values = zip(

@@ -12,7 +12,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import NOTHING, Context, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
-from rankgauge.placement.model import Groups
+from rankgauge.placement.model import TieGroups
 from rankgauge.runtime.compiled import int64, kernel, kernel_part
 
 _NEGLIGIBLE, _LANES = 1e-18, 128
@@ -150,7 +150,9 @@ def _strict_sums(starts: Array, ahead: Array, k: Array, most: Array, trapezoid: 
     return out
 
 
-def _mean_precision(order: Groups, context: Context, k: Array, divisors: Array | None, most: Array) -> Array:
+def _mean_precision(
+    order: TieGroups, context: Context, k: Array, divisors: Array | None, most: Array
+) -> Array:
     if not order.is_strict:
         return _averages(*order.arrays, k, NOTHING, np.zeros(0, np.int64) if divisors is None else divisors)
     sums, hits = _strict_sums(
@@ -159,7 +161,7 @@ def _mean_precision(order: Groups, context: Context, k: Array, divisors: Array |
     return ratio(sums, hits if divisors is None else divisors)
 
 
-def average_precision(order: Groups, context: Context) -> Array:
+def average_precision(order: TieGroups, context: Context) -> Array:
     rule = context.convention.ap_denominator if context.parameter else "relevant"
     attainable = np.minimum(context.k, context.total)
     divisors = {"retrieved": None, "relevant": context.total}.get(rule, attainable)
@@ -177,10 +179,10 @@ def average_precision_range(function: Function, context: Context) -> Range:
     return over_extremes(function, context)
 
 
-def average_precision_at_r(order: Groups, context: Context) -> Array:
+def average_precision_at_r(order: TieGroups, context: Context) -> Array:
     return _mean_precision(order, context, context.total, context.total, context.total)
 
 
-def weighted_average_precision(order: Groups, context: Context) -> Array:
+def weighted_average_precision(order: TieGroups, context: Context) -> Array:
     grades = NOTHING if order.grade is None else order.grade
     return _averages(*order.arrays, context.k, grades, np.zeros(0, np.int64))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
-from rankgauge.placement.model import ALL, Groups, Needs, Placement
+from rankgauge.placement.model import ALL, Needs, Placement, TieGroups
 from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.truth.base import Relevance
 
@@ -46,7 +46,7 @@ class Context:
         return self.setting.convention
 
     @property
-    def order(self) -> Groups:
+    def order(self) -> TieGroups:
         """The order that the convention asks for."""
         if self.convention.ties == "expected":
             return self.placement.tied
@@ -64,7 +64,7 @@ class Context:
         return self.placement.total
 
 
-Function = Callable[[Groups, Context], Array]
+Function = Callable[[TieGroups, Context], Array]
 Range = tuple[Array, Array]
 
 NOTHING = np.zeros(0)

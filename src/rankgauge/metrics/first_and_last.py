@@ -6,7 +6,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets
 from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
-from rankgauge.placement.model import Groups, Placement
+from rankgauge.placement.model import Placement, TieGroups
 from rankgauge.runtime.compiled import kernel
 
 _NEGLIGIBLE = 1e-18
@@ -40,7 +40,7 @@ def _outermost(
     return out
 
 
-def rank_chances(order: Groups, context: Context, depth: int) -> Array:
+def rank_chances(order: TieGroups, context: Context, depth: int) -> Array:
     """Queries × depth: the chance that the first match has each rank, as the `cmc` rule counts ranks."""
     # Where the gallery has no identities, as from text to image, each item is its own.
     if context.placement.negatives is not None and context.convention.cmc != "first_match":
@@ -50,11 +50,11 @@ def rank_chances(order: Groups, context: Context, depth: int) -> Array:
     return chances
 
 
-def _means(order: Groups, context: Context, last: bool = False) -> Array:
+def _means(order: TieGroups, context: Context, last: bool = False) -> Array:
     return _outermost(*order.arrays, context.k, last, np.zeros((0, 0)))
 
 
-def hit(order: Groups, context: Context) -> Array:
+def hit(order: TieGroups, context: Context) -> Array:
     negatives = context.placement.negatives
     if negatives is None or context.convention.cmc == "first_match":
         return np.asarray(_means(order, context)[0])
@@ -62,16 +62,16 @@ def hit(order: Groups, context: Context) -> Array:
     return np.asarray(np.minimum(np.cumsum(chances, axis=1)[:, -1], 1))
 
 
-def reciprocal_rank(order: Groups, context: Context) -> Array:
+def reciprocal_rank(order: TieGroups, context: Context) -> Array:
     return np.asarray(_means(order, context)[1])
 
 
-def inverse_negative_penalty(order: Groups, context: Context) -> Array:
+def inverse_negative_penalty(order: TieGroups, context: Context) -> Array:
     all_ranked = np.diff(offsets(order.relevant)[order.starts]) == context.total
     return np.asarray(all_ranked * context.total * _means(order, context, last=True)[1])
 
 
-def first_rank(order: Groups, context: Context) -> Array:
+def first_rank(order: TieGroups, context: Context) -> Array:
     ranks, placed = np.full(len(context.total), np.nan), np.diff(order.starts) > 0
     first = order.starts[:-1][placed]
     negatives = context.placement.negatives

@@ -19,7 +19,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import Context
-from rankgauge.placement.model import Groups
+from rankgauge.placement.model import TieGroups
 from rankgauge.runtime.compiled import kernel
 
 _LOG_NEGLIGIBLE = math.log(1e18)
@@ -103,7 +103,7 @@ def _quadrature(points: int) -> tuple[Array, Array]:
     return (nodes + 1) / 2, weights / 2
 
 
-def _single_shot_chances(order: Groups, context: Context, depth: int) -> Array:
+def _single_shot_chances(order: TieGroups, context: Context, depth: int) -> Array:
     negatives, owner = context.placement.negatives, order.owner
     assert negatives is not None
     certain, fewest, needed = _survey(owner, *negatives)
@@ -123,7 +123,7 @@ def _single_shot_chances(order: Groups, context: Context, depth: int) -> Array:
     return chances
 
 
-def rank_chances_by_identity(order: Groups, context: Context, depth: int) -> Array:
+def rank_chances_by_identity(order: TieGroups, context: Context, depth: int) -> Array:
     """Queries × depth: the chance that the first match has each rank."""
     negatives = context.placement.negatives
     assert negatives is not None

@@ -126,7 +126,7 @@ class Measure:
         if deep := re.fullmatch(r"(\w+)@0*([1-9][0-9]{0,17})", name):
             name, depth = deep[1], int(deep[2])
         if name not in CURVES or (depth and not CURVES[name].takes_depth):
-            deeper = [f"{own}@500" for own, curve in CURVES.items() if curve.takes_depth]
+            deeper = [f"{form}@500" for form, curve in CURVES.items() if curve.takes_depth]
             raise unknown("curve", text, [*CURVES, *deeper])
         return cls(name, CURVES[name], depth, is_curve=True)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import Context, ratio
-from rankgauge.placement.model import Groups, RadiusCounts
+from rankgauge.placement.model import RadiusCounts, TieGroups
 
 
 def _radius_counts(context: Context) -> RadiusCounts:
@@ -28,13 +28,13 @@ def _column(context: Context) -> int:
     return int(np.searchsorted(context.needs.thresholds, context.parameter or 0, side="right")) - 1
 
 
-def ball_precision(order: Groups, context: Context) -> Array:
+def ball_precision(order: TieGroups, context: Context) -> Array:
     return precision_and_recall(context)[0][:, _column(context)]
 
 
-def ball_recall(order: Groups, context: Context) -> Array:
+def ball_recall(order: TieGroups, context: Context) -> Array:
     return precision_and_recall(context)[1][:, _column(context)]
 
 
-def empty_ball(order: Groups, context: Context) -> Array:
+def empty_ball(order: TieGroups, context: Context) -> Array:
     return np.asarray(_radius_counts(context).retrieved[:, _column(context)] == 0, np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.context import NOTHING, Context, ratio
-from rankgauge.placement.model import TOP_GAIN_GRADE, Groups
+from rankgauge.placement.model import TOP_GAIN_GRADE, TieGroups
 from rankgauge.runtime.compiled import kernel
 
 
@@ -28,7 +28,7 @@ def _sums(
     return sums
 
 
-def found_in_top(order: Groups, k: Array, worth: Array | None = None) -> Array:
+def found_in_top(order: TieGroups, k: Array, worth: Array | None = None) -> Array:
     return _sums(*order.arrays, k, NOTHING if worth is None else worth, NOTHING)
 
 
@@ -38,7 +38,7 @@ def _discounts(depth: int) -> Array:
     return np.concatenate([[0], np.cumsum(1 / np.log2(np.arange(2, depth + 2)))])
 
 
-def precision(order: Groups, context: Context) -> Array:
+def precision(order: TieGroups, context: Context) -> Array:
     found, cutoff, rule = found_in_top(order, context.k), context.k, context.convention.precision_cutoff
     if rule == "fixed":
         cutoff = np.full(len(found), float(context.parameter))
@@ -50,19 +50,19 @@ def precision(order: Groups, context: Context) -> Array:
     return ratio(found, cutoff)
 
 
-def recall(order: Groups, context: Context) -> Array:
+def recall(order: TieGroups, context: Context) -> Array:
     return ratio(found_in_top(order, context.k), context.total)
 
 
-def r_precision(order: Groups, context: Context) -> Array:
+def r_precision(order: TieGroups, context: Context) -> Array:
     return ratio(found_in_top(order, context.total), context.total)
 
 
-def acg(order: Groups, context: Context) -> Array:
+def acg(order: TieGroups, context: Context) -> Array:
     return ratio(found_in_top(order, context.k, order.grade), context.k)
 
 
-def ndcg(order: Groups, context: Context) -> Array:
+def ndcg(order: TieGroups, context: Context) -> Array:
     ideal = context.placement.ideal
     assert ideal is not None
     linear = context.convention.gain == "linear"

@@ -14,8 +14,8 @@ class BestKeys(Reducer):
         self.rows, self.ignored, self.nearest = rows, ignored, Nearest(len(rows), 1, ignored)
 
     def add(self, tile: ScanTile) -> int:
-        _, own = tile.holding(self.rows)
-        return 0 if own is None else self.nearest.add(own)
+        _, part = tile.holding(self.rows)
+        return 0 if part is None else self.nearest.add(part)
 
     def empty_copy(self) -> "BestKeys":
         return BestKeys(self.rows, self.ignored)

@@ -13,7 +13,14 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
-from rankgauge.placement.model import Groups, IdentityNegatives, Needs, Placement, grade_runs, ideal_of_lists
+from rankgauge.placement.model import (
+    IdentityNegatives,
+    Needs,
+    Placement,
+    TieGroups,
+    grade_runs,
+    ideal_of_lists,
+)
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.intrinsics import first_from
 from rankgauge.truth.judgments import Judgments
@@ -97,7 +104,7 @@ def _walk(
     first: Array,
     base: Array,
     counts: Array,
-    own: int,
+    relevant_counts_as: int,
     ahead: Array,
     tied: Array,
     by_index: Array,
@@ -105,8 +112,8 @@ def _walk(
 ) -> None:
     """Read the slots: the items ahead of each cut, tied at it, and ahead of each entry in index order.
 
-    Each relevant entry counts as `own`. Each column of `counts` is read apart. `passed` begins as zeros, and
-    ends as each query's items up to its last cut.
+    Each column of `counts` is read apart. `passed` begins as zeros, and ends
+    as each query's items up to its last cut.
     """
     columns = counts.shape[1]
     for q in range(len(starts) - 1):
@@ -119,9 +126,9 @@ def _walk(
                     slot += 1
                     for column in range(columns):
                         passed[q, column] += counts[slot, column]
-                        by_index[first[cut] + i, column] = passed[q, column] + own * i
+                        by_index[first[cut] + i, column] = passed[q, column] + relevant_counts_as * i
             for column in range(columns):
-                passed[q, column] += counts[slot + 1, column] + own * entries
+                passed[q, column] += counts[slot + 1, column] + relevant_counts_as * entries
                 tied[cut, column] = passed[q, column] - ahead[cut, column]
 
 
@@ -160,12 +167,12 @@ def read_counts(
     relevant = np.diff(cuts.first)
 
     if cuts.grades is None:
-        by_grade = Groups.of(cuts.starts, ahead, size, relevant, None)
+        by_grade = TieGroups.of(cuts.starts, ahead, size, relevant, None)
     else:
         cut, grades, sizes = grade_runs(owners(relevant), cuts.grades)
-        by_grade = Groups.of(np.searchsorted(cut, cuts.starts), ahead[cut], size[cut], sizes, grades)
+        by_grade = TieGroups.of(np.searchsorted(cut, cuts.starts), ahead[cut], size[cut], sizes, grades)
 
-    indexed = Groups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
+    indexed = TieGroups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
     negatives = _identity_negatives(cuts, counts, needs.index_order) if by_identity else None
     total = judgments.totals
     ideal = ideal_of_lists(total, judgments.grades) if needs.grades else None

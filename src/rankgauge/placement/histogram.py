@@ -15,7 +15,7 @@ from rankgauge.placement.histogram_kernels import (
     key_buffer,
     rank_relevant,
 )
-from rankgauge.placement.model import Groups, Needs, Placement, RadiusCounts, ideal_order
+from rankgauge.placement.model import Needs, Placement, RadiusCounts, TieGroups, ideal_order
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.hamming import Codes
 from rankgauge.truth.base import LabelSides, Relevance
@@ -27,19 +27,19 @@ _STRETCH = 1 << 20
 _ENTRIES_PER_BLOCK = 1 << 23
 
 
-class Side(NamedTuple):
+class CodedItems(NamedTuple):
     """Queries or gallery items. At least one of `labels` and `classes` is empty."""
 
     codes: Array
     labels: Array
     classes: Array
 
-    def take(self, items: Array) -> "Side":
+    def take(self, items: Array) -> "CodedItems":
         classes = self.classes[items] if len(self.classes) else self.classes
-        return Side(self.codes.take(items, axis=1), self.labels.take(items, axis=1), classes)
+        return CodedItems(self.codes.take(items, axis=1), self.labels.take(items, axis=1), classes)
 
 
-def _signatures(side: Side) -> Array:
+def _signatures(side: CodedItems) -> Array:
     """A number per item that is the same for equal items and rarely so for others."""
     signatures = side.classes.astype(np.uint32) if len(side.classes) else np.zeros(side.codes.shape[1], "u4")
     for plane in (*side.codes, *side.labels):
@@ -48,7 +48,7 @@ def _signatures(side: Side) -> Array:
     return signatures * np.uint32(0x85EBCA6B)
 
 
-def _without_repeats(gallery: Side) -> tuple[Side, Array]:
+def _without_repeats(gallery: CodedItems) -> tuple[CodedItems, Array]:
     """The distinct (code, labels) items and how often each occurs, where that saves work."""
     size = gallery.codes.shape[1]
     sample = _signatures(gallery.take(evenly_spaced(size, 2048)))
@@ -77,9 +77,11 @@ def _shift(relevance: Relevance, needs: Needs) -> int:
     return relevance.top_grade.bit_length() if needs.grades else 1
 
 
-def _side(codes: Array, labels: LabelSides | None, side: int) -> Side:
+def _side(codes: Array, labels: LabelSides | None, side: int) -> CodedItems:
     planes = labels.planes[side] if labels and labels.planes else np.zeros((0, codes.shape[1]), np.uint8)
-    return Side(codes, planes, labels.classes[side] if labels and labels.classes else np.zeros(0, np.int32))
+    return CodedItems(
+        codes, planes, labels.classes[side] if labels and labels.classes else np.zeros(0, np.int32)
+    )
 
 
 class HistogramPlacer:
@@ -110,7 +112,7 @@ class HistogramPlacer:
     def _key_buffer(self) -> Array:
         return key_buffer(self.levels + (1 << self.shift))  # One more distance is that of ignored items.
 
-    def count(self, query: Side, gallery: Side, copies: Array, tick: Tick) -> Array:
+    def count(self, query: CodedItems, gallery: CodedItems, copies: Array, tick: Tick) -> Array:
         """Queries × keys."""
         counts = np.zeros((query.codes.shape[1], self.levels), np.int32)
         sides, size, keys = (tuple(query), tuple(gallery)), gallery.codes.shape[1], self._key_buffer()
@@ -119,11 +121,11 @@ class HistogramPlacer:
             tick(0)
         return counts
 
-    def histograms(self, query: Side, tick: Tick) -> Array:
+    def histograms(self, query: CodedItems, tick: Tick) -> Array:
         return self.count(query, self.distinct, self.copies, tick)
 
     def ranks(
-        self, query: Side, overlays: list[Overlay], sizes: Array, placed: Array, starts: Array
+        self, query: CodedItems, overlays: list[Overlay], sizes: Array, placed: Array, starts: Array
     ) -> tuple[Array, Array]:
         """The items ahead of each kept relevant item in index order, and its grade."""
         cursors = np.full((len(sizes), 2, self.bits + 2), starts[-1], np.uint32)
@@ -142,22 +144,22 @@ class HistogramPlacer:
         rank_relevant(*sides, padded, self.shift, self._key_buffer(), radius, cursors, starts, ahead, grades)
         return ahead, grades
 
-    def _own_keys(self, query: Side, rows: Array) -> Array:
-        own = self.gallery.take(rows)
-        distance = count_bits(query.codes ^ own.codes).sum(axis=0, dtype=np.int64)
-        shared = count_bits(query.labels & own.labels).sum(axis=0, dtype=np.int64)
-        grade = query.classes == own.classes if len(own.classes) else shared
+    def _keys_to_itself(self, query: CodedItems, rows: Array) -> Array:
+        itself = self.gallery.take(rows)
+        distance = count_bits(query.codes ^ itself.codes).sum(axis=0, dtype=np.int64)
+        shared = count_bits(query.labels & itself.labels).sum(axis=0, dtype=np.int64)
+        grade = query.classes == itself.classes if len(itself.classes) else shared
         return np.asarray(distance << self.shift | np.minimum(grade, (1 << self.shift) - 1))
 
     def place(self, rows: Array, tick: Tick) -> Placement:
         query, overlays = self.query.take(rows), []
         counts = self.histograms(query, tick)
         if self.one_set:
-            counts[np.arange(len(rows)), self._own_keys(query, rows)] -= 1
+            counts[np.arange(len(rows)), self._keys_to_itself(query, rows)] -= 1
             overlays.append(Overlay.ignoring(Ragged.of_runs(np.ones(len(rows), int), rows)))
         return self.read(query, counts, overlays)
 
-    def read(self, query: Side, counts: Array, overlays: list[Overlay]) -> Placement:
+    def read(self, query: CodedItems, counts: Array, overlays: list[Overlay]) -> Placement:
         needs, queries = self.needs, len(counts)
         counts = counts.reshape(queries, self.bits + 1, -1)
         by_grade = counts[:, :, :0:-1]
@@ -168,7 +170,7 @@ class HistogramPlacer:
 
         top = by_grade.shape[2]
         owner, distance, level = np.nonzero(by_grade * needed[:, :, None])
-        runs = Groups.of(
+        runs = TieGroups.of(
             offsets(np.bincount(owner, minlength=queries)),
             (through - sizes)[owner, distance],
             sizes[owner, distance],
@@ -180,7 +182,7 @@ class HistogramPlacer:
             placed = relevant * needed
             starts = offsets(np.minimum(placed.sum(axis=1), needs.most_placed))
             ahead, grades = self.ranks(query, overlays, sizes, placed, starts)
-            indexed = Groups.strict(starts, ahead, grades if top > 1 else None)
+            indexed = TieGroups.strict(starts, ahead, grades if top > 1 else None)
         if needs.grades:
             totals = by_grade.sum(axis=1)
             owner, level = np.nonzero(totals)

@@ -38,7 +38,7 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
 
     Each side is (code planes, label planes, class codes), where one of the last two is empty.
     """
-    (own_code, own_labels, own_class), (codes, labels, classes) = query, gallery
+    (query_code, query_labels, query_class), (codes, labels, classes) = query, gallery
     n, as_key = len(keys), keys.dtype.type
     by = as_key(shift & 15)
     grades, sums = scratch[0, :n], scratch[1, :n]
@@ -46,20 +46,20 @@ def _fill_keys(query: Any, gallery: Any, q: int, start: int, shift: int, scratch
         grades[j] = 0
     for j in range(n):
         sums[j] = 0
-    theirs, wanted = classes[start : start + n], own_class[q] if len(classes) else np.int32(0)
+    theirs, wanted = classes[start : start + n], query_class[q] if len(classes) else np.int32(0)
     for j in range(len(theirs)):
         grades[j] = theirs[j] == wanted
     for plane in range(len(labels)):
-        held, own = labels[plane, start : start + n], own_labels[plane, q]
-        if own and shift == 1:
+        held, query_byte = labels[plane, start : start + n], query_labels[plane, q]
+        if query_byte and shift == 1:
             for j in range(n):
-                grades[j] |= (held[j] & own) != 0
-        elif own:
+                grades[j] |= (held[j] & query_byte) != 0
+        elif query_byte:
             for j in range(n):
-                grades[j] = np.uint8(grades[j] + popcount(np.uint8(held[j] & own)))
+                grades[j] = np.uint8(grades[j] + popcount(np.uint8(held[j] & query_byte)))
     for plane in range(0, len(codes), 2):
         left, right = codes[plane, start : start + n], codes[plane + 1, start : start + n]
-        a, b = own_code[plane, q], own_code[plane + 1, q]
+        a, b = query_code[plane, q], query_code[plane + 1, q]
         for j in range(n):
             sums[j] = np.uint8(sums[j] + popcount(np.uint8(left[j] ^ a)) + popcount(np.uint8(right[j] ^ b)))
         if plane + 2 < len(codes) and (plane + 2) % _PLANES_PER_BYTE:

@@ -10,7 +10,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement import blocks
-from rankgauge.placement.histogram import HistogramPlacer, Side
+from rankgauge.placement.histogram import CodedItems, HistogramPlacer
 from rankgauge.placement.histogram_kernels import MOST_OVERLAYS, Overlay
 from rankgauge.placement.model import Placement, ideal_of_lists
 from rankgauge.runtime.threads import Tick
@@ -29,14 +29,14 @@ class ListedHistogramPlacer:
         entries = self.relevance.most_relevant()[queries] / blocks.ENTRIES_PER_BLOCK
         return np.maximum(self.unlabelled.costs(queries), entries)
 
-    def _one_by_one(self, query: Side, lists: Ragged, grades: Array | int = 0) -> Array:
+    def _one_by_one(self, query: CodedItems, lists: Ragged, grades: Array | int = 0) -> Array:
         """A histogram of the listed items, in which they have these grades."""
         histogram, (rows, items) = self.unlabelled, lists.pairs()
         distances = pair_distances(query.codes, histogram.gallery.codes, rows, items).astype(np.int64)
         cells = rows.astype(np.int64) * histogram.levels + (distances << histogram.shift) + grades
         return np.bincount(cells, minlength=len(lists.begin) * histogram.levels).reshape(len(lists.begin), -1)
 
-    def _subtract(self, counts: Array, query: Side, lists: Ragged, tick: Tick) -> None:
+    def _subtract(self, counts: Array, query: CodedItems, lists: Ragged, tick: Tick) -> None:
         histogram, end = self.unlabelled, lists.end.copy()
         long = np.flatnonzero(lists.counts >= SHARED_LIST)
         for begin in np.unique(lists.begin[long]):
@@ -65,7 +65,7 @@ class ListedHistogramPlacer:
         assert len(judgments.ignored) < MOST_OVERLAYS
         overlays = [
             Overlay(*relevant, grades.astype(np.uint8)),
-            *(Overlay.ignoring(own) for own in judgments.ignored),
+            *(Overlay.ignoring(lists) for lists in judgments.ignored),
         ]
         placement = histogram.read(query, counts, overlays)
         if not np.any(judgments.unfindable):

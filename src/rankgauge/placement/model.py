@@ -49,7 +49,7 @@ def _ones(count: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Groups:
+class TieGroups:
     """Each query's tie groups that hold a relevant item, best first. A strict order has groups of one."""
 
     starts: Array  # query q owns the groups from starts[q] up to starts[q + 1]
@@ -61,7 +61,9 @@ class Groups:
     is_strict: bool = False
 
     @classmethod
-    def of(cls, starts: Array, ahead: Array, size: Array, relevant: Array, grade: Array | None) -> "Groups":
+    def of(
+        cls, starts: Array, ahead: Array, size: Array, relevant: Array, grade: Array | None
+    ) -> "TieGroups":
         """Groups whose relevant items all have the one given grade."""
         ahead, size, relevant = (column.astype(np.int32, copy=False) for column in (ahead, size, relevant))
         if grade is None:
@@ -70,7 +72,7 @@ class Groups:
         return cls(starts, ahead, size, relevant, grade, np.exp2(np.minimum(grade, TOP_GAIN_GRADE)) - 1)
 
     @classmethod
-    def strict(cls, starts: Array, ahead: Array, grade: Array | None) -> "Groups":
+    def strict(cls, starts: Array, ahead: Array, grade: Array | None) -> "TieGroups":
         ones = _ones(1 << len(ahead).bit_length())[: len(ahead)]
         return replace(cls.of(starts, ahead, ones, ones, grade), is_strict=True)
 
@@ -102,9 +104,9 @@ class IdentityNegatives(NamedTuple):
 class Placement:
     total: Array  # relevant items in the whole gallery
     length: Array  # items in the ranking
-    by_grade: Groups  # a tie group appears once for each grade in it, the highest first
-    indexed: Groups | None = None  # the strict order in which ties keep their gallery order
-    ideal: Groups | None = None
+    by_grade: TieGroups  # a tie group appears once for each grade in it, the highest first
+    indexed: TieGroups | None = None  # the strict order in which ties keep their gallery order
+    ideal: TieGroups | None = None
     radius_counts: RadiusCounts | None = None
     negatives: IdentityNegatives | None = None
     known: Array | None = None  # how many ranks are known, if only lists were given
@@ -117,7 +119,7 @@ class Placement:
         return np.flatnonzero((np.diff(runs.ahead, prepend=-1) != 0) | (np.diff(runs.owner, prepend=-1) != 0))
 
     @cached_property
-    def tied(self) -> Groups:
+    def tied(self) -> TieGroups:
         runs = self.by_grade
         if runs.is_strict or runs.grade is None or runs.gain is None or not len(runs.ahead):
             return runs
@@ -125,14 +127,14 @@ class Placement:
         relevant = np.add.reduceat(runs.relevant, heads, dtype=np.int32)
         grade, gain = (np.add.reduceat(x * runs.relevant, heads) / relevant for x in (runs.grade, runs.gain))
         starts = np.searchsorted(heads, runs.starts).astype(np.int64)
-        return Groups(starts, runs.ahead[heads], runs.size[heads], relevant, grade, gain)
+        return TieGroups(starts, runs.ahead[heads], runs.size[heads], relevant, grade, gain)
 
     @cached_property
     def has_ties(self) -> bool:
         return bool(np.any(self.by_grade.size != self.by_grade.relevant))
 
     @cached_property
-    def extremes(self) -> tuple[Groups, Groups]:
+    def extremes(self) -> tuple[TieGroups, TieGroups]:
         """The orders that put the higher grades of each tie group first, and last."""
         runs = self.by_grade
         if runs.grade is None or runs.gain is None:
@@ -145,7 +147,7 @@ class Placement:
         mirror = 2 * head + np.repeat(lengths, lengths) - 1 - np.arange(len(head))
         last = runs.ahead + runs.size - higher - runs.relevant
         size = runs.relevant[mirror]
-        worst = Groups(runs.starts, last[mirror], size, size, runs.grade[mirror], runs.gain[mirror])
+        worst = TieGroups(runs.starts, last[mirror], size, size, runs.grade[mirror], runs.gain[mirror])
         return replace(runs, ahead=runs.ahead + higher, size=runs.relevant), worst
 
 
@@ -157,13 +159,13 @@ def grade_runs(holder: Array, grades: Array) -> tuple[Array, Array, Array]:
     return codes // span, levels[span - 1 - codes % span], counts
 
 
-def ideal_order(owner: Array, grades: Array, counts: Array, queries: int) -> Groups:
+def ideal_order(owner: Array, grades: Array, counts: Array, queries: int) -> TieGroups:
     """From each query's grade runs, the highest first."""
     starts, before = offsets(np.bincount(owner, minlength=queries)), offsets(counts)
-    return Groups.of(starts, before[:-1] - before[starts[owner]], counts, counts, grades)
+    return TieGroups.of(starts, before[:-1] - before[starts[owner]], counts, counts, grades)
 
 
-def ideal_of_lists(totals: Array, grades: Array | None) -> Groups:
+def ideal_of_lists(totals: Array, grades: Array | None) -> TieGroups:
     if grades is None:
         having = np.flatnonzero(totals)
         return ideal_order(having, np.ones(len(having)), totals[having], len(totals))

@@ -13,7 +13,7 @@ from rankgauge.placement.best import BestKeys
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.listed_histogram import ListedHistogramPlacer
-from rankgauge.placement.model import ALL, Groups, Needs, Placement, RadiusCounts, ideal_of_lists
+from rankgauge.placement.model import ALL, Needs, Placement, RadiusCounts, TieGroups, ideal_of_lists
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Backend, Reducer
 from rankgauge.placement.tiles import ExactKeys
@@ -104,7 +104,7 @@ class ListPlacer:
         grades = (
             judgments.grades[places[hits]] if self.needs.grades and judgments.grades is not None else None
         )
-        groups = Groups.strict(offsets(hits.sum(axis=1)), np.cumsum(kept, axis=1)[hits] - 1, grades)
+        groups = TieGroups.strict(offsets(hits.sum(axis=1)), np.cumsum(kept, axis=1)[hits] - 1, grades)
         total = judgments.totals
         length = judgments.lengths(self.relevance.gallery or ALL)
         ideal = ideal_of_lists(total, judgments.grades) if self.needs.grades else None

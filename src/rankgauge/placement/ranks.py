@@ -34,18 +34,18 @@ class RankCounts(Reducer):
         return RankCounts(self.rows, self.cuts, self.hidden, self.identities)
 
     def add(self, tile: ScanTile) -> int:
-        queries, own = tile.holding(self.rows)
-        if own is None:
+        queries, part = tile.holding(self.rows)
+        if part is None:
             return 0
         # A slot's number holds its query's, so counts seen from the tile's first row need no renumbering.
         cuts, counts = self.cuts, self.counts[queries.start :]
         starts = cuts.starts[queries.start : queries.stop + 1]
-        with own.hiding(tuple(lists.take(queries) for lists in self.hidden)):
-            near = own.count_clear(cuts, starts, self.identities, counts)
+        with part.hiding(tuple(lists.take(queries) for lists in self.hidden)):
+            near = part.count_clear(cuts, starts, self.identities, counts)
         if len(near):
-            exact = own.exact(np.ascontiguousarray(near[:, 0]), near[:, 1] + own.first_column)
+            exact = part.exact(np.ascontiguousarray(near[:, 0]), near[:, 1] + part.first_column)
             layout = starts, cuts.keys, cuts.first, cuts.items, cuts.base
-            tile_kernels.settle(near, own.first_column, exact, self.identities, *layout, counts)
+            tile_kernels.settle(near, part.first_column, exact, self.identities, *layout, counts)
         return len(near)
 
     def state(self) -> Array:

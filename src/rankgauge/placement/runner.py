@@ -15,19 +15,19 @@ from rankgauge.runtime.threads import Tick, map_blocks, no_tick, thread_count
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import embeddings_of
 
-Outcome = TypeVar("Outcome")
+Value = TypeVar("Value")
 
 # A sum of floats over blocks is the same for any number of threads only if the blocks are.
 _FIXED_LANES = 8
 
 
 @dataclass(frozen=True)
-class _BlockJob(Generic[Outcome]):
-    job: Callable[[Block], Outcome]
+class _BlockJob(Generic[Value]):
+    job: Callable[[Block], Value]
     scores: Scores
     backend: Backend
 
-    def __call__(self, rows: Array, tick: Tick) -> Outcome:
+    def __call__(self, rows: Array, tick: Tick) -> Value:
         block = Block(self.scores, rows, self.backend, tick)
         outcome = self.job(block)
         tick(max(0, len(rows) * self.scores.shape[1] - block.pairs_done))
@@ -94,8 +94,8 @@ class Scanner:
         return Block(self.scores, rows, self.backend, no_tick)
 
     def map(
-        self, job: Callable[[Block], Outcome], rows: Array, costs: Array, *, fixed_blocks: bool = False
-    ) -> Iterator[Outcome]:
+        self, job: Callable[[Block], Value], rows: Array, costs: Array, *, fixed_blocks: bool = False
+    ) -> Iterator[Value]:
         """The job's outcome for each block of `rows`, in order. `costs` are their shares of a block."""
         runner, work = self.runner, _BlockJob(job, self.scores, self.backend)
         blocks = plan_blocks(rows, costs, _FIXED_LANES if fixed_blocks else runner.lanes())

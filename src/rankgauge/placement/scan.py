@@ -153,8 +153,8 @@ def scan(
 ) -> None:
     """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
 
-    def exact(own_rows: Array, columns: Array) -> Array:
-        return scores.keys(own_rows, columns - first_column if first_column else columns)
+    def exact(tile_rows: Array, columns: Array) -> Array:
+        return scores.keys(tile_rows, columns - first_column if first_column else columns)
 
     precision, *finer = backend.precisions(scores, reducers)
     size, width, start = scores.shape[1], backend.tile_width(scores, reducers), 0
@@ -162,8 +162,8 @@ def scan(
         # Tiles start narrow, to show early whether a finer precision is cheaper. In a small gallery, only 8
         # bits can lose enough to repay that.
         on_trial = precision.eight_bit is not None or (finer and size > _SMALL_GALLERY)
-        own_width = min(width, _PROBE_WIDTH + 8 * start) if on_trial else width
-        columns = slice(start, min(start + own_width, size))
+        step = min(width, _PROBE_WIDTH + 8 * start) if on_trial else width
+        columns = slice(start, min(start + step, size))
         tile = backend.tile(
             scores, columns, precision, rows=rows, first_column=first_column + start, exact=exact
         )

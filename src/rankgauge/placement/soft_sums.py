@@ -126,10 +126,10 @@ def _of_block(beta: float, grids: Array, block: Block) -> SoftSums:
     steps, most_steps = (np.rint(end / grid) for end in others.log_range(items))
     unsettled = np.flatnonzero(steps != most_steps)
     for chunk in cached_chunks(len(unsettled), items, 1 << 19):
-        own = unsettled[chunk]
-        keys = block.keys(np.repeat(own, items), np.tile(np.arange(items), len(own)))
-        logs = [_exact_log(row, beta) for row in np.sort(keys.reshape(len(own), items))]
-        steps[own] = np.rint(logs / grid[own])
+        redone = unsettled[chunk]
+        keys = block.keys(np.repeat(redone, items), np.tile(np.arange(items), len(redone)))
+        logs = [_exact_log(row, beta) for row in np.sort(keys.reshape(len(redone), items))]
+        steps[redone] = np.rint(logs / grid[redone])
         block.tick(0)
     return SoftSums(nearest.result()[1][:, 0], _excess(steps * grid))
 

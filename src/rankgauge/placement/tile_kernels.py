@@ -153,9 +153,9 @@ def look_up(
     for q in range(len(tile)):
         opening, n = starts[q], starts[q + 1] - starts[q]
         spare = np.uint32(n + 1)  # the bin of items that are hidden or set aside
-        own, margin, steps = keys[opening : opening + n], bound[q], _STEPS_PER_CUT * n
+        cuts, margin, steps = keys[opening : opening + n], bound[q], _STEPS_PER_CUT * n
         for c in range(n):
-            lows[c], highs[c] = own[c] - margin, own[c] + margin
+            lows[c], highs[c] = cuts[c] - margin, cuts[c] + margin
         lows[n], highs[n], highs[n + 1] = np.nan, np.inf, np.inf
         first, last = 0, max(n - 1, 0)
         while first < last and not np.isfinite(highs[first]):

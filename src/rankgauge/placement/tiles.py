@@ -38,13 +38,13 @@ class ScanTile:
         low, high = np.searchsorted(rows, [self.rows[0], self.rows[-1] + 1]).tolist()
         if high - low in (0, len(self.rows)):
             return slice(low, high), self if high > low else None
-        own, exact = np.searchsorted(self.rows, rows[low:high]), self.exact
+        in_tile, exact = np.searchsorted(self.rows, rows[low:high]), self.exact
         return slice(low, high), replace(
             self,
-            keys=self.keys[own],
-            row_bound=self.row_bound[own],
+            keys=self.keys[in_tile],
+            row_bound=self.row_bound[in_tile],
             rows=rows[low:high],
-            exact=lambda rows, columns: exact(own[rows], columns),
+            exact=lambda rows, columns: exact(in_tile[rows], columns),
             disposable=True,
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
-from rankgauge.placement.histogram import HistogramPlacer, Side
+from rankgauge.placement.histogram import CodedItems, HistogramPlacer
 from rankgauge.placement.histogram_kernels import Overlay
 from rankgauge.placement.model import Needs
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
@@ -35,17 +35,17 @@ class TorchHistogramPlacer(HistogramPlacer):
     def __init__(self, codes: Codes, relevance: Relevance, needs: Needs, on: OnDevice) -> None:
         super().__init__(codes, relevance, needs)
         self.on = on
-        self._uploaded: dict[int, Side] = {}
+        self._uploaded: dict[int, CodedItems] = {}
 
-    def _upload(self, side: Side) -> Side:
+    def _upload(self, side: CodedItems) -> CodedItems:
         if id(side) in self._uploaded:
             return self._uploaded[id(side)]
-        uploaded = Side(*map(self.on.put, side))
+        uploaded = CodedItems(*map(self.on.put, side))
         if side is self.gallery or side is self.distinct:
             self._uploaded[id(side)] = uploaded
         return uploaded
 
-    def _keys(self, query: Side, gallery: Side) -> Iterator[tuple[slice, Any]]:
+    def _keys(self, query: CodedItems, gallery: CodedItems) -> Iterator[tuple[slice, Any]]:
         (codes, planes, classes), (all_codes, all_planes, all_classes) = (
             self._upload(query),
             self._upload(gallery),
@@ -62,7 +62,7 @@ class TorchHistogramPlacer(HistogramPlacer):
                     keys += (labels @ _bits(all_planes[:, run]).T).clamp_(max=(1 << self.shift) - 1)
             yield run, keys.int()
 
-    def count(self, query: Side, gallery: Side, copies: Array, tick: Tick) -> Array:
+    def count(self, query: CodedItems, gallery: CodedItems, copies: Array, tick: Tick) -> Array:
         queries, device = query.codes.shape[1], self.on.device
         counts = torch.zeros(queries * self.levels, dtype=torch.int32, device=device)
         firsts = torch.arange(queries, dtype=torch.int32, device=device)[:, None] * self.levels
@@ -76,7 +76,7 @@ class TorchHistogramPlacer(HistogramPlacer):
         return np.asarray(counts.view(queries, -1).cpu().numpy())
 
     def ranks(
-        self, query: Side, overlays: list[Overlay], sizes: Array, placed: Array, starts: Array
+        self, query: CodedItems, overlays: list[Overlay], sizes: Array, placed: Array, starts: Array
     ) -> tuple[Array, Array]:
         put = self.on.put
         keys = torch.cat([keys for _, keys in self._keys(query, self.gallery)], dim=1)

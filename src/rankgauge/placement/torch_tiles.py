@@ -31,8 +31,8 @@ def _host(tensor: Any) -> Array:
 class DeviceTile(ScanTile):
     def _put(self, values: Array, dtype: Any = None) -> Any:
         with np.errstate(over="ignore"):
-            own = np.float32 if self.keys.dtype == torch.float32 else np.float64
-            return OnDevice(self.keys.device).put(values.astype(dtype or own))
+            of_keys = np.float32 if self.keys.dtype == torch.float32 else np.float64
+            return OnDevice(self.keys.device).put(values.astype(dtype or of_keys))
 
     def _transposed_keys(self) -> Any:
         return self.keys.T.clone(memory_format=torch.contiguous_format)
@@ -49,7 +49,7 @@ class DeviceTile(ScanTile):
         flat[covered] = saved
 
     def count_clear(self, cuts: Cuts, starts: Array, identities: Array, counts: Array) -> Array:
-        lengths, own = np.diff(starts), starts - starts[0]
+        lengths, first_cuts = np.diff(starts), starts - starts[0]
         table = np.full((len(lengths), lengths.max() + 1), np.inf)
         table[np.arange(table.shape[1]) < lengths[:, None]] = cuts.keys[starts[0] : starts[-1]]
         bound = self.row_bound[:, None]
@@ -60,7 +60,9 @@ class DeviceTile(ScanTile):
 
         # Each query has a bin before each of its cuts and one behind the last. One more takes the rest.
         query = owners(lengths + 1)
-        bins = (behind + self._put((own[:-1] + np.arange(len(lengths)))[:, None], np.int32)) * counts.shape[1]
+        bins = (
+            behind + self._put((first_cuts[:-1] + np.arange(len(lengths)))[:, None], np.int32)
+        ) * counts.shape[1]
         if len(identities):
             bins += self._put(identities[self.first_column :][: self.keys.shape[1]], np.int32)
         spare = len(query) * counts.shape[1]

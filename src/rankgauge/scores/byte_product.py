@@ -73,15 +73,15 @@ def _block_of_sums(add_products: Any, rows: int, panels: int) -> Any:
             sums = [[cgutils.alloca_once_value(builder, _WORDS(None)) for _ in items] for _ in queries]
             with cgutils.for_range(builder, steps) as loop:
                 loaded = [builder.load(builder.gep(each, [loop.index]), align=4) for each in items]
-                for each, own in zip(queries, sums, strict=True):
+                for each, row_sums in zip(queries, sums, strict=True):
                     word = builder.insert_element(
                         _WORDS(None), builder.load(builder.gep(each, [loop.index])), _WORD(0)
                     )
                     repeated = builder.shuffle_vector(word, word, _WORDS(None))
-                    for unsigned, total in zip(loaded, own, strict=True):
+                    for unsigned, total in zip(loaded, row_sums, strict=True):
                         builder.store(add_products(builder, builder.load(total), unsigned, repeated), total)
             vectors = builder.bitcast(found.data, _WORDS.as_pointer())
-            for place, total in enumerate(total for own in sums for total in own):
+            for place, total in enumerate(total for row_sums in sums for total in row_sums):
                 builder.store(builder.load(total), builder.gep(vectors, [_INDEX(place)]), align=4)
             return context.get_dummy_value()
 
@@ -103,9 +103,9 @@ def _write_keys(sums: Array, row: int, column: int, scaling: Scaling, out: Array
     row_steps, row_shifts, biases, column_steps, column_shifts = scaling
     first, width = np.uint64(column), np.uint64(min(sums.shape[1], out.shape[1] - column))
     for i in range(row, min(row + len(sums), len(out))):
-        own, step, shift, bias = np.uint64(i - row), row_steps[i], row_shifts[i], biases[i]
+        in_block, step, shift, bias = np.uint64(i - row), row_steps[i], row_shifts[i], biases[i]
         for j in range(width):
-            product = np.float32(np.int32(sums[own, j] - bias)) * step * column_steps[first + j]
+            product = np.float32(np.int32(sums[in_block, j] - bias)) * step * column_steps[first + j]
             out[i, first + j] = product + (shift + column_shifts[first + j])
 
 

@@ -1,4 +1,4 @@
-"""Hash codes in any of their usual styles, looks_transposed into packed bytes."""
+"""Hash codes in any of their usual styles, turned into packed bytes."""
 
 from typing import Any
 

@@ -51,14 +51,14 @@ def _quantise(
                 total + level,
             )
             levels[k] = np.int32(level) + bias
-        own, lane = words[i // panel], np.uint64(i % panel)
+        panel_words, lane = words[i // panel], np.uint64(i % panel)
         for k in range(len(packed)):
-            own[k, lane] = packed[k]
+            panel_words[k, lane] = packed[k]
         found[0, i], found[1, i], found[2, i], found[3, i], found[4, i] = step, whole, left, total, cross
     return found
 
 
-class Side(NamedTuple):
+class RoundedRows(NamedTuple):
     words: Array
     steps: Array
     whole: Array  # ‖a‖
@@ -67,7 +67,7 @@ class Side(NamedTuple):
     cross: Array
 
 
-def _side(rows: Array, scales: Array, centres: tuple[Array, Array], is_gallery: bool) -> Side:
+def _rounded(rows: Array, scales: Array, centres: tuple[Array, Array], is_gallery: bool) -> RoundedRows:
     multiple, panel = (COLUMN_MULTIPLE, PANEL) if is_gallery else (ROW_MULTIPLE, 1)
     shape = (-(-len(rows) // multiple) * multiple // panel, -(-rows.shape[1] // 4), panel)
     # A vector that straddles two cache lines loads at half the speed. The spare rows' sums are never read.
@@ -77,7 +77,7 @@ def _side(rows: Array, scales: Array, centres: tuple[Array, Array], is_gallery: 
         rows, scales, *centres, 128 if is_gallery else 0, words
     )
     lengths = steps.astype(np.float64) * np.sqrt([whole, residual], dtype=np.float64)
-    return Side(words, steps, lengths[0], lengths[1], byte_sums, cross)
+    return RoundedRows(words, steps, lengths[0], lengths[1], byte_sums, cross)
 
 
 class Quantised(NamedTuple):
@@ -95,7 +95,7 @@ def quantised_keys(query: Array, gallery: Array, terms: list[Array], multiply: M
         for rows, scale in ((query, row_scale), (gallery, column_scale))
         for sample in [evenly_spaced(len(rows), 64)]
     )
-    left, right = _side(query, row_scale, (m, n), False), _side(gallery, column_scale, (n, m), True)
+    left, right = _rounded(query, row_scale, (m, n), False), _rounded(gallery, column_scale, (n, m), True)
     row_shift = (row_shift + (left.cross - m.astype(np.float64) @ n)).astype(np.float32)
     scaling = (
         left.steps,
@@ -107,9 +107,9 @@ def quantised_keys(query: Array, gallery: Array, terms: list[Array], multiply: M
     keys = np.empty((len(query), len(gallery)), np.float32)
     multiply(left.words, right.words, scaling, keys)
 
-    def bound(own: Side, other: Side) -> Array:
+    def bound(side: RoundedRows, other: RoundedRows) -> Array:
         return np.asarray(
-            own.residual * (other.whole + other.residual).max() + own.whole * other.residual.max()
+            side.residual * (other.whole + other.residual).max() + side.whole * other.residual.max()
         )
 
     lengths = float(np.linalg.norm(m.astype(np.float64))), float(np.linalg.norm(n.astype(np.float64)))

@@ -146,9 +146,9 @@ class Product(Form):
         )
         shifts = np.abs(self.query_terms.shift), self._column_shifts(columns)[1]
 
-        def bound(own: int, other: int) -> Array:
-            of_product = per_length * lengths[own] * lengths[other].max()
-            return np.asarray(_MARGIN * (of_product + per_shift * (shifts[own] + shifts[other].max())))
+        def bound(side: int, other: int) -> Array:
+            of_product = per_length * lengths[side] * lengths[other].max()
+            return np.asarray(_MARGIN * (of_product + per_shift * (shifts[side] + shifts[other].max())))
 
         return bound(0, 1), bound(1, 0)
 
@@ -165,8 +165,8 @@ class Product(Form):
         products = np.empty((len(query), stop - first), precision.dtype)
         for start in range(first, stop, _COPIED_ROWS):
             rows = self.gallery.read(slice(start, min(start + _COPIED_ROWS, stop)))
-            own = products[:, start - first : start - first + len(rows)]
-            multiply(query, rows.astype(precision.dtype, copy=False), precision.block, out=own)
+            out = products[:, start - first : start - first + len(rows)]
+            multiply(query, rows.astype(precision.dtype, copy=False), precision.block, out=out)
         return products
 
     def tile(self, columns: slice, precision: Precision) -> Tile:

@@ -44,7 +44,9 @@ class LabelSides(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    relevance: "Relevance"  # of the split's own queries and gallery items, counted from 0
+    """One ranking task. It numbers its queries and its gallery items from 0."""
+
+    relevance: "Relevance"
     name: str = ""
     direction: str = ""
     # A figure is the mean over trials of the mean over folds. Folds have different queries.
@@ -60,14 +62,13 @@ class Split:
     chosen: Array | None = None  # the queries to evaluate; None is all
     # Set where cmc="single_gallery_shot" also draws among the queries: what each then weighs.
     single_shot_weights: Array | None = None
-    groups: Mapping[str, Array] | None = None  # what each query belongs to; None is the relevance's own
-    unit: str | None = None  # the group that is resampled, or "query"; None is the relevance's own
+    groups: Mapping[str, Array] | None = None  # what each query belongs to; None leaves it to `relevance`
+    unit: str | None = None  # the group that is resampled, or "query"; None leaves it to `relevance`
     rules: Mapping[str, str] = field(default_factory=dict)  # fields of the convention that it sets itself
     metrics: tuple[str, ...] | None = None  # None is the truth's default metrics
     expects_unmatched: bool = False  # whether queries without a match are by design, and no cause to warn
-    unlisted_are_misses: bool = (
-        False  # whether ranked lists are all that was retrieved, so any cutoff will do
-    )
+    # Whether ranked lists are all that was retrieved, so that any cutoff will do.
+    unlisted_are_misses: bool = False
 
     @property
     def scope(self) -> str:

@@ -131,9 +131,11 @@ class Captions(Truth):
                 raise InputError(f"Fold {fold + 1} of {self.folds} has no captions.")
             for split in caption_splits(np.arange(first, first + size), texts, image_of_text[texts] - first):
                 if split.direction in self.directions:
-                    own_images = image_of_text[texts] if split.transposed else np.arange(first, first + size)
+                    image_of_query = (
+                        image_of_text[texts] if split.transposed else np.arange(first, first + size)
+                    )
                     splits.append(
-                        replace(split, fold=fold, positions=split.queries, groups={"image": own_images})
+                        replace(split, fold=fold, positions=split.queries, groups={"image": image_of_query})
                     )
         return splits
 

@@ -45,14 +45,14 @@ class Judgments(NamedTuple):
         query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
         return self.relevant.take(query_of).find(listed.ravel()).reshape(listed.shape)
 
-    def without(self, own: Array) -> "Judgments":
+    def without(self, itself: Array) -> "Judgments":
         """The same, but each query also ignores its own place in the gallery."""
         rows, items = self.relevant.pairs()
-        kept = items != own[rows]
-        newly = np.flatnonzero(~self.ignores(own))
+        kept = items != itself[rows]
+        newly = np.flatnonzero(~self.ignores(itself))
         return Judgments(
-            Ragged.of_pairs(rows[kept], items[kept], len(own)),
+            Ragged.of_pairs(rows[kept], items[kept], len(itself)),
             None if self.grades is None else self.grades[kept],
-            (*self.ignored, Ragged.of_pairs(newly, own[newly], len(own))),
+            (*self.ignored, Ragged.of_pairs(newly, itself[newly], len(itself))),
             self.unfindable,
         )

@@ -125,9 +125,9 @@ class Labels(Relevance):
         assert self.planes is not None
         query, gallery = self.planes
         shared = np.zeros((len(rows), self.gallery), np.min_scalar_type(self.top_grade))
-        for own, theirs in zip(query[:, rows], gallery, strict=True):
-            labelled = np.flatnonzero(own)
-            shared[labelled] += count_bits(own[labelled, None] & theirs)
+        for of_queries, theirs in zip(query[:, rows], gallery, strict=True):
+            labelled = np.flatnonzero(of_queries)
+            shared[labelled] += count_bits(of_queries[labelled, None] & theirs)
         relevant = shared > 0
         places = np.flatnonzero(relevant)
         counts = np.diff(np.searchsorted(places, np.arange(len(rows) + 1) * self.gallery))

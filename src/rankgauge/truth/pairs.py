@@ -21,8 +21,8 @@ def _distinct_lists(counts: Array, items: Array) -> Ragged:
     starts, kept, filled = offsets(counts), np.empty(len(items), np.int32), 0
     distinct = np.empty_like(counts)
     for chunk in cached_chunks(len(counts), len(items) // max(1, len(counts))):
-        own = items[starts[chunk.start] : starts[chunk.stop]]
-        codes = np.sort((owners(counts[chunk]).astype(np.int64) << _SHIFT | own)[own >= 0])
+        of_chunk = items[starts[chunk.start] : starts[chunk.stop]]
+        codes = np.sort((owners(counts[chunk]).astype(np.int64) << _SHIFT | of_chunk)[of_chunk >= 0])
         codes = codes[np.diff(codes, prepend=-1) != 0]
         distinct[chunk] = np.bincount(codes >> _SHIFT, minlength=chunk.stop - chunk.start)
         kept[filled : filled + len(codes)] = codes & (2**_SHIFT - 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 import rankgauge as rg
 from benchmarks import harness, workloads
-from rankgauge.evaluation.near_copies import share_if_many
+from rankgauge.evaluation.copies import share_if_many
 
 COPIES = 15
 

@@ -142,7 +142,7 @@ def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
 def test_ctrl_c_inside_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
     program = """
 import signal, numpy as np
-from rankgauge.placement.pooled_kernels import merge_tallies
+from rankgauge.placement.bands import merge_tallies
 tally = np.arange(2e6), np.ones(2_000_000, np.int64)
 merge_tallies(*tally, *tally, 10**7)
 signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -21,7 +21,7 @@ def truths(rng, queries, gallery):
 @pytest.mark.parametrize("convention", [None, "torchreid", "dcmh"])
 @pytest.mark.parametrize("distinct", [20, 9000], ids=["repeated", "distinct"])
 def test_listed_truths(convention, distinct, rng, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.listed_histogram.SHARED_LIST", 30)
+    monkeypatch.setattr("rankgauge.placement.histogram.SHARED_LIST", 30)
     query, gallery = (
         rng.normal(size=(15, 12)),
         rng.normal(size=(distinct, 12))[rng.integers(0, distinct, 8300)],

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.evaluation import copies, near_copies
+from rankgauge.evaluation import copies
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.top_k import nearest_in
 from rankgauge.placement.runner import Runner
@@ -23,7 +23,7 @@ class UncheckableError(Exception):
 
 def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     """Each asked query's nearest items and their distances, and the usual distance of unrelated items."""
-    scores = near_copies.by_likeness(case.all_scores)
+    scores = copies.by_likeness(case.all_scores)
     plain = Case(case.split, scores, scores, case.flipped)
     embeddings, form = embeddings_of(plain.scores), plain.scores.form
     if case.lists is not None:
@@ -32,14 +32,14 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
         raise UncheckableError(
             f"{form.bits}-bit codes are so short or so alike that different items share one"
         )
-    if embeddings is not None and embeddings.query.width < near_copies.LEAST_WIDTH:
+    if embeddings is not None and embeddings.query.width < copies.LEAST_WIDTH:
         raise UncheckableError(
             f"in {embeddings.query.width} dimension(s) different items lie close by chance"
         )
     items, values = nearest_in(plain, min(_SEARCHED, case.ranks), case.split.asked, runner)
-    keys, usual = scores.to_keys(values), near_copies.usual_key(plain.scores)
+    keys, usual = scores.to_keys(values), copies.usual_key(plain.scores)
     if embeddings is not None:
-        return items, near_copies.distances(embeddings, keys), float(near_copies.distances(embeddings, usual))
+        return items, copies.distances(embeddings, keys), float(copies.distances(embeddings, usual))
     if isinstance(form, Codes):  # Distances are whole bits, so 0 only means less than one.
         return items, keys + 1, float(usual + 1)
     least, finite = (-1 if isinstance(form, Stored) and form.sign < 0 else 0), keys[np.isfinite(keys)]
@@ -57,11 +57,9 @@ def _copies_in(case: Case, runner: Runner) -> tuple[Array, Array, Array]:
     distances = np.where(np.isfinite(distances), distances, np.nan)
     matched = (case.split.relevance.most_relevant()[case.split.asked] > 0) & ~np.isnan(distances[:, 0])
     usual_nearest = np.median(distances[matched, 0]) if matched.any() else 0
-    limit = max(
-        near_copies.OF_UNRELATED * usual if np.isfinite(usual) else 0, near_copies.GAP * usual_nearest
-    )
+    limit = max(copies.OF_UNRELATED * usual if np.isfinite(usual) else 0, copies.GAP * usual_nearest)
     near, behind = distances[:, :-1], distances[:, 1:]
-    before_gap = (near <= limit) & (near <= near_copies.GAP * behind) & (behind > 0)
+    before_gap = (near <= limit) & (near <= copies.GAP * behind) & (behind > 0)
     counts = np.max(before_gap * np.arange(1, distances.shape[1]), axis=1, initial=0)
     rows, places = np.nonzero(np.arange(distances.shape[1]) < counts[:, None])
     ratios = distances[rows, places] / distances[rows, counts[rows]]

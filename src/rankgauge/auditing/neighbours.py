@@ -12,7 +12,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
-from rankgauge.evaluation.near_copies import by_likeness
+from rankgauge.evaluation.copies import by_likeness
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner

@@ -11,8 +11,7 @@ from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import embeddings_of
-from rankgauge.truth.base import Relevance, Split
-from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.base import Relevance, Split, digest
 from rankgauge.truth.judgments import Judgments
 
 

@@ -5,8 +5,14 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.corrections.bank import BankCorrection
-from rankgauge.corrections.base import Correction, Offset, checked_k, neighbours_among, number_between
+from rankgauge.corrections.base import (
+    BankCorrection,
+    Correction,
+    Offset,
+    checked_k,
+    neighbours_among,
+    number_between,
+)
 from rankgauge.errors import whole_number
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner

@@ -6,8 +6,14 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import Selection
-from rankgauge.corrections.bank import BankCorrection
-from rankgauge.corrections.base import CorrectedTiles, Correction, checked_beta, checked_k, neighbours_among
+from rankgauge.corrections.base import (
+    BankCorrection,
+    CorrectedTiles,
+    Correction,
+    checked_beta,
+    checked_k,
+    neighbours_among,
+)
 from rankgauge.errors import whole_number
 from rankgauge.placement.nearest import map_nearest
 from rankgauge.placement.runner import Runner

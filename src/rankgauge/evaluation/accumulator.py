@@ -18,7 +18,7 @@ from rankgauge.metrics.context import ratio
 from rankgauge.metrics.definition import Findings, Part, Summary
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.metrics.pooled import check_others
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 from rankgauge.result import Details, Result, Scope
 from rankgauge.version import __version__
 

@@ -13,7 +13,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
 from rankgauge.placement import bands
 from rankgauge.placement.bands import Band, Tally
-from rankgauge.placement.pooled import PairCounts, PooledCounts
+from rankgauge.placement.pooled_counts import PairCounts, PooledCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block
 from rankgauge.truth.base import Relevance

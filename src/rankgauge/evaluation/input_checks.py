@@ -6,7 +6,7 @@ import numpy as np
 
 from rankgauge.arrays import as_array
 from rankgauge.arrays.indexing import evenly_spaced
-from rankgauge.evaluation import copies, near_copies
+from rankgauge.evaluation import copies
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
 from rankgauge.scores.base import Scores
@@ -59,7 +59,7 @@ def _queries_in_gallery(case: Case, scores: Scores) -> Iterator[str]:
 
 
 def _near_copies(case: Case, scores: Scores) -> Iterator[str]:
-    if share := near_copies.share_if_many(scores, case.split.relevance, case.split.asked):
+    if share := copies.share_if_many(scores, case.split.relevance, case.split.asked):
         yield (
             f"About {share:.0%} of the queries have a near-copy in the gallery that is not ignored, which "
             "can inflate the result. rg.audit (--audit) lists them, and gives the numbers without them."

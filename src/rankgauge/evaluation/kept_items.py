@@ -13,8 +13,8 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import Case
-from rankgauge.evaluation.missed_matches import rankings_in
 from rankgauge.evaluation.setup import Setup
+from rankgauge.evaluation.top_k import rankings_in
 from rankgauge.io.pictures import is_picture_name
 from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain

@@ -18,7 +18,7 @@ from rankgauge.evaluation.sharing import rows_in_scan, share_scans
 from rankgauge.evaluation.totals import Totals, measure_block
 from rankgauge.placement.model import Needs, Placement
 from rankgauge.placement.placers import Placer, choose_placer
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block, Reducer, Transposed
 from rankgauge.placement.tiles import ExactKeys

@@ -20,8 +20,7 @@ from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.matrices import Matrix
 from rankgauge.scores.ranked_lists import Lists
 from rankgauge.scores.shards import part_lengths, read_as_shards
-from rankgauge.truth.base import Extent, Split, Truth
-from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.base import Extent, Split, Truth, digest
 
 AnyScores = Ranker | Mapping[str, Ranker]
 ONE_SET = "no gallery, so each item queries all the others"

@@ -13,16 +13,15 @@ from rankgauge.corrections.base import corrected, unwrapped
 from rankgauge.errors import InputError
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.metrics.measure import Measure, Names, listed
-from rankgauge.metrics.operating_points import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.metrics.pooled import OfPairs
+from rankgauge.metrics.threshold_metrics import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.matrices import Distances, Matrix
 from rankgauge.scores.ranked_lists import Lists
-from rankgauge.truth.base import Extent, Split
+from rankgauge.truth.base import Extent, Split, digest
 from rankgauge.truth.classes import as_names
-from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.pairs import Pairs
 
 USUAL_CURVES = ["roc", "pr_pairs"]

@@ -10,7 +10,7 @@ from rankgauge.convention import Convention
 from rankgauge.metrics.aggregate import Statistic
 from rankgauge.metrics.context import Context, Setting
 from rankgauge.placement.model import Needs
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 
 ONE_CAPTION = "one caption per image (cmc='single_gallery_shot') defines only hit@K, rsum and the cmc curve"
 

@@ -10,8 +10,8 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.context import Context, Setting
 from rankgauge.metrics.definition import Findings, Part, Summary
-from rankgauge.metrics.operating_points import allowed, too_few
 from rankgauge.metrics.pooled import OnOneScale, Reading, every_radius, radius_counts, summary_of
+from rankgauge.metrics.threshold_metrics import allowed, too_few
 from rankgauge.placement.model import Needs
 
 

@@ -17,7 +17,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.context import Context, Setting
 from rankgauge.metrics.definition import Definition, Findings, Part, Summary
 from rankgauge.placement.model import Needs
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 
 
 class Reading(NamedTuple):

@@ -2,8 +2,7 @@
 
 from rankgauge.metrics import average_precision as ap
 from rankgauge.metrics import first_and_last as ends
-from rankgauge.metrics import operating_points as points
-from rankgauge.metrics import pooled_areas, radius, top_sums
+from rankgauge.metrics import radius, threshold_metrics, top_sums
 from rankgauge.metrics.curves import ByRadius, ByRank, CumulativeMatch, Curve
 from rankgauge.metrics.definition import Definition
 from rankgauge.metrics.derived import AreaUnder, SumOverDirections
@@ -138,39 +137,39 @@ METRICS: dict[str, Definition] = {
     ),
     "pr_rank_auc": AreaUnder("pr_rank", formula="Σ precision × (step in recall) along `pr_rank`"),
     "roc_auc": Pooled(
-        pooled_areas.roc_auc,
+        threshold_metrics.roc_auc,
         over_bands=total,
         formula="over all pairs: how often a match beats another pair, a tie counting a half",
         title="ROC AUC",
     ),
     "tar@far=F": Pooled(
-        points.tar_at_far,
+        threshold_metrics.tar_at_far,
         over_bands=greatest,
         formula="over all pairs: the greatest TAR of any threshold with FAR ≤ F",
         title="TAR@FAR={}",
     ),
     "eer": Pooled(
-        points.equal_error_rate,
+        threshold_metrics.equal_error_rate,
         over_bands=least,
         formula="over all pairs: the FAR where the ROC meets FAR = 1 − TAR",
         title="EER",
         less_is_better=True,
     ),
     "micro_ap": Pooled(
-        pooled_areas.micro_ap,
+        threshold_metrics.micro_ap,
         over_bands=total,
         tie_range=True,
         formula="the AP of one list of all pairs",
         title="micro-AP",
     ),
     "recall@precision=F": Pooled(
-        points.recall_at_precision,
+        threshold_metrics.recall_at_precision,
         over_bands=greatest,
         formula="over all pairs: the greatest TAR of any threshold with precision ≥ F, or 0",
         title="recall@precision={}",
     ),
     "best_f1": Pooled(
-        points.best_f1,
+        threshold_metrics.best_f1,
         over_bands=greatest,
         formula="over all pairs: the greatest F1 of any threshold",
         title="best F1",

@@ -10,7 +10,7 @@ from rankgauge.metrics.curves import Curve
 from rankgauge.metrics.definition import Findings, Summary
 from rankgauge.metrics.open_set import OfOpenSet
 from rankgauge.metrics.pooled import OfPairs
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 
 MOST_POINTS = 2000
 _FALSE_LEVELS, _TRUE_LEVELS = 900, 199  # The first counts twice: on a linear and on a logarithmic scale.

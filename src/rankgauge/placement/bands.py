@@ -10,7 +10,90 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.placement.pooled_kernels import merge_tallies, step_table
+from rankgauge.runtime.compiled import int64, kernel, kernel_part
+from rankgauge.runtime.intrinsics import first_from
+
+_RUN = 1024
+
+
+@kernel_part
+def _step(key: float, origin: float, scale: float, steps: int) -> int:
+    """Matches and other pairs go through this very arithmetic, so their steps are in their keys' order."""
+    return int64(min(max((key - origin) * scale, 0.0), steps))
+
+
+@kernel
+def step_table(keys: Array, origin: float, scale: float, steps: int) -> Array:
+    """For each step, how many of these rising keys lie in the steps before it."""
+    table = np.zeros(steps + 2, np.uint32)
+    for key in keys:
+        table[_step(key, origin, scale, steps) + 1] += 1
+    for step in range(steps + 1):
+        table[step + 1] += table[step]
+    return table
+
+
+@kernel
+def merge_tallies(
+    keys: Array, counts: Array, more_keys: Array, more_counts: Array, most: int
+) -> tuple[Array, Array]:
+    """The first `most` distinct keys of two rising lists, with their counts added."""
+    size = min(len(keys) + len(more_keys), most)
+    merged, totals, i, j, made = np.empty(size), np.empty(size, np.int64), 0, 0, 0
+    while made < size and (i < len(keys) or j < len(more_keys)):
+        ours = j == len(more_keys) or (i < len(keys) and keys[i] <= more_keys[j])
+        theirs = i == len(keys) or (j < len(more_keys) and more_keys[j] <= keys[i])
+        merged[made] = keys[i] if ours else more_keys[j]
+        totals[made] = (counts[i] if ours else 0) + (more_counts[j] if theirs else 0)
+        i, j, made = i + ours, j + theirs, made + 1
+    return merged[:made], totals[:made]
+
+
+@kernel
+def count_pooled(
+    tile: Array,
+    bound: Array,
+    lows: Array,
+    highs: Array,
+    table: Array,
+    origin: float,
+    scale: float,
+    counts: Array,
+    near: Array,
+) -> int:
+    """Count the pairs whose slot the bound leaves in no doubt. Those behind the whole band are dropped.
+
+    The others' places in the flattened tile go to `near`, and their number is returned.
+    """
+    found, width, steps = 0, tile.shape[1], len(table) - 2
+    first, last = lows[0], highs[-1]
+    inside, begins, ends = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
+    for q in range(len(tile)):
+        margin = bound[q]
+        for start in range(0, width, _RUN):
+            run, kept, before = tile[q, start : start + _RUN], np.uint64(0), 0
+            # Without branches, which would be mispredicted. A hidden pair is NaN, and fails every test.
+            for j in range(len(run)):
+                inside[kept] = j
+                before += run[j] + margin < first
+                kept += np.uint64((run[j] + margin >= first) & (run[j] - margin <= last))
+            counts[0] += before
+            # The table has its own loop, so that no pair waits for the memory reads of the one before.
+            for i in range(kept):
+                step = np.uint64(_step(run[inside[i]] - margin, origin, scale, steps))
+                begins[i], ends[i] = table[step], table[step + np.uint64(1)]
+            for i in range(kept):
+                least, most = run[inside[i]] - margin, run[inside[i]] + margin
+                place = np.uint64(first_from(highs, int64(begins[i]), int64(ends[i]), least))
+                if most < lows[place]:
+                    counts[place + place] += 1
+                elif least >= lows[place] and most <= highs[place]:
+                    counts[place + place + np.uint64(1)] += 1
+                else:
+                    near[found] = q * width + start + inside[i]
+                    found += 1
+    return found
+
 
 # A key costs about 60 bytes, and 16 more for each thread.
 KEYS_PER_BAND = 1 << 22

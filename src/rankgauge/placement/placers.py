@@ -9,11 +9,10 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets, owners
 from rankgauge.placement import blocks
-from rankgauge.placement.best import BestKeys
 from rankgauge.placement.cuts import Cuts, read_counts, standing
-from rankgauge.placement.histogram import HistogramPlacer
-from rankgauge.placement.listed_histogram import ListedHistogramPlacer
+from rankgauge.placement.histogram import HistogramPlacer, ListedHistogramPlacer
 from rankgauge.placement.model import ALL, Needs, Placement, RadiusCounts, TieGroups, ideal_of_lists
+from rankgauge.placement.nearest import BestKeys
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Backend, Reducer
 from rankgauge.placement.tiles import ExactKeys

@@ -14,8 +14,7 @@ from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.names import Items, Name
 from rankgauge.scores.base import Scores
-from rankgauge.truth.base import Split
-from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.base import Split, digest
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.judgments import Judgments
 from rankgauge.truth.pairs import Pairs

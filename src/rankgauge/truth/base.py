@@ -5,6 +5,7 @@ Directions, folds, settings and trials are only more splits, so the engine treat
 """
 
 import copy
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,8 +19,23 @@ from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.runtime.public import Public
 from rankgauge.truth.classes import Classes
-from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
+
+
+def digest(*parts: Array | str | int) -> str:
+    """A fingerprint, by which results of the same truth find each other.
+
+    Saved results hold them, so what goes into one must never change.
+    """
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(str(part.shape).encode())
+            hasher.update(np.ascontiguousarray(part, np.uint8 if part.dtype == np.uint8 else "<i4").data)
+        else:
+            hasher.update(f"{part};".encode())
+    return hasher.hexdigest()[:12]
+
 
 # The groups that hold the truth's own labels. Tables, reports and tests treat them unlike any other.
 LABEL_GROUPS = ("class", "identity", "image")

@@ -8,8 +8,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_vector, as_whole
 from rankgauge.arrays.indexing import beyond_gallery
 from rankgauge.errors import InputError, unknown, whole_number
-from rankgauge.truth.base import Extent, Split, Truth
-from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.base import Extent, Split, Truth, digest
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.labels import Labels
 

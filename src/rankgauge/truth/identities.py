@@ -7,9 +7,8 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError, unknown
-from rankgauge.truth.base import Relevance
+from rankgauge.truth.base import Relevance, digest
 from rankgauge.truth.classes import Classes, as_names, as_number, encode, look_alikes, nothing_shared
-from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
 
 Rule = Literal["market", "separate_cameras", "sysu", "clothes_changing", "same_clothes"]

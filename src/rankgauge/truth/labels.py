@@ -10,9 +10,8 @@ from rankgauge.arrays.bits import byte_planes, count_bits, pack_rows
 from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError
-from rankgauge.truth.base import LabelSides, Relevance
+from rankgauge.truth.base import LabelSides, Relevance, digest
 from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
-from rankgauge.truth.fingerprint import digest
 from rankgauge.truth.judgments import Judgments
 
 

@@ -9,8 +9,7 @@ from rankgauge.arrays import Array, as_array, as_whole, check_table, is_sparse
 from rankgauge.arrays.indexing import beyond_gallery, cached_chunks
 from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.errors import InputError
-from rankgauge.truth.base import Extent, Relevance, Split
-from rankgauge.truth.fingerprint import digest
+from rankgauge.truth.base import Extent, Relevance, Split, digest
 from rankgauge.truth.judgments import Judgments
 
 _SHIFT = 31

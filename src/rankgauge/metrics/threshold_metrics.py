@@ -1,4 +1,4 @@
-"""Pooled metrics that are read at one point of the ROC.
+"""The threshold metrics: points on the ROC of all pairs, and areas under it and the precision–recall curve.
 
 Loosening a threshold from one match's score to just short of the next accepts only other pairs. So every
 best point lies at a match's score, and those are the only thresholds that need trying.
@@ -10,8 +10,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from rankgauge.arrays import Array
+from rankgauge.metrics.average_precision import precision_sums
 from rankgauge.metrics.pooled import Reading
-from rankgauge.placement.pooled import PairCounts
+from rankgauge.placement.pooled_counts import PairCounts
 
 # A rate that allows fewer false accepts than this rests on a handful of scores.
 ENOUGH_FALSE_ACCEPTS = 10
@@ -71,3 +73,19 @@ def equal_error_rate(counts: PairCounts, _: None) -> Reading:
         return Reading(1.0)
     last = begun[-1]
     return Reading(float((missed[last] - counts.matches[last] * min(1, gap[last] / closed[last])) / matches))
+
+
+def roc_auc(counts: PairCounts, _: None) -> Reading:
+    beaten = counts.others - counts.ahead - counts.tied / 2
+    return Reading(float(np.sum(counts.matches * beaten)) / (counts.all_matches * counts.others))
+
+
+def micro_ap(counts: PairCounts, _: None) -> Reading:
+    matches, ahead = counts.matches, counts.ahead + counts.matches_ahead
+
+    def average(ahead: Array, size: Array) -> float:
+        return float(precision_sums(ahead, counts.matches_ahead, size, matches).sum()) / counts.all_matches
+
+    value = average(ahead, matches + counts.tied)
+    matches_last, matches_first = average(ahead + counts.tied, matches), average(ahead, matches)
+    return Reading(value, tie_range=(min(matches_last, value), max(matches_first, value)))

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.placement.bands import Band
+from rankgauge.placement.bands import Band, count_pooled
 from rankgauge.placement.cuts import Cuts
-from rankgauge.placement.pooled_kernels import count_pooled
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile

@@ -216,7 +216,7 @@ def test_evaluate_takes_no_tight_class_for_copies(rng):
 
 
 def test_tied_neighbours_go_by_index_across_tiles(rng, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.scan.CACHED_TILE", 100)
+    monkeypatch.setattr("rankgauge.placement.scan.CACHED_TILE", 800)
     for dtype in (np.float32, float):
         distances = rng.integers(0, 4, (10, 90)).astype(dtype)
         expected = np.argsort(distances, axis=1, kind="stable")[:, :15]

@@ -72,7 +72,7 @@ def test_keys_do_not_depend_on_threads_tiles_or_the_gallerys_order(sides, rng, m
         exact_keys(corrected(*unwrapped(own), Runner(1)))
         for own in corrections(rg.Cosine(query, gallery), bank)
     ]
-    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 700)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 5600)
     order = rng.permutation(len(gallery))
     for scores, keys in zip(corrections(rg.Cosine(query, gallery[order]), bank), expected, strict=True):
         np.testing.assert_array_equal(keys, keys[:, ::-1], "Equal rows must tie.")

@@ -70,7 +70,7 @@ def test_tile_size_and_counter(kind, truth, ties, sample, monkeypatch):
     expected = everything(kind, *sample, truth_of(truth), convention=convention)
     for size, few in [(300, 0), (1100, 1000)]:
         for name in ("PRODUCT_TILE", "CACHED_TILE", "LARGEST_TILE"):
-            monkeypatch.setattr(scan, name, size)
+            monkeypatch.setattr(scan, name, 4 * size)
         monkeypatch.setattr(tiles, "FEW_CUTS", few)
         monkeypatch.setattr(histogram, "_STRETCH", size // 40)
         monkeypatch.setattr(blocks, "ENTRIES_PER_BLOCK", 2 * size)

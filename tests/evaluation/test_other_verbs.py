@@ -63,8 +63,8 @@ def test_confusion(measure, kind, whole):
 
 @each_measure
 def test_top_k_breaks_ties_by_index(measure, whole, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 500)
-    monkeypatch.setattr("rankgauge.placement.scan.CACHED_TILE", 500)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 4000)
+    monkeypatch.setattr("rankgauge.placement.scan.CACHED_TILE", 4000)
     query, gallery, *ids = whole
     scores, values, sign = measures(query, gallery)[measure]
     order = np.argsort(np.where(ids[1] < 0, np.inf, sign * values), axis=1, kind="stable")[:, :20]
@@ -97,8 +97,8 @@ def test_queries_evaluates_only_those(kind, whole):
 
 
 def test_identity_counts_over_many_queries_and_tiles(whole, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.scan.LARGEST_TILE", 100)
-    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 100)
+    monkeypatch.setattr("rankgauge.placement.scan.LARGEST_TILE", 800)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 800)
     query, gallery = whole[0], whole[1][:9]
     ids = np.arange(30) % 3, np.array([0, 1, 2, 3, 0, 1, 2, 3, 1])
     result = rg.evaluate(rg.Dot(query, gallery), rg.Identities(*ids), [], curves="cmc@4", convention="cuhk03")

@@ -18,7 +18,7 @@ def tiled(monkeypatch):
         return make(backend, scores, columns, *rest, **place)
 
     monkeypatch.setattr(scan.Backend, "tile", counted)
-    monkeypatch.setattr(scan, "PRODUCT_TILE", 1000)
+    monkeypatch.setattr(scan, "PRODUCT_TILE", 8000)
     return lambda: sum(pairs)
 
 
@@ -84,7 +84,7 @@ def test_map_at_r_on_lists_is_refused_without_listing_every_pair(monkeypatch):
 
 def test_nearest_items_survive_the_trimming_of_candidates(rng, monkeypatch):
     monkeypatch.setattr("rankgauge.placement.nearest.SPARE_CANDIDATES", 0)
-    monkeypatch.setattr(scan, "CACHED_TILE", 200)
+    monkeypatch.setattr(scan, "CACHED_TILE", 1600)
     distances = rng.integers(1, 4, (10, 600)).astype(float)
     distances[:, 3] = 0
     assert np.array_equal(

@@ -18,7 +18,7 @@ def dense(scores):
 )
 @pytest.mark.parametrize("duplicates", [False, True])
 def test_against_the_dense_definition(queries, size, options, duplicates, rng, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 500)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 4000)
     monkeypatch.setattr(neighbourhoods, "BLOCK_ROWS", 30)
     pooled = rng.normal(size=(queries + size, 5)).astype(np.float32)
     pooled = pooled[rng.integers(0, len(pooled) // 3 + 1, len(pooled))] if duplicates else pooled

@@ -118,7 +118,7 @@ def test_captions_in_both_directions(folds, as_matrix, captioned):
 
 
 def test_one_product_serves_both_directions(rng, monkeypatch):
-    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 4000)
+    monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 32000)
     images, texts = (rng.integers(-2, 3, (count, 4)).astype(np.float32) for count in (70, 200))
     truth = rg.Captions(rng.integers(0, 70, 200))
     for convention in (None, "deephash"):

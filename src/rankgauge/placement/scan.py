@@ -20,9 +20,9 @@ from rankgauge.scores.hamming import Codes
 from rankgauge.scores.product import Product
 from rankgauge.truth.base import Relevance
 
-# Values in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
-PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 1 << 21, 1 << 20, 1 << 23
-_GALLERY_VALUES = 1 << 22
+# Bytes in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
+PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 8 << 20, 4 << 20, 32 << 20
+_GALLERY_BYTES = 16 << 20
 _PROBE_WIDTH, _SMALL_GALLERY, _MANY_CUTS_WIDTH = 64, 1024, 4096
 
 
@@ -90,16 +90,16 @@ class Backend:
         many_cuts = any(reducer.least_width > _MANY_CUTS_WIDTH for reducer in reducers)
         return [each for each in precisions if each.eight_bit is None or not many_cuts]
 
-    def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
-        rows = scores.shape[0]
-        width = min(PRODUCT_TILE // rows, 8192) if scores.form.multiplies else CACHED_TILE // rows
-        if isinstance(
-            product := scores.form, Product
-        ):  # A tile's gallery rows may have to be copied or widened.
-            width = min(width, _GALLERY_VALUES // product.gallery.width)
-        if any(reducer.transposes for reducer in reducers):
+    def tile_width(self, scores: Scores, reducers: Sequence[Reducer], precision: Precision) -> int:
+        form, key_bytes = scores.form, np.dtype(precision.dtype).itemsize
+        column_bytes = scores.shape[0] * key_bytes
+        width = min(PRODUCT_TILE // column_bytes, 8192) if form.multiplies else CACHED_TILE // column_bytes
+        if isinstance(form, Product):  # A tile's gallery rows may have to be copied or widened.
+            width = min(width, _GALLERY_BYTES // (form.gallery.width * key_bytes))
+        if any(reducer.transposes for reducer in reducers):  # The transpose is a second copy.
             width //= 2
-        return max(1, width, min(max(reducer.least_width for reducer in reducers), LARGEST_TILE // rows))
+        wanted = max(reducer.least_width for reducer in reducers)
+        return max(1, width, min(wanted, LARGEST_TILE // column_bytes))
 
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
         return ScanTile(*scores.form.tile(columns, precision), **place)
@@ -157,7 +157,7 @@ def scan(
         return scores.keys(tile_rows, columns - first_column if first_column else columns)
 
     precision, *finer = backend.precisions(scores, reducers)
-    size, width, start = scores.shape[1], backend.tile_width(scores, reducers), 0
+    size, width, start = scores.shape[1], backend.tile_width(scores, reducers, precision), 0
     while start < size:
         # Tiles start narrow, to show early whether a finer precision is cheaper. In a small gallery, only 8
         # bits can lose enough to repay that.
@@ -174,5 +174,6 @@ def scan(
             tick(0)
         if unsettled > precision.patience * pairs:
             precision, *finer = finer
+            width = backend.tile_width(scores, reducers, precision)
         tick(pairs)
         start = columns.stop

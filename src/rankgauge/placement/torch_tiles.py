@@ -95,7 +95,7 @@ class DeviceBackend(Backend):
     def precisions(self, scores: Scores, reducers: Sequence[Reducer]) -> list[Precision]:
         return [each for each in super().precisions(scores, reducers) if each.eight_bit is None]
 
-    def tile_width(self, scores: Scores, reducers: Sequence[Reducer]) -> int:
+    def tile_width(self, scores: Scores, reducers: Sequence[Reducer], precision: Precision) -> int:
         form = scores.form
         depth = (form.query.width if isinstance(form, Product) else scores.bits or 0) // 8
         return max(1, self.on.tile_budget() // (scores.shape[0] + depth))

@@ -77,3 +77,11 @@ def test_only_plain_reid_data_sets_are_sent_to_reid(monkeypatch):
             rg.protocol(name)
         monkeypatch.setitem(PROTOCOLS, name, PROTOCOLS["trec"])
         assert rg.protocol(name, "qrels").query_names == ["q"]
+
+
+def test_a_result_at_chance_says_which_order_was_assumed(tmp_path, rng):
+    rows = [f"ret{n},msr{n},video{n},scene {n}" for n in range(100)]
+    (tmp_path / "test.csv").write_text("\n".join(["key,vid_key,video_id,sentence", *rows]))
+    videos = rng.normal(size=(100, 16))
+    result = rg.evaluate(rg.Cosine(videos, videos[::-1]), rg.protocol("msrvtt", tmp_path / "test.csv"))
+    assert any("as well as chance" in text and "this order: 'video0'" in text for text in result.warnings)

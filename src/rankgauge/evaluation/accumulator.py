@@ -149,7 +149,9 @@ class Accumulator:
         for scope, cases in setup.scopes.items():
             if (total := self._total(setup.first_trial(scope))) is not None:
                 asked[scope] = total.asked
-                warnings += result_checks.about_queries(cases[0], self.plan, total)
+                warnings += result_checks.about_queries(
+                    cases[0], self.plan, total, setup.truth.assumed_order()
+                )
         warnings += [text for summary in summaries.values() for text in summary.warnings]
         warnings += result_checks.about_left_out(summaries, self.plan, asked)
         warnings += result_checks.about_pairs(summaries)

@@ -13,7 +13,7 @@ from rankgauge.metrics.measure import Measure
 from rankgauge.metrics.pooled import OfPairs
 
 
-def _against_chance(total: Totals, queries: str) -> Iterator[str]:
+def _against_chance(total: Totals, queries: str, assumed_order: str) -> Iterator[str]:
     hits, expected, variance, perfect = total.chance.T
     gain, noise, room = hits - expected, np.sqrt(variance), perfect - expected
     if hits[0] < 0.6 * expected[0] and -gain[0] > 4 * noise[0]:
@@ -29,11 +29,11 @@ def _against_chance(total: Totals, queries: str) -> Iterator[str]:
     if at_chance and enough_queries:
         yield (
             f"The {queries} do about as well as chance. Unless the model is untrained, check that the rows "
-            "are in the same order as the labels or the annotations."
-        )
+            f"are in the same order as the labels or the annotations. {assumed_order}"
+        ).strip()
 
 
-def about_queries(case: Case, plan: Plan, total: Totals) -> Iterator[str]:
+def about_queries(case: Case, plan: Plan, total: Totals, assumed_order: str) -> Iterator[str]:
     """`total` is of one trial of the case's scope."""
     queries, rule = f"{case.split.scope} queries".strip(), plan.settings[case].convention.no_relevant
     expected_by_measure = any(measure.definition.expects_unmatched for measure in plan.of(case))
@@ -53,7 +53,7 @@ def about_queries(case: Case, plan: Plan, total: Totals) -> Iterator[str]:
             f"Without their ignored items, the lists of {total.short_lists} of {total.asked} {queries} are "
             "shorter than the cutoff, and the missing places count as misses. Search deeper."
         )
-    yield from _against_chance(total, queries)
+    yield from _against_chance(total, queries, assumed_order)
     if case.split.captioned and any(measure.form == "recall@K" for measure in plan.of(case)):
         yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
 

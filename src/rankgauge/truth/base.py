@@ -129,6 +129,10 @@ class Truth(Public, ABC):
         """In words, each of its rules that the convention does not hold."""
         return []
 
+    def assumed_order(self) -> str:
+        """Where the user has not said which row is which item: sentences on the order that is assumed."""
+        return ""
+
     def preset_warnings(self) -> tuple[str, ...]:
         """What looks wrong if it is evaluated under the preset that demands its rule."""
         return ()

@@ -82,6 +82,17 @@ def test_rare_changes_are_covered(queries, chance):
     assert coverage(interval_with, queries, chance, -chance) >= 0.92
 
 
+def test_a_small_gain_of_every_query_is_told_from_none(rng):
+    def ranked(ranks):
+        distances = np.c_[ranks, np.tile(np.arange(1.5, 30), (20, 1))]
+        return rg.evaluate(rg.Distances(distances), rg.Pairs([[0]] * 20), "map")
+
+    ranks = rng.integers(8, 15, 20)
+    gains = 1 / (ranks - 1) - 1 / ranks
+    low, high = rg.diff(ranked(ranks), ranked(ranks - 1), resamples=500).interval
+    assert 0 < low < gains.mean() < high < gains.max()
+
+
 def test_groups_without_a_change():
     result = with_misses(50, 100, groups={"site": np.arange(100) < 20})
     for group in rg.diff(result, result, resamples=100).groups:

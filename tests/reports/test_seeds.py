@@ -70,7 +70,7 @@ def test_equal_methods_seldom_differ(counts, spread, rng):
             for count in counts
         )
         value = np.mean(ours.values) - np.mean(theirs.values) + rng.normal()
-        gap = Bootstrap(value, value + resampled, 1000, None, (0, 0), (0, 0), (-np.inf, np.inf))
+        gap = Bootstrap(value, value + resampled, 1000, None, np.zeros(0), (0, 0), (0, 0), (-np.inf, np.inf))
         alarms.append(p_value(ours, theirs, gap) < 0.05)
     assert np.mean(alarms) <= 0.07
 

@@ -37,6 +37,14 @@ def samples_of(scope: str, trials: Array, weights: Array | None, folds: Array | 
     return [Sample(scope, np.where(mask, values, np.nan), weights) for values in trials for mask in masks]
 
 
+class UnitTerms(NamedTuple):
+    """What each unit does to a mean."""
+
+    shares: Array  # of the whole weight
+    contributions: Array  # which add up to the mean
+    influence: Array  # how far it pulls the mean from its value
+
+
 @dataclass(frozen=True)
 class Estimate:
     """`scale` times the mean, over the samples, of each one's statistic. With no query counted it is 0."""
@@ -88,19 +96,17 @@ class Estimate:
         counts = [(w, (unit, np.searchsorted(levels, v))) for unit, v, w in parts]
         return sparse.hstack([sparse.coo_array(each, (units, len(levels))) for each in counts], format="csc")
 
-    def shares_and_influence(self, units: int) -> tuple[Array, Array]:
-        """Each unit's share of the whole weight, and how far it pulls a mean from its value."""
-        shares, influence = np.zeros(units), np.zeros(units)
+    def unit_terms(self, units: int) -> UnitTerms:
+        sums = np.zeros((3, units))
         samples = [sample for sample in self.samples if sample.weights[sample.counted].any()]
         whole = sum(sample.share for sample in samples)
         for sample in samples:
             counted = sample.counted
             unit, values = np.asarray(sample.units)[counted], sample.values[counted]
             weights = sample.weights[counted] / sample.weights[counted].sum()
-            shares += sample.share / whole * np.bincount(unit, weights, units)
-            pulls = weights * (values - weights @ values)
-            influence += self.scale * sample.share / whole * np.bincount(unit, pulls, units)
-        return shares, influence
+            terms = (1, self.scale * values, self.scale * (values - weights @ values))
+            sums += [sample.share / whole * np.bincount(unit, weights * term, units) for term in terms]
+        return UnitTerms(*sums)
 
     def of_sums(self, sums: Array, levels: Array) -> Array:
         """The value for each row of sums."""

@@ -29,13 +29,14 @@ class Bootstrap(NamedTuple):
     resampled: Array
     units: float  # how many units of equal weight would tell as much
     by_unit: Array | None  # the value if all units were like this one; None for a median
+    contributions: Array  # each unit's part of a mean
     seen: Interval  # the range of `by_unit`
     possible: Interval  # the range of a unit that is not in the sample
     limits: Interval  # what the value cannot pass
 
 
 def _bootstrap(estimate: Estimate, count: int, measure: Measure, resampled: Array) -> Bootstrap:
-    value, (shares, influence) = estimate.value(), estimate.shares_and_influence(count)
+    value, (shares, contributions, influence) = estimate.value(), estimate.unit_terms(count)
     units = max(1 / float(shares @ shares), 2) if shares.any() else 2
     by_unit = value + units * influence
     least, scale = float(measure.definition.unit == "rank"), estimate.scale
@@ -46,6 +47,7 @@ def _bootstrap(estimate: Estimate, count: int, measure: Measure, resampled: Arra
         resampled,
         units,
         by_unit if estimate.statistic == "mean" else None,
+        contributions,
         seen=(by_unit.min(), by_unit.max()),
         possible=(scale * least, scale * most),
         limits=(scale * least, scale * most if measure.definition.unit in ("rate", "sum") else np.inf),
@@ -64,16 +66,24 @@ def bootstraps(
 
 
 def difference(new: Bootstrap, old: Bootstrap) -> Bootstrap:
-    """New − old. A unit could have changed as far in the other direction as any did in one."""
+    """New − old. A unit could have changed as far in the other direction as any did in one.
+
+    Units that did not change say nothing of how large a change can be. So the more of them there are, the
+    more of the metric's range is allowed for the change of a unit that the sample missed.
+    """
     by_unit = None if new.by_unit is None or old.by_unit is None else new.by_unit - old.by_unit
     furthest = 0.0 if by_unit is None else float(np.abs(by_unit).max())
+    contributions = new.contributions - old.contributions
+    span = max(new.possible[1], old.possible[1]) - new.possible[0]
+    reach = max(min(furthest, span), span * float(np.mean(np.abs(contributions) < 1e-14)))
     return Bootstrap(
         new.value - old.value,
         new.resampled - old.resampled,
         min(new.units, old.units),
         by_unit,
+        contributions,
         seen=(-furthest, furthest),
-        possible=(new.possible[0] - old.possible[1], new.possible[1] - old.possible[0]),
+        possible=(-reach, reach),
         limits=(new.limits[0] - old.limits[1], new.limits[1] - old.limits[0]),
     )
 

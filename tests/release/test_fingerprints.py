@@ -23,7 +23,7 @@ def test_fingerprints_are_those_of_the_first_release(results):
 
 
 def test_each_change_of_the_truth_changes_its_fingerprint(results):
-    assert len({own._fingerprint for own in results.values()}) == len(results)
+    assert len({result.details.fingerprint for result in results.values()}) == len(results)
 
 
 def in_format_1(result, folder):
@@ -68,3 +68,15 @@ def test_a_re_ranked_result_of_format_1_joins_the_new_ones(cli, rng, tmp_path):
     new = {name: rg.load(f"{name}.json") for name in ("reranked", "plain")}
     cells = rg.compare({"old": in_format_1(new["reranked"], tmp_path), **new}, "map", resamples=20).cells
     assert cells["reranked"]["map"].p == 1
+
+
+def test_format_1_gains_the_truth_of_each_direction(rng, tmp_path):
+    scores, truth = rg.Distances(rng.random((4, 6))), rg.Labels(np.arange(4) % 2, np.arange(6) % 2)
+    both, one = (
+        rg.evaluate(dict.fromkeys(directions, scores), truth) for directions in (["a2b", "b2a"], ["b2a"])
+    )
+    old = in_format_1(both, tmp_path)
+    assert old.details.scopes == both.details.scopes
+    assert rg.diff(old, one).change == 0
+    old.save(tmp_path / "again.json")
+    assert (rg.load(tmp_path / "again.json").details.upgraded, both.details.upgraded) == (True, False)

@@ -19,7 +19,7 @@ from rankgauge.reports.tables.layout import Address, Layout, Place
 from rankgauge.reports.tables.legend import legend
 from rankgauge.reports.tables.notation import HTML, LATEX, MARKDOWN, TERMINAL, Notation
 from rankgauge.reports.tables.style import Style
-from rankgauge.result.names import Named
+from rankgauge.result.spelling import Named
 
 
 class _Row(Named[Cell]):

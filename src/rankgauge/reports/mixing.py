@@ -2,19 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from itertools import combinations
 
-import numpy as np
-
-from rankgauge.errors import InputError
-from rankgauge.metrics.measure import scoped, split_scope
+from rankgauge.metrics.measure import split_scope
 from rankgauge.reports.methods import Methods, everything, labelled_by_length, telling_tags
 from rankgauge.reports.tables.numbers import AREAS
-from rankgauge.result import Result
-from rankgauge.truth.base import Extent
-from rankgauge.truth.captions import IMAGE_TO_TEXT, TEXT_TO_IMAGE, Captions
+from rankgauge.result import Result, scope_truths
 
 # A protocol's clauses on how a file was laid out, which has no bearing on what was measured.
 _ABOUT_LAYOUT = re.compile(r" set aside$| transposed\b| read (from file names|with a query in each row)")
@@ -30,8 +24,7 @@ def rule_changes(first: Result, second: Result) -> str:
 
 def protocol_changes(results: list[Result]) -> str:
     """The clauses that only some results' protocols have, such as folds or a correction. Empty if none."""
-    # Results of format 1 do not state their protocol.
-    stated = [result for result in results if all(scope.truth for scope in result._scopes.values())]
+    stated = [result for result in results if not result.details.upgraded]
     protocols = [result.protocol.split("; ") for result in stated]
     clauses = (
         clause for protocol in protocols for clause in protocol if clause and not _ABOUT_LAYOUT.search(clause)
@@ -41,26 +34,12 @@ def protocol_changes(results: list[Result]) -> str:
 
 def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
     """A result's fingerprint and gallery size. One that dropped junk to re-rank has a second pair."""
-    # Format 1 lacks the second pair, but a later result of the same truth may tell it.
+    # Not every result records its second pair, but another of the same truth may.
     alike = (other for other in (result, *results) if other._fingerprint == result._fingerprint)
     before = next(filter(None, (own._correction.get("", {}).get("truth_with_junk") for own in alike)), None)
     if before and any(other._fingerprint == before[0] for other in results):
         return before[0], before[1]
     return result._fingerprint, result._sizes[1]
-
-
-def _fingerprint_in(result: Result, direction: str) -> str:
-    """An image-text result's fingerprint, had it only this direction. Its groups hold its truth."""
-    groups = dict(result.query_groups)
-    if set(result._scopes) == {IMAGE_TO_TEXT, TEXT_TO_IMAGE}:
-        with suppress(KeyError, InputError):  # It is of another truth than Captions.
-            images, image_of_text = (groups[scoped(own, "image")] for own in (IMAGE_TO_TEXT, TEXT_TO_IMAGE))
-            folds = len(np.unique(result._folds.get(IMAGE_TO_TEXT, 0)))
-            truth, extent = Captions(image_of_text, folds=folds), Extent(len(images), len(image_of_text))
-            splits = truth.splits(extent)
-            if truth.identify(splits, extent) == result._fingerprint:
-                return truth.identify([split for split in splits if split.direction == direction], extent)
-    return result._fingerprint
 
 
 def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
@@ -72,13 +51,9 @@ def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, lis
     wanted = {split_scope(key)[0] for key in keys} if keys else set(results[0]._scopes)
     shared = sorted(scope for scope in wanted if all(scope in result._scopes for result in results))
     # Results of one direction and of both differ as wholes, yet share the truth of that direction.
-    if len({tuple(result._scopes) for result in results}) > 1:
-        own = {id(result): [result._scopes[scope].truth for scope in shared] for result in results}
-        if shared and all(map(all, own.values())):
-            return {name: [" ".join(own[id(r)]) for r in trials] for name, trials in methods.items()}
-        # Format 1 has no fingerprint for each direction.
-        if shared in ([IMAGE_TO_TEXT], [TEXT_TO_IMAGE]):
-            return {name: [_fingerprint_in(r, shared[0]) for r in trials] for name, trials in methods.items()}
+    if len({tuple(result._scopes) for result in results}) > 1 and (texts := scope_truths(results, shared)):
+        by_result = dict(zip(map(id, results), texts, strict=True))
+        return {name: [by_result[id(result)] for result in trials] for name, trials in methods.items()}
     sized = all(result._sizes[1] for result in results)  # Ranked lists may not know their gallery.
     found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {
@@ -162,8 +137,7 @@ def _about_truths(groups: Methods) -> Iterator[str]:
 def _about_depths(groups: Methods) -> Iterator[str]:
     results = everything(groups)
     depths = {scope.depth for result in results for scope in result._scopes.values()}
-    # A list's depth is not known in results of format 1.
-    if len(depths) < 2 or any(not scope.truth for result in results for scope in result._scopes.values()):
+    if len(depths) < 2 or any(result.details.upgraded for result in results):
         return
     # Without a cutoff of its own, a metric counts whatever the lists hold.
     measures = (measure for result in results for measure in result._measures.values())

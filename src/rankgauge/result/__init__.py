@@ -1,7 +1,13 @@
 """What an evaluation returns, and its saved form."""
 
-from rankgauge.result.details import Details
-from rankgauge.result.model import Result, estimate_of, load, measures_of
-from rankgauge.result.scope import Scope
+import sys
 
-__all__ = ["Details", "Result", "Scope", "estimate_of", "load", "measures_of"]
+from rankgauge.result import details, spelling
+from rankgauge.result.details import Details, Scope
+from rankgauge.result.model import Result, estimate_of, load, measures_of, scope_truths
+
+__all__ = ["Details", "Result", "Scope", "estimate_of", "load", "measures_of", "scope_truths"]
+
+# Results that 0.1.0 and 0.2.0 pickled name these modules.
+sys.modules[f"{__name__}.scope"] = details
+sys.modules[f"{__name__}.names"] = spelling

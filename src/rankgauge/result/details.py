@@ -5,7 +5,18 @@ from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.metrics.measure import Measure
-from rankgauge.result.scope import Scope
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One split and direction of a result, such as "hard/i2t". Most results have one scope, with no name."""
+
+    split: str = ""
+    direction: str = ""
+    unit: str = "query"  # what is resampled: the query, or a group of queries such as "identity"
+    truth: str = ""  # its fingerprint, where that is known
+    rules: dict[str, str] = field(default_factory=dict)  # where its convention is not the result's
+    depth: int | None = None  # of its ranked lists
 
 
 @dataclass(eq=False, kw_only=True)
@@ -17,6 +28,7 @@ class Details:
     sizes: tuple[int, int | None]  # queries and gallery items; ranked lists may not know their gallery
     fingerprint: str  # of the truth
     scopes: dict[str, Scope]  # by the start of their metrics' keys, such as "i2t"
+    upgraded: bool = False  # whether it was first saved in format 1, which has no protocol and no depths
 
     # By scope, and only where there is something to keep.
     weights: dict[str, Array] = field(default_factory=dict)  # of the queries

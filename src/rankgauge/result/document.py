@@ -1,6 +1,5 @@
-"""The saved form of a result. Every released version stays readable, and later ones only add keys."""
+"""Turns a result into JSON and back. Every released format stays readable, and later ones only add keys."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
@@ -11,10 +10,10 @@ from rankgauge.arrays import Array, as_array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.metrics.curves import COUNTING_AXES
-from rankgauge.metrics.measure import Measure, scoped, split_scope
+from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.metrics.registry import CURVES
-from rankgauge.result.details import Details
-from rankgauge.result.scope import Scope
+from rankgauge.result.details import Details, Scope
+from rankgauge.result.upgrade import upgraded
 
 FORMAT_VERSION = 2
 
@@ -37,6 +36,7 @@ def plain_columns(arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_document(result: dict[str, Any]) -> dict[str, Any]:
+    """From the attributes of a result, the JSON that is saved."""
     details: Details = result["details"]
     return {
         "format_version": FORMAT_VERSION,
@@ -62,10 +62,13 @@ def to_document(result: dict[str, Any]) -> dict[str, Any]:
         "query_weights": plain_columns(details.weights),
         "query_folds": plain_columns(details.folds),
         "curves": {
-            name: plain_columns({column: own for column, own in curve.items() if column not in COUNTING_AXES})
+            name: plain_columns(
+                {column: values for column, values in curve.items() if column not in COUNTING_AXES}
+            )
             for name, curve in result["curves"].items()
         },
         **{name: getattr(details, name) for name in ATTACHMENTS},
+        **({"upgraded": True} if details.upgraded else {}),
     }
 
 
@@ -87,35 +90,8 @@ def _curve(name: str, stored: dict[str, Any]) -> dict[str, Array]:
 
 def _confusion(stored: dict[str, Any]) -> dict[str, Array]:
     return {
-        name: _numbers(own, int if name in ("tp", "fp", "fn", "tn") else float)
-        for name, own in stored.items()
-    }
-
-
-def _scopes_of_version_1(document: dict[str, Any]) -> dict[str, dict[str, str]]:
-    """It has only directions, and resamples identities or images where it has them."""
-    keys = [*document["per_query"], *document["curves"], *document["query_groups"]]
-    scopes = {}
-    for direction in dict.fromkeys(split_scope(key)[0] for key in keys):
-        units = [
-            unit for unit in ("identity", "image") if scoped(direction, unit) in document["query_groups"]
-        ]
-        scopes[direction] = {"direction": direction, "unit": units[0] if units else "query"}
-    return scopes
-
-
-def _correction_of_version_1(measure: str) -> dict[str, Any]:
-    """Its only correction is re-ranking, which it records only in the words of its measure."""
-    found = re.search(r"k-reciprocal \(k1=(\d+) k2=(\d+) blend=([^)]+)\)", measure)
-    if not found:
-        return {}
-    parameters = {"k1": int(found[1]), "k2": int(found[2]), "blend": float(found[3])}
-    return {
-        "method": "k-reciprocal",
-        "parameters": parameters,
-        "bank_size": None,
-        "uses_test_queries": True,
-        "mixes_gallery_items": True,
+        name: _numbers(values, int if name in ("tp", "fp", "fn", "tn") else float)
+        for name, values in stored.items()
     }
 
 
@@ -137,7 +113,7 @@ def _check_lengths(result: dict[str, Any]) -> None:
         raise KeyError(f"the scope {missing.pop()}")
 
 
-def _upgraded(document: Any) -> dict[str, Any]:
+def _check_version(document: Any) -> None:
     version = document.get("format_version") if isinstance(document, dict) else None
     if not isinstance(version, int) or version < 1:
         raise InputError(
@@ -148,18 +124,12 @@ def _upgraded(document: Any) -> dict[str, Any]:
             f"it has format_version {version}, from a newer rankgauge; this one reads up to "
             f"{FORMAT_VERSION}. Upgrade rankgauge."
         )
-    if version > 1:
-        return dict(document)
-    added = ("tags", "trials", "thresholds", "confusion", "per_trial", *ATTACHMENTS)
-    scopes = _scopes_of_version_1(document)
-    upgraded = {**{key: {} for key in added}, "protocol": "", "scopes": scopes, **document}
-    if correction := _correction_of_version_1(str(document["measure"])):
-        upgraded["correction"] = dict.fromkeys(scopes, correction)
-    return upgraded
 
 
 def from_document(saved: Any) -> dict[str, Any]:
-    document = _upgraded(saved)
+    """From saved JSON, the attributes of a result."""
+    _check_version(saved)
+    document = upgraded(saved)
     queries, gallery = document["sizes"]
     result = {
         "name": None if document["name"] is None else str(document["name"]),
@@ -179,6 +149,7 @@ def from_document(saved: Any) -> dict[str, Any]:
             version=str(document["rankgauge"]),
             measure=str(document["measure"]),
             sizes=(int(queries), None if gallery is None else int(gallery)),
+            upgraded=bool(document.get("upgraded")),
             fingerprint=str(document["truth"]),
             scopes={key: _scope(stored) for key, stored in document["scopes"].items()},
             weights={scope: _numbers(values) for scope, values in document["query_weights"].items()},

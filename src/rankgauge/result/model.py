@@ -1,8 +1,8 @@
-"""The result of one evaluation."""
+"""Holds the numbers of one evaluation, and prints, saves and loads them."""
 
 import html
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from rankgauge.metrics.aggregate import Estimate, samples_of
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.result.details import Details
 from rankgauge.result.document import from_document, to_document
-from rankgauge.result.names import Named
+from rankgauge.result.spelling import Named
 from rankgauge.result.tags import Tag
+from rankgauge.result.upgrade import fingerprint_of_direction, with_details
 
 _NAMED = ("metrics", "tie_range", "trials", "thresholds", "per_query", "curves", "query_groups")
 
@@ -27,13 +28,6 @@ def _threshold_text(threshold: float | None) -> str:
     if threshold is None:
         return ""
     return "none" if np.isnan(threshold) else repr(threshold)
-
-
-def _with_details(state: dict[str, Any]) -> dict[str, Any]:
-    """Up to 0.2.0, each detail was an attribute with a leading underscore, and pickles hold it so."""
-    details = {each.name: state[f"_{each.name}"] for each in fields(Details) if f"_{each.name}" in state}
-    others = {name: value for name, value in state.items() if name.removeprefix("_") not in details}
-    return others | {"details": Details(**details)} if details else state
 
 
 @dataclass(eq=False, repr=False, kw_only=True, init=False)
@@ -51,7 +45,7 @@ class Result:
     trials : dict of str to array of shape (trials,)
         Where a protocol has trials. `metrics` holds their mean.
     thresholds : dict of str to float
-        The threshold behind a metric that has one, in the scores' own units. NaN where no match is accepted.
+        The threshold behind a metric that has one, in the scores' units. NaN where no match is accepted.
     per_query : dict of str to array of shape (queries,)
         NaN where a query is left out. With trials, each query's mean.
     curves : dict of str to dict of arrays
@@ -93,7 +87,7 @@ class Result:
     details: Details
 
     def __init__(self, **given: Any) -> None:
-        vars(self).update({"tags": {}, "protocol": "", "trials": {}, "thresholds": {}} | _with_details(given))
+        vars(self).update({"tags": {}, "protocol": "", "trials": {}, "thresholds": {}} | with_details(given))
         self.__post_init__()
 
     @property
@@ -118,13 +112,12 @@ class Result:
             setattr(self, name, Named(getattr(self, name)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "details" in state or "_scopes" in state:
-            vars(self).update(_with_details(state))
-        else:  # It was pickled by the release that wrote format 1.
-            empty: dict[str, Any] = {name: {} for name in ("tags", "trials", "thresholds", "_scopes")}
-            document = to_document(_with_details(state | empty | {"protocol": ""})) | {"format_version": 1}
+        if "details" not in state and "_scopes" not in state:  # Release 0.1.0 pickled it.
+            lacking: dict[str, Any] = {name: {} for name in ("tags", "trials", "thresholds", "_scopes")}
+            document = to_document(with_details(state | lacking | {"protocol": ""})) | {"format_version": 1}
             del document["scopes"]
-            vars(self).update(from_document(document))
+            state = from_document(document)
+        vars(self).update(with_details(state))
         self.__post_init__()
 
     def __getitem__(self, metric: str) -> float:
@@ -264,6 +257,16 @@ def estimate_of(result: Result, measure: Measure) -> Estimate | None:
         trials = details.per_trial.get(key, result.per_query[key][None])
         samples += samples_of(scope, trials, details.weights.get(scope), details.folds.get(scope))
     return Estimate(samples, statistic, len(keys))
+
+
+def scope_truths(results: list[Result], scopes: list[str]) -> list[str] | None:
+    """For each result, a text that is equal where the truths of these scopes are. None if that is unknown."""
+    truths = [[result.details.scopes[scope].truth for scope in scopes] for result in results]
+    if scopes and all(map(all, truths)):
+        return [" ".join(each) for each in truths]
+    if len(scopes) == 1:
+        return [fingerprint_of_direction(each.details, dict(each.query_groups), *scopes) for each in results]
+    return None
 
 
 def load(path: FilePath) -> Result:

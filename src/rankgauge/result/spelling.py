@@ -27,8 +27,8 @@ class Named(dict[str, Value]):
         alike = [
             (key, scope)
             for key in self
-            for scope, own in [split_scope(key)]
-            if own.lower() == wanted.name.lower()
+            for scope, metric in [split_scope(key)]
+            if metric.lower() == wanted.name.lower()
         ]
         exact = [key for key, scope in alike if scope.lower() == wanted.scope.lower()]
         matches = exact or [key for key, scope in alike if within(scope, wanted.scope)]

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
     from rankgauge.features.collector import Collector as Collector
     from rankgauge.features.pool import pool as pool
     from rankgauge.protocols.registry import protocol as protocol
-    from rankgauge.reports.compare import compare as compare
-    from rankgauge.reports.comparison import Comparison as Comparison
+    from rankgauge.reports.diff import Diff as Diff
     from rankgauge.reports.diff import diff as diff
-    from rankgauge.reports.difference import Diff as Diff
     from rankgauge.reports.explain import Explanation as Explanation
     from rankgauge.reports.explain import explain as explain
+    from rankgauge.reports.page.report import report as report
     from rankgauge.reports.plots import plot as plot
-    from rankgauge.reports.report import report as report
+    from rankgauge.reports.tables.compare import compare as compare
+    from rankgauge.reports.tables.table import Comparison as Comparison
     from rankgauge.result import Result as Result
     from rankgauge.result import load as load
     from rankgauge.scores.embeddings import Cosine as Cosine
@@ -51,10 +51,10 @@ _HOMES = {
     "Audit": "auditing.model",
     "Captions": "truth.captions",
     "Collector": "features.collector",
-    "Comparison": "reports.comparison",
+    "Comparison": "reports.tables.table",
     "Convention": "convention",
     "Cosine": "scores.embeddings",
-    "Diff": "reports.difference",
+    "Diff": "reports.diff",
     "Distances": "scores.matrices",
     "Dot": "scores.embeddings",
     "DualSoftmax": "corrections.dual_softmax",
@@ -74,7 +74,7 @@ _HOMES = {
     "Result": "result",
     "Similarities": "scores.matrices",
     "audit": "auditing.audit",
-    "compare": "reports.compare",
+    "compare": "reports.tables.compare",
     "confusion": "evaluation.confusion",
     "diff": "reports.diff",
     "evaluate": "evaluation.evaluate",
@@ -83,7 +83,7 @@ _HOMES = {
     "plot": "reports.plots",
     "pool": "features.pool",
     "protocol": "protocols.registry",
-    "report": "reports.report",
+    "report": "reports.page.report",
     "top_k": "evaluation.top_k",
     "verification": "evaluation.verification",
 }

@@ -9,8 +9,8 @@ from rankgauge import compat
 from rankgauge.cli.commands import app
 from rankgauge.convention import PRESETS, RULES
 from rankgauge.metrics.registry import CURVES, METRICS
-from rankgauge.reports.comparison import Cell
 from rankgauge.reports.plots import KINDS
+from rankgauge.reports.tables.table import Cell
 from rankgauge.truth.identities import IGNORED_BY_RULE
 from scripts.doc_tables import public_callables
 

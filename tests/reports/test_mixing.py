@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.reports.report import write_report
+from rankgauge.reports.page.report import write_report
 
 
 def embedded(count=30, measure=rg.Cosine, seed=0, split=0, **options):

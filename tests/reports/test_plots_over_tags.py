@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import rankgauge as rg
 from rankgauge.protocols.registry import protocol
 from rankgauge.reports.plots import KINDS, panels
-from rankgauge.reports.plots.registry import KindName
+from rankgauge.reports.plots.drawing import KindName
 from tests.support import CONFORMANCE
 
 ONE = {"dataset": "A", "bits": 8, "direction": "i2t"}

@@ -8,7 +8,7 @@ from PIL import Image
 
 import rankgauge as rg
 from rankgauge.demo import faults
-from rankgauge.reports.report import write_report
+from rankgauge.reports.page.report import write_report
 from tests import reference
 
 SCRIPT = "<script>x</script>"

@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 import rankgauge as rg
-from rankgauge.reports.intervals import Bootstrap
-from rankgauge.reports.pairing import Units, paired
-from rankgauge.reports.resampling import p_values
-from rankgauge.reports.seeds import Runs, p_value
+from rankgauge.reports.statistics.intervals import Bootstrap
+from rankgauge.reports.statistics.resampling import p_values
+from rankgauge.reports.statistics.seeds import Runs, p_value
+from rankgauge.reports.statistics.units import Units, paired
 
 
 def ranked(ranks, **tags):

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import norm
 
 import rankgauge as rg
-from rankgauge.reports.plots.averaging import by_x
 from rankgauge.reports.plots.drawing import panels
+from rankgauge.reports.plots.lines import by_x
 
 
 def ranked(pattern):

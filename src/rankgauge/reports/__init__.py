@@ -2,8 +2,8 @@
 
 from rankgauge.reports.loading import natural_order
 from rankgauge.reports.methods import hardest_first
+from rankgauge.reports.retrieved import queries_to_keep
 from rankgauge.reports.selection import Gathered, gather, parse_where
-from rankgauge.reports.strips import queries_to_keep
 from rankgauge.reports.trials import with_trials
 
 __all__ = [

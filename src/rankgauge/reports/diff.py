@@ -1,22 +1,203 @@
-"""What changed from an old model to a new one: overall, in each group of queries, and for each query."""
+"""What `diff` returns, and how it prints."""
 
+import html
 import sys
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, warn_caller, whole_number
+from rankgauge.io import markup
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure, scoped
-from rankgauge.reports.changes import changes_of, slices_of
-from rankgauge.reports.difference import Diff
 from rankgauge.reports.methods import common_metrics, everything
 from rankgauge.reports.mixing import mixing_warnings
-from rankgauge.reports.pairing import check_conventions, check_truths
-from rankgauge.reports.resampling import RESAMPLES, checked_resamples
 from rankgauge.reports.selection import gather
+from rankgauge.reports.statistics.groups import changes_of, slices_of
+from rankgauge.reports.statistics.resampling import RESAMPLES, SIGNIFICANT, checked_resamples, p_text
+from rankgauge.reports.statistics.units import check_conventions, check_truths
 from rankgauge.result import Result
+
+Change = dict[str, Any]
+
+_MOST_GROUPS, _MOST_QUERIES, _MOST_NAMED = 30, 10, 5
+
+
+def fall(change: Change) -> float:
+    """How much worse it became, in points. It is rounded, so that 80% to 79% is exactly 1."""
+    measure = Measure.of_key(change["metric"])
+    sign = 1 if measure.definition.less_is_better else -1
+    return round(float(sign * change["change"] * measure.scale), 9)
+
+
+def _significant(change: Change) -> bool:
+    return change["p"] is not None and change["p"] < SIGNIFICANT
+
+
+class Diff:
+    """The change from an old model to a new one. Rates are fractions.
+
+    Attributes
+    ----------
+    metric : str
+    old, new, change : float
+        `change` is new − old.
+    interval : (float, float) or None
+        The 95% paired bootstrap interval of the change. It has a width even where no query changed.
+    p : float or None
+        From a paired permutation test, under one Holm correction with those of the groups.
+    fixed, broken : array of int, or None
+        The queries whose first item became relevant, and ceased to be. None if a result lacks `hit@1`.
+    groups : list of dict
+        For each camera and each of the user's groups: `metric`, `group`, `value`, `queries`, `old`, `new`,
+        `change`, `interval`, `p`, and `too_few` if no change at all could be significant. The whole of a
+        further split or direction has None as its `group`.
+    max_drop : float or None
+    failures : list of dict
+        The overall figure and the groups that worsened significantly by more than `max_drop`, worst first.
+    undecided : list of dict
+        Those for which the queries are too few to tell.
+    passed : bool
+        Whether there are no failures.
+
+    Examples
+    --------
+    >>> old = rg.evaluate(rg.Distances([[1, 2]] * 20), rg.Pairs([[0]] * 20), "hit@1")
+    >>> new = rg.evaluate(rg.Distances([[2, 1]] * 20), rg.Pairs([[0]] * 20), "hit@1")
+    >>> diff = rg.diff(old, new, max_drop=1)
+    >>> diff.change, diff.passed
+    (-1.0, False)
+    """
+
+    def __init__(
+        self,
+        overall: Change,
+        groups: list[Change],
+        fixed: Array | None,
+        broken: Array | None,
+        max_drop: float | None,
+    ) -> None:
+        self._overall = overall
+        self.metric: str = overall["metric"]
+        self.old: float = overall["old"]
+        self.new: float = overall["new"]
+        self.change: float = overall["change"]
+        self.interval: tuple[float, float] | None = overall["interval"]
+        self.p: float | None = overall["p"]
+        self.fixed, self.broken, self.groups, self.max_drop = fixed, broken, groups, max_drop
+        self.failures: list[Change] = []
+        self.undecided: list[Change] = []
+        if max_drop is not None:
+            for change in sorted([overall, *groups], key=fall, reverse=True):
+                if fall(change) > max_drop and _significant(change):
+                    self.failures.append(change)
+                elif fall(change) > max_drop or (change["too_few"] and not _significant(change)):
+                    self.undecided.append(change)
+        self.passed = not self.failures
+
+    def _document(self) -> dict[str, Any]:
+        """What --json prints."""
+        overall = {key: own for key, own in self._overall.items() if key not in ("group", "value")}
+        names = ("fixed", "broken", "groups", "max_drop", "passed", "failures", "undecided")
+        return overall | {name: getattr(self, name) for name in names}
+
+    def __str__(self) -> str:
+        return "\n".join([markup.aligned(rows_of(self)), *map(markup.one_line, sentences_of(self))])
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        head, *body = ([html.escape(cell) for cell in row] for row in rows_of(self))
+        rows = "".join(f"<tr><th>{name}</th><td>{'</td><td>'.join(cells)}</td></tr>" for name, *cells in body)
+        table = (
+            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{rows}</tbody></table>"
+        )
+        notes = "".join(f"<p><small>{html.escape(sentence)}</small></p>" for sentence in sentences_of(self))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+
+
+def name_of(change: Change) -> str:
+    """Such as "overall", "camera 3" or "t2i site north"."""
+    group = "overall" if change["group"] is None else f"{change['group']} {change['value']}"
+    return f"{Measure.of_key(change['metric']).scope} {group}".strip()
+
+
+def _row(change: Change) -> list[str]:
+    measure = Measure.of_key(change["metric"])
+
+    def signed(value: float) -> str:
+        size = measure.show(abs(value))
+        return f"-{size}" if value < 0 and float(size) else f"+{size}"
+
+    return [
+        name_of(change),
+        "–" if change["queries"] is None else str(change["queries"]),
+        measure.show(change["old"]),
+        measure.show(change["new"]),
+        signed(change["change"]) + ("†" if _significant(change) else ""),
+        "–" if change["interval"] is None else "[{}, {}]".format(*map(signed, change["interval"])),
+        "–" if change["p"] is None else p_text(change["p"]),
+    ]
+
+
+def rows_of(diff: Diff) -> list[list[str]]:
+    """A table of plain text, with its head first. Of many groups, it has those that fell most."""
+    groups = diff.groups
+    if len(groups) > _MOST_GROUPS:
+        groups = sorted(groups, key=fall, reverse=True)[:_MOST_GROUPS]
+    head = [Measure.of_key(diff.metric).name, "queries", "old", "new", "change", "95% interval", "test"]
+    return [head, *map(_row, [diff._overall, *groups])]
+
+
+def _some(texts: list[str], most: int) -> str:
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def _queries(indices: Array) -> str:
+    listed = f" ({_some([str(index) for index in indices], _MOST_QUERIES)})" if len(indices) else ""
+    return f"{len(indices):,} {'query' if len(indices) == 1 else 'queries'}{listed}"
+
+
+def _verdict(diff: Diff) -> list[str]:
+    sentences = []
+    if diff.undecided:
+        names = _some([name_of(change) for change in diff.undecided], _MOST_NAMED)
+        sentences.append(
+            f"The queries are too few to tell whether these fell by more than {diff.max_drop:g}: {names}."
+        )
+    for change in diff.failures:
+        measure = Measure.of_key(change["metric"])
+        values = f"{measure.name} from {measure.show(change['old'])} to {measure.show(change['new'])}"
+        sentences.append(
+            f"Failed: {name_of(change)} worsened by {measure.show(abs(change['change']))} ({values}, "
+            f"{p_text(change['p'])}), which is more than {diff.max_drop:g}."
+        )
+    if diff.passed:
+        sentences.append(f"Passed: nothing worsened significantly by more than {diff.max_drop:g}.")
+    return sentences
+
+
+def sentences_of(diff: Diff) -> list[str]:
+    """What stands under the table, in plain text. The verdict on `max_drop` comes last."""
+    sentences = []
+    if len(diff.groups) > _MOST_GROUPS:
+        sentences.append(f"These are the {_MOST_GROUPS} groups of {len(diff.groups):,} that fell most.")
+    if diff._overall["queries"] is None:
+        sentences.append("No interval or test is given: there is no value per query to resample.")
+    elif diff.p is not None:
+        sentences.append("† is significant at the 0.05 level (paired permutation test, Holm's correction).")
+    if diff.fixed is None or diff.broken is None:
+        sentences.append(
+            "Fixed and broken queries are listed only where both results have hit@1 beside this metric."
+        )
+    else:
+        hit = Measure.parse("hit@1").under(Measure.of_key(diff.metric).scope)
+        sentences.append(
+            f"By {hit}, the new model fixed {_queries(diff.fixed)} and broke {_queries(diff.broken)}."
+        )
+    return sentences if diff.max_drop is None else [*sentences, *_verdict(diff)]
 
 
 def _hits(result: Result, scope: str) -> Array | None:

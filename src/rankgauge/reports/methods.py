@@ -16,6 +16,8 @@ Methods = dict[str, list[Result]]
 
 # The only tags that may be averaged over.
 REPEATS = ("seed", "trial")
+# These metrics come with their curves, unasked, in nearly every saved result.
+AREAS = ("pr_radius_auc", "pr_rank_auc")
 
 
 def _checked(results: object) -> list[Result]:

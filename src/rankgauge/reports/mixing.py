@@ -6,8 +6,7 @@ from dataclasses import asdict
 from itertools import combinations
 
 from rankgauge.metrics.measure import split_scope
-from rankgauge.reports.methods import Methods, everything, labelled_by_length, telling_tags
-from rankgauge.reports.tables.numbers import AREAS
+from rankgauge.reports.methods import AREAS, Methods, everything, labelled_by_length, telling_tags
 from rankgauge.result import Result, scope_truths
 
 # A protocol's clauses on how a file was laid out, which has no bearing on what was measured.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.methods import hardest_first, scopes
 from rankgauge.reports.page.leads import Marks, marks_of
-from rankgauge.reports.page.listing import Labelled, by_test_set, joined
-from rankgauge.reports.page.tiles import Tile, TileMaker
-from rankgauge.reports.strips import Kept, Retrieved, Strip, hardest_with_match
+from rankgauge.reports.page.plain_tables import Labelled, by_test_set, joined
+from rankgauge.reports.page.thumbnails import Tile, TileMaker
+from rankgauge.reports.retrieved import Kept, Retrieved, Strip, hardest_with_match
 
 TOP = 10
 _MOST_TASKS, _MOST_MODELS, _MOST_QUERIES, _MOST_ROWS = 4, 3, 8, 36

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from rankgauge.errors import InputError, without_numbers
 from rankgauge.metrics.measure import Measure, split_scope
-from rankgauge.reports.diff import diff_quietly
-from rankgauge.reports.difference import rows_of, sentences_of
+from rankgauge.reports.diff import diff_quietly, rows_of, sentences_of
 from rankgauge.reports.methods import Methods, breakdown, everything, hardest_first
-from rankgauge.reports.page.listing import Labelled, Listing, joined
+from rankgauge.reports.page.plain_tables import Labelled, Listing, joined
 from rankgauge.reports.selection import Gathered
 from rankgauge.result import Result, measures_of
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.mixing import truth_among
-from rankgauge.reports.page.listing import Labelled, Listing, by_test_set
-from rankgauge.reports.page.tiles import Tile, TileMaker
-from rankgauge.reports.strips import Kept
+from rankgauge.reports.page.plain_tables import Labelled, Listing, by_test_set
+from rankgauge.reports.page.thumbnails import Tile, TileMaker
+from rankgauge.reports.retrieved import Kept
 from rankgauge.result import Result, measures_of
 
 Lead = dict[str, Any]

@@ -1,17 +1,16 @@
 """Plots of results.
 
-`selecting` turns results into panels of series, a kind from `registry` draws each panel, and `layout` puts
-the panels on a figure. `drawing` joins the three.
+`series` turns records into panels of lines, a kind of plot draws each panel, and `panel_grid` puts the panels
+on a figure. `drawing` joins the three, and lists the kinds.
 """
 
 from rankgauge.io.atomic import FilePath
-from rankgauge.reports.figures import PaperFigure, check_format
 from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.plots import drawing
-from rankgauge.reports.plots.classes import class_group
-from rankgauge.reports.plots.drawing import panels, plot
+from rankgauge.reports.plots.drawing import KINDS, panels, plot
 from rankgauge.reports.plots.kind import Limits, Options
-from rankgauge.reports.plots.registry import KINDS
+from rankgauge.reports.plots.metric_plots import class_group
+from rankgauge.reports.plots.paper_figure import PaperFigure, check_format
 from rankgauge.reports.selection import Gathered
 
 __all__ = ["KINDS", "Limits", "Options", "check_format", "class_group", "draw_figure", "panels", "plot"]

@@ -1,21 +1,60 @@
 """The ways to ask for a plot: from Python, from the command line and from the report."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rankgauge.errors import InputError, unknown, warn_caller
 from rankgauge.io.atomic import FilePath
-from rankgauge.reports.figures import PaperFigure
 from rankgauge.reports.image_roots import with_images_found
 from rankgauge.reports.methods import Methods, Results, by_method
-from rankgauge.reports.plots.kind import Limits, Options, Scale, as_queries
-from rankgauge.reports.plots.layout import several_panels, single_panel
-from rankgauge.reports.plots.registry import KINDS, KindName
-from rankgauge.reports.plots.selecting import DefaultPanels, select, warnings_about
+from rankgauge.reports.plots.curve_plots import CurvePlot, DetPlot, FalseRatePlot, RadiusPlot, ThresholdPlot
+from rankgauge.reports.plots.example_plot import Examples
+from rankgauge.reports.plots.kind import Kind, Limits, Options, Scale, as_queries
+from rankgauge.reports.plots.metric_plots import OverTag, PerClass
+from rankgauge.reports.plots.panel_grid import several_panels, single_panel
+from rankgauge.reports.plots.paper_figure import PaperFigure
+from rankgauge.reports.plots.series import DefaultPanels, select, warnings_about
 from rankgauge.reports.selection import Sources, Where, gather
+
+KindName = Literal[
+    "pr_radius",
+    "pr_rank",
+    "precision_at_k",
+    "recall_at_k",
+    "cmc",
+    "roc",
+    "det",
+    "pr_pairs",
+    "open_set",
+    "bits",
+    "per_class",
+    "examples",
+]
+
+_PR = ("Recall", "Precision")
+_DEPTH = "Items retrieved"
+_FAR = "False accept rate"
+
+KINDS: dict[str, Kind] = {
+    "pr_radius": RadiusPlot("pr_radius", "recall", "precision", labels=_PR),
+    "pr_rank": CurvePlot("pr_rank", "recall", "precision", labels=_PR),
+    "precision_at_k": CurvePlot("pr_rank", "k", "precision", labels=(_DEPTH, "Precision")),
+    "recall_at_k": CurvePlot("pr_rank", "k", "recall", labels=(_DEPTH, "Recall")),
+    "cmc": CurvePlot("cmc", "k", "hit", labels=("Rank", "Matching rate")),
+    "roc": FalseRatePlot("roc", "far", "tar", labels=(_FAR, "True accept rate")),
+    "det": DetPlot("roc", "far", "tar", labels=(_FAR, "False reject rate")),
+    "pr_pairs": ThresholdPlot("pr_pairs", "recall", "precision", labels=_PR),
+    "open_set": FalseRatePlot(
+        "open_set", "fpir", "dir", labels=("False positive identification rate", "Identification rate")
+    ),
+    "bits": OverTag(),
+    "per_class": PerClass(),
+    "examples": Examples(),
+}
+
 
 if TYPE_CHECKING:
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from rankgauge.arrays import as_array
 from rankgauge.errors import InputError, unknown
-from rankgauge.reports.figures import Style
+from rankgauge.reports.plots.paper_figure import Style
 from rankgauge.reports.selection import Entry, TagNames, Where
 
 Scale = Literal["linear", "log"]

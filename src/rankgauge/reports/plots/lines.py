@@ -1,5 +1,6 @@
 """A mean line with its band, and the axes that lines are drawn on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,46 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.reports import figures
+from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Limits, Series
+from rankgauge.reports.selection import Entry
+from rankgauge.reports.statistics.seeds import by_run
+
+Points = tuple[Array, Array]
+_MOST_POINTS = 1000
+
+
+def by_seed(rows: Array, entries: Sequence[Entry]) -> Array:
+    """From a row for each entry, the mean of each seed's trials. The trials of a lone seed stay apart."""
+    runs = by_run([entry.result for entry in entries])
+    if len(runs) in (1, len(entries)):
+        return rows
+    return np.array([mean_and_deviation(rows[run])[0] for run in runs])
+
+
+def by_position(curves: Sequence[Points], entries: Sequence[Entry]) -> Points:
+    """Pair the points of the same rank or radius, as far as all the curves reach."""
+    reach = min(len(xs) for xs, _ in curves)
+    xs, ys = np.array([[xs[:reach], ys[:reach]] for xs, ys in curves], float).swapaxes(0, 1)
+    return mean_and_deviation(by_seed(xs, entries))[0], by_seed(ys, entries)
+
+
+def by_x(curves: Sequence[Points]) -> Points:
+    """Read each curve at the same x values, over the range that all cover. Each one's x must not fall.
+
+    Two seeds' thresholds are not comparable, so this is the "vertical averaging" of ROC curves.
+    """
+    if len(curves) == 1:
+        return curves[0][0], curves[0][1][None]
+    grid = np.unique(np.concatenate([xs for xs, _ in curves]))
+    grid = grid[(grid >= max(xs[0] for xs, _ in curves)) & (grid <= min(xs[-1] for xs, _ in curves))]
+    if len(grid) > _MOST_POINTS:
+        grid = grid[np.linspace(0, len(grid) - 1, _MOST_POINTS).round().astype(int)]
+    # A curve may be vertical at an x, so each x is read twice: as the curve arrives, and as it leaves.
+    arriving = [np.interp(-grid, -xs[::-1], ys[::-1]) for xs, ys in curves]
+    leaving = [np.interp(grid, xs, ys) for xs, ys in curves]
+    return np.repeat(grid, 2), np.stack([arriving, leaving], axis=2).reshape(len(curves), -1)
+
 
 _BAND_POINTS = 300
 
@@ -34,7 +73,7 @@ def within_limits(xs: Array, limits: Limits | None) -> Array:
 
 
 def draw_line(ax: Axes, series: Series, xs: Array, ys: Array, **options: Any) -> Line2D:
-    (line,) = ax.plot(xs, ys, label=figures.legend_label(series.label), **series.style.line | options)
+    (line,) = ax.plot(xs, ys, label=paper_figure.legend_label(series.label), **series.style.line | options)
     return line
 
 

@@ -1,27 +1,11 @@
-"""Tables of methods, from the numbers to LaTeX."""
+"""Tables of methods, from the numbers to LaTeX.
 
-from typing import TYPE_CHECKING
+`compare` chooses the numbers, `arrangement` gives each its cell, and `cells` adds intervals and tests. `grid`
+and `legend` turn them into text, which `formats` writes out. `table` holds what `compare` returns.
+"""
 
-if TYPE_CHECKING:
-    from rankgauge.reports.compare import Request as Request
-    from rankgauge.reports.comparison import Comparison
-    from rankgauge.reports.comparison import check_table_name as check_table_name
-    from rankgauge.reports.comparison import write_table as write_table
-    from rankgauge.reports.selection import Gathered
-    from rankgauge.reports.tables.style import checked_style as checked_style
-else:
+from rankgauge.reports.tables.compare import Request, tabulate
+from rankgauge.reports.tables.style import checked_style
+from rankgauge.reports.tables.table import check_table_name, write_table
 
-    def __getattr__(name: str) -> object:
-        if name not in ("Request", "checked_style", "check_table_name", "write_table"):
-            raise AttributeError(name)
-        from rankgauge.reports import compare, comparison
-
-        return getattr(comparison if "table" in name else compare, name)
-
-
-def tabulate(gathered: "Gathered", request: "Request") -> "tuple[Comparison, list[str]]":
-    """The table and all its warnings."""
-    from rankgauge.reports import compare
-
-    comparison, warnings = compare.tabulate(gathered.methods, request)
-    return comparison, [*gathered.warnings, *warnings]
+__all__ = ["Request", "check_table_name", "checked_style", "tabulate", "write_table"]

@@ -7,10 +7,10 @@ import numpy as np
 
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports import intervals, resampling, seeds
-from rankgauge.reports.intervals import Bootstrap
-from rankgauge.reports.pairing import Units, check_conventions, check_truths, paired
-from rankgauge.reports.tables.layout import Address, Layout
+from rankgauge.reports.statistics import intervals, resampling, seeds
+from rankgauge.reports.statistics.intervals import Bootstrap
+from rankgauge.reports.statistics.units import Units, check_conventions, check_truths, paired
+from rankgauge.reports.tables.arrangement import Address, Layout
 from rankgauge.reports.tables.numbers import Number
 from rankgauge.result import Result
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.methods import of_identities, tag_text
-from rankgauge.reports.resampling import SIGNIFICANT, p_text
 from rankgauge.reports.selection import values_of
+from rankgauge.reports.statistics.resampling import SIGNIFICANT, p_text
+from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Layout, Place
 from rankgauge.reports.tables.cells import Cell
-from rankgauge.reports.tables.layout import KEY_TAGS, Address, Layout, Place
-from rankgauge.reports.tables.notation import Notation
 from rankgauge.reports.tables.numbers import key_of
-from rankgauge.reports.tables.style import Style, paper_direction, paper_title
+from rankgauge.reports.tables.style import Notation, Style, paper_direction, paper_title
 from rankgauge.result.tags import Tag
 
 # The fields of a cell that are marked, each with the notation's mark of the same name.

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.pairing import plural
+from rankgauge.reports.methods import AREAS
 from rankgauge.reports.selection import REPEATS, tags_of, values_of
+from rankgauge.reports.statistics.units import plural
 from rankgauge.reports.tables.cells import Basis
 from rankgauge.reports.tables.grid import Grid
-from rankgauge.reports.tables.numbers import AREAS
 
 
 def _joined(texts: Iterable[str], word: str) -> str:

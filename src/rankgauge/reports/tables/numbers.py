@@ -10,9 +10,6 @@ from rankgauge.reports.selection import Where, allowed_values, entry_of, narrowe
 from rankgauge.result import Result, measures_of
 from rankgauge.result.tags import Tag
 
-# They come with their curves, unasked, in nearly every saved result.
-AREAS = ("pr_radius_auc", "pr_rank_auc")
-
 
 def key_of(tags: Mapping[str, Tag]) -> str:
     """The key that a result gives the metric with these tags."""

@@ -1,17 +1,60 @@
 """How a table's numbers and headings are worded."""
 
 import csv
+import html
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from rankgauge.errors import InputError, unknown, whole_number
+from rankgauge.io import markup
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.tables.quoted import read_text
+
+
+class Notation(NamedTuple):
+    text: Callable[[str], str]
+    bold: str
+    underlined: str
+    detail: str
+    plus_minus: str = "±"
+    close_std: str = " ± {}"  # in the paper style
+    overhang: str = "{}"  # for a mark that must not push the digits out of line
+    significant: str = "†"
+    within_ties: str = "≈"
+    quoted: str = "*"
+    uses_test_queries: str = "‡"
+    missing: str = "–"
+    shows_p: bool = True
+    takes_display_names: bool = False
+    uses_metric_keys: bool = False  # rather than their titles
+
+
+TERMINAL = Notation(str, "*{}*", "_{}_", " {}", uses_metric_keys=True)
+MARKDOWN = Notation(markup.markdown, "**{}**", "<u>{}</u>", " {}", quoted=r"\*")
+HTML = Notation(html.escape, "<b>{}</b>", "<u>{}</u>", "<br><small>{}</small>")
+LATEX = Notation(
+    markup.latex,
+    bold=r"\textbf{{{}}}",
+    underlined=r"\underline{{{}}}",
+    detail=r" {{\scriptsize {}}}",
+    plus_minus=r"$\pm$",
+    close_std=r"{{\scriptsize$\pm${}}}",
+    overhang=r"\rlap{{{}}}",
+    significant=r"$^\dagger$",
+    within_ties=r"$^\approx$",
+    quoted=r"$^\ast$",
+    uses_test_queries=r"$^\ddagger$",
+    missing="--",
+    shows_p=False,
+    takes_display_names=True,
+)
+
 
 DisplayNames = FilePath | Mapping[str, str]
 

@@ -5,16 +5,23 @@ from typing import Literal
 
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.metrics.measure import Measure, Names, listed
-from rankgauge.reports.comparison import Comparison
-from rankgauge.reports.methods import Methods, common_metrics, everything
+from rankgauge.reports.methods import AREAS, Methods, common_metrics, everything
 from rankgauge.reports.mixing import mixing_warnings
-from rankgauge.reports.pairing import check_conventions
-from rankgauge.reports.resampling import RESAMPLES, checked_resamples
-from rankgauge.reports.selection import Sources, TagNames, Where, gather, narrowed, tag_names, tags_of
+from rankgauge.reports.selection import (
+    Gathered,
+    Sources,
+    TagNames,
+    Where,
+    gather,
+    narrowed,
+    tag_names,
+    tags_of,
+)
+from rankgauge.reports.statistics.resampling import RESAMPLES, checked_resamples
+from rankgauge.reports.statistics.units import check_conventions
+from rankgauge.reports.tables.arrangement import KEY_TAGS, arrange, lengths_need_columns
 from rankgauge.reports.tables.cells import Cells
-from rankgauge.reports.tables.layout import KEY_TAGS, arrange, lengths_need_columns
 from rankgauge.reports.tables.numbers import (
-    AREAS,
     Number,
     asked_keys,
     chosen_values,
@@ -29,6 +36,7 @@ from rankgauge.reports.tables.quoted import (
     unmatched_warnings,
 )
 from rankgauge.reports.tables.style import DisplayNames, Style, checked_style
+from rankgauge.reports.tables.table import Comparison
 from rankgauge.result.tags import Tag
 
 
@@ -85,9 +93,11 @@ def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> s
     raise unknown("baseline", str(given), evaluated)
 
 
-def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]:
+def tabulate(results: Sources | Gathered, request: Request) -> tuple[Comparison, list[str]]:
     """The table and its warnings, for callers that pass those on in their own way."""
     resamples, seed = checked_resamples(request.resamples), whole_number(request.seed, "seed", 0)
+    gathered = gather(results)
+    methods = gathered.methods
     evaluated = numbers_of(methods)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
@@ -116,7 +126,7 @@ def tabulate(methods: Methods, request: Request) -> tuple[Comparison, list[str]]
     if quoted:
         warnings += unmatched_warnings(quoted, evaluated)
         warnings += quoted_warnings([number for number in numbers if number.result is None])
-    return Comparison(layout, filled.cells, filled.basis, request.style), warnings
+    return Comparison(layout, filled.cells, filled.basis, request.style), [*gathered.warnings, *warnings]
 
 
 def compare(
@@ -195,7 +205,6 @@ def compare(
         quoted=quoted,
         style=checked_style(style, digits, fractions, std, display_names),
     )
-    gathered = gather(results)
-    comparison, warnings = tabulate(gathered.methods, request)
-    warn_caller([*gathered.warnings, *warnings])
+    comparison, warnings = tabulate(results, request)
+    warn_caller(warnings)
     return comparison

@@ -15,8 +15,8 @@ from scipy import special
 from rankgauge.arrays import Array
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports import resampling
-from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.statistics import resampling
+from rankgauge.reports.statistics.resampling import SIGNIFICANT
 
 Key = TypeVar("Key")
 Interval = tuple[float, float]

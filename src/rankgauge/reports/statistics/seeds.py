@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rankgauge.reports import intervals
-from rankgauge.reports.intervals import Bootstrap, Interval
-from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.statistics import intervals
+from rankgauge.reports.statistics.intervals import Bootstrap, Interval
+from rankgauge.reports.statistics.resampling import SIGNIFICANT
 from rankgauge.result import Result
 
 # The confidence of the bounds in `_error_and_freedom`. At this level equal methods get p < 0.05 in at most

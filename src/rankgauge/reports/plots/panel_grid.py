@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from rankgauge.io.markup import one_line
-from rankgauge.reports import figures
-from rankgauge.reports.figures import PaperFigure
 from rankgauge.reports.methods import REPEATS
+from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options
-from rankgauge.reports.plots.selecting import Panel, tag_title
+from rankgauge.reports.plots.paper_figure import PaperFigure
+from rankgauge.reports.plots.series import Panel, tag_title
 
 _SAME_Y = ("bits", "direction", "method", *REPEATS)
 _MOST_INSIDE = 6  # entries of a legend that lies on the axes
@@ -76,16 +76,18 @@ def single_panel(panel: Panel, kind: Kind, options: Options, ax: Axes | None) ->
     """The legend goes above the axes where it would hide a line, unless the axes are the user's."""
     figure = None
     if ax is None:
-        figure = PaperFigure(figures.PAGE if kind.wide else figures.COLUMN)
+        figure = PaperFigure(paper_figure.PAGE if kind.wide else paper_figure.COLUMN)
         ax = figure.subplots()
     handles, bold = kind.draw(ax, panel.series, options), _bold([panel])
     _set_limits(ax, options)
     if not kind.wide:
-        inside = figures.legend(ax, handles, bold, loc="best")
+        inside = paper_figure.legend(ax, handles, bold, loc="best")
         if figure is None or (len(handles) <= _MOST_INSIDE and not _hides_data(inside, ax)):
             return ax
-    rows, columns = _legend_shape(list(handles), (figures.PAGE if kind.wide else figures.COLUMN) - 0.4)
-    figures.legend(ax, handles, bold, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    rows, columns = _legend_shape(
+        list(handles), (paper_figure.PAGE if kind.wide else paper_figure.COLUMN) - 0.4
+    )
+    paper_figure.legend(ax, handles, bold, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
     if figure is not None:
         figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * rows)
     return ax
@@ -119,17 +121,17 @@ def _share_y_limits(axes: list[Axes], panels: list[Panel]) -> None:
 def several_panels(panels: list[Panel], kind: Kind, options: Options) -> Axes:
     """A figure of the page's width, with one legend below. Returns its first panel."""
     columns, labels = _columns(panels, kind), _labels(panels)
-    rows, width = math.ceil(len(panels) / columns), figures.PAGE / columns
-    legend_rows, legend_columns = _legend_shape(labels, figures.PAGE)
+    rows, width = math.ceil(len(panels) / columns), paper_figure.PAGE / columns
+    legend_rows, legend_columns = _legend_shape(labels, paper_figure.PAGE)
     height = (2.3 if columns <= 2 else 2.0) * rows + 0.1 + _LEGEND_ROW * legend_rows
-    figure = PaperFigure(figures.PAGE, height)
+    figure = PaperFigure(paper_figure.PAGE, height)
     grid = figure.add_gridspec(rows, columns)
     axes = [figure.add_subplot(grid[number]) for number in range(len(panels))]
     room = int((width - 0.3) / _CHARACTER)
     handles: Handles = {}
     for number, (ax, panel, title) in enumerate(zip(axes, panels, _titles(panels, room), strict=True)):
         handles |= kind.draw(ax, panel.series, options)
-        ax.set_title(title, fontsize=figures.FONT, parse_math=False, usetex=False)
+        ax.set_title(title, fontsize=paper_figure.FONT, parse_math=False, usetex=False)
         ax.xaxis.label.set_text(textwrap.fill(ax.get_xlabel(), room))
         if number % columns and ax.get_ylabel() == axes[number - 1].get_ylabel():
             ax.yaxis.label.set_visible(False)
@@ -137,5 +139,5 @@ def several_panels(panels: list[Panel], kind: Kind, options: Options) -> Axes:
     for ax in axes:
         _set_limits(ax, options)
     ordered = {label: handles[label] for label in labels}
-    figures.legend(figure, ordered, _bold(panels), loc="outside lower center", ncols=legend_columns)
+    paper_figure.legend(figure, ordered, _bold(panels), loc="outside lower center", ncols=legend_columns)
     return axes[0]

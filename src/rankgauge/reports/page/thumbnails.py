@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rankgauge.errors import InputError
 from rankgauge.io.pictures import open_picture
-from rankgauge.reports.strips import Item
+from rankgauge.reports.retrieved import Item
 
 _THUMBNAIL = (160, 160)
 _SHORT = {"identity": "id", "camera": "cam"}

@@ -11,10 +11,10 @@ from matplotlib.patches import Patch, Rectangle
 from rankgauge.errors import InputError
 from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
-from rankgauge.reports import figures
+from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Series
+from rankgauge.reports.retrieved import Item, Kept, Retrieved, hardest_with_match
 from rankgauge.reports.selection import Entry
-from rankgauge.reports.strips import Item, Kept, Retrieved, hardest_with_match
 
 _ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
 _GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
@@ -118,11 +118,11 @@ class Examples(Kind):
             height, query_width = max(height, 1.1), 3
         lefts = [query_width + _GAP + number * (k + _GAP) for number in range(len(models))]
         width = lefts[-1] + k
-        inches = figures.PAGE / max(width, _ACROSS)
+        inches = paper_figure.PAGE / max(width, _ACROSS)
 
-        _write(ax, query_width / 2, -_HEAD / 2, "Query", figures.FONT)
+        _write(ax, query_width / 2, -_HEAD / 2, "Query", paper_figure.FONT)
         for left, series in zip(lefts, all_series, strict=True):
-            _write(ax, left + k / 2, -_HEAD / 2, one_line(series.label), figures.FONT)
+            _write(ax, left + k / 2, -_HEAD / 2, one_line(series.label), paper_figure.FONT)
         for row, strips in enumerate(rows):
             _draw_item(ax, strips[0].query, "query", _Box(0, row * height, query_width, height), inches)
             for left, strip in zip(lefts, strips, strict=True):
@@ -130,6 +130,6 @@ class Examples(Kind):
                 _draw_top(ax, top, _Box(left, row * height, k, height), inches)
         ax.set(xlim=(0, width), ylim=(len(rows) * height, -_HEAD), aspect="equal")
         ax.set_axis_off()
-        if isinstance(ax.figure, figures.PaperFigure):
+        if isinstance(ax.figure, paper_figure.PaperFigure):
             ax.figure.set_size_inches(width * inches, (len(rows) * height + _HEAD) * inches + 0.15)
         return {name: Patch(fill=False, label=name, **_FRAMES[name]) for name in ("match", "wrong")}

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import listed, within
 from rankgauge.reports import selection
-from rankgauge.reports.figures import Style
 from rankgauge.reports.methods import Methods, of_identities
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots.kind import Kind, Options, Series
-from rankgauge.reports.plots.metrics import metric_title
+from rankgauge.reports.plots.metric_plots import metric_title
+from rankgauge.reports.plots.paper_figure import Style
 from rankgauge.reports.selection import Entry
 from rankgauge.reports.tables.style import paper_direction
 from rankgauge.result.tags import Tag

@@ -13,12 +13,11 @@ from rankgauge.io.atomic import write_text
 from rankgauge.reports.methods import tag_text
 from rankgauge.reports.selection import tags_of, values_of
 from rankgauge.reports.tables import formats
+from rankgauge.reports.tables.arrangement import Address, Layout, Place
 from rankgauge.reports.tables.cells import Basis, Cell
 from rankgauge.reports.tables.grid import MARKS, Grid, column_name
-from rankgauge.reports.tables.layout import Address, Layout, Place
 from rankgauge.reports.tables.legend import legend
-from rankgauge.reports.tables.notation import HTML, LATEX, MARKDOWN, TERMINAL, Notation
-from rankgauge.reports.tables.style import Style
+from rankgauge.reports.tables.style import HTML, LATEX, MARKDOWN, TERMINAL, Notation, Style
 from rankgauge.result.spelling import Named
 
 

@@ -13,7 +13,7 @@ from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.methods import Methods
 from rankgauge.reports.mixing import protocol_changes, rule_changes, truth_among, truths
-from rankgauge.reports.seeds import by_run
+from rankgauge.reports.statistics.seeds import by_run
 from rankgauge.result import Result
 
 _PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}

@@ -11,9 +11,9 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate, Sample
 from rankgauge.metrics.measure import Measure, split_scope
-from rankgauge.reports import intervals, resampling
-from rankgauge.reports.pairing import Units
-from rankgauge.reports.resampling import SIGNIFICANT
+from rankgauge.reports.statistics import intervals, resampling
+from rankgauge.reports.statistics.resampling import SIGNIFICANT
+from rankgauge.reports.statistics.units import Units
 from rankgauge.result import Result
 from rankgauge.truth.base import LABEL_GROUPS
 

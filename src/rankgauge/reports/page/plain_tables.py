@@ -1,0 +1,212 @@
+"""The report's tables of metrics, thresholds and counts. Each is kept narrow enough for the page."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.errors import InputError
+from rankgauge.metrics.measure import Measure, split_scope
+from rankgauge.reports.methods import (
+    REPEATS,
+    Methods,
+    breakdown,
+    common_metrics,
+    hardest_first,
+    labelled_by_length,
+    scopes,
+    spans_lengths,
+    telling_tags,
+)
+from rankgauge.reports.retrieved import hardest_queries
+from rankgauge.reports.tables.compare import Request, tabulate
+from rankgauge.result import Result, measures_of
+
+Labelled = dict[str, Result]
+
+
+class Listing(NamedTuple):
+    """Rows of plain text under a caption. The first `words` columns hold words, and the rest numbers."""
+
+    caption: str
+    head: list[str]
+    rows: list[list[str]]
+    words: int = 1
+
+
+def repeat_text(result: Result) -> str:
+    """Such as "seed 42". It is empty for a result with neither a seed nor a trial among its tags."""
+    return ", ".join(f"{tag} {result.tags[tag]}" for tag in REPEATS if tag in result.tags)
+
+
+def labelled(methods: Methods, first_trials: bool = False) -> Labelled:
+    found = {}
+    for label, trials in labelled_by_length(methods).items():
+        texts = [repeat_text(result) for result in trials]
+        for number, (text, result) in enumerate(
+            zip(texts, trials[:1] if first_trials else trials, strict=False), 1
+        ):
+            if len(trials) > 1 and (not text or texts.count(text) > 1):
+                text = joined(text, f"{'result' if any(texts) else 'trial'} {number}")
+            found[joined(label, text) if len(trials) > 1 else label] = result
+    return found
+
+
+def by_test_set(results: Labelled) -> list[Labelled]:
+    """Two data sets may have the same labels, so it is their tags that tell them apart."""
+    by_name: dict[str | None, list[Result]] = {}
+    for result in results.values():
+        by_name.setdefault(result.name, []).append(result)
+    tags = ["dataset", *(tag for namesakes in by_name.values() for tag in telling_tags(namesakes))]
+    found: dict[object, Labelled] = {}
+    for label, result in results.items():
+        found.setdefault(tuple(map(result.tags.get, tags)), {})[label] = result
+    return list(found.values())
+
+
+def joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
+_MOST_METRICS, _MOST_ROWS = 6, 60
+_COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
+_RATES = {"precision": "Precision", "recall": "Recall", "accuracy": "Accuracy", "f1": "F1", "far": "FAR"}
+
+
+def _compared(methods: Methods) -> list[str]:
+    # A table for each direction, or across code lengths for each metric.
+    groups: dict[str, list[str]] = {}
+    for name in common_metrics(methods):
+        groups.setdefault(name if spans_lengths(methods) else split_scope(name)[0], []).append(name)
+    blocks = list(dict.fromkeys(tag for results in methods.values() for tag in telling_tags(results)))
+    return [
+        tabulate(methods, Request(metrics=group[start : start + _MOST_METRICS], rows=blocks))[0]._repr_html_()
+        for group in groups.values()
+        for start in range(0, len(group), _MOST_METRICS)
+    ]
+
+
+def metric_tables(methods: Methods) -> tuple[list[str], str]:
+    """The comparison's HTML, or where the results cannot be paired, each one's own and the reason."""
+    try:
+        return _compared(methods), ""
+    except InputError as error:
+        apart = [{label: [result]} for label, result in labelled(methods).items() if result.metrics]
+        return [table for one in apart for table in _compared(one)], str(error)
+
+
+def _cut(listing: Listing) -> Listing:
+    if len(listing.rows) <= _MOST_ROWS:
+        return listing
+    caption = f"{listing.caption}: the first {_MOST_ROWS} of {len(listing.rows):,} rows"
+    return listing._replace(caption=caption, rows=listing.rows[:_MOST_ROWS])
+
+
+def _percent(rate: float) -> str:
+    return f"{100 * rate:.2g}" if 0 < rate < 1e-3 else f"{100 * rate:.2f}"
+
+
+def threshold_tables(results: Labelled) -> Iterator[Listing]:
+    # With every digit, since a rounded threshold can give another operating point.
+    rows = [
+        [
+            label,
+            key,
+            measures_of(result)[key].show(result[key]),
+            "none" if np.isnan(own) else repr(float(own)),
+        ]
+        for label, result in results.items()
+        for key, own in result.thresholds.items()
+    ]
+    if rows:
+        yield _cut(
+            Listing("The threshold behind each metric", ["Model", "Metric", "Value", "Threshold"], rows, 2)
+        )
+    rows = [
+        [
+            joined(label, scope),
+            str(threshold),
+            *(f"{table[name][row]:,}" for name in _COUNTS),
+            *(_percent(table[name][row]) for name in _RATES),
+        ]
+        for label, result in results.items()
+        for scope, table in result.details.confusion.items()
+        for row, threshold in enumerate(table["threshold"])
+    ]
+    if rows:
+        head = ["Model", "Threshold", *_COUNTS.values(), *_RATES.values()]
+        yield _cut(Listing("All pairs at fixed thresholds", head, rows))
+
+
+MOST_TABLES = 12  # One more is made, so that the page knows whether to say that it leaves some out.
+_HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
+
+
+def _by_group(results: Labelled, key: str) -> Listing | None:
+    """Of results on one test set."""
+    scope, group = split_scope(key)
+    name = hardest_first(next(iter(results.values())), scope)[0]
+    if group == "image" or not name:
+        return None
+    metric, having = Measure.of_key(name), [label for label, own in results.items() if name in own.per_query]
+    columns = {label: breakdown(results[label], name, group) for label in having[:_MOST_COLUMNS]}
+    first = next(iter(columns.values()))
+    values, caption = list(first), f"{metric.title} per {group}"
+    if len(values) > _MOST_GROUPS:
+        values = sorted(first, key=first.__getitem__, reverse=metric.definition.less_is_better)[:_MOST_GROUPS]
+        caption += f": the {_MOST_GROUPS} hardest of {len(first)}"
+    if len(having) > len(columns):
+        caption += f", for {len(columns)} of {len(having)} results"
+    rows = [
+        [
+            str(value),
+            str(first[value][1]),
+            *(metric.show(own[value][0]) if value in own else "–" for own in columns.values()),
+        ]
+        for value in values
+    ]
+    return Listing(caption, [group.capitalize(), "Queries", *columns], rows)
+
+
+def group_tables(results: Labelled) -> list[Listing]:
+    sharing: dict[tuple[str, str], Labelled] = {}
+    for label, result in results.items():
+        for key in result.query_groups:
+            sharing.setdefault((key, result.details.fingerprint), {})[label] = result
+    tables = (_by_group(own, key) for (key, _), own in sharing.items())
+    return list(islice(filter(None, tables), MOST_TABLES + 1))
+
+
+def _group_text(labels: Array) -> str:
+    return " ".join(map(str, np.flatnonzero(labels))) if np.ndim(labels) else str(labels)
+
+
+def _hardest(results: Labelled) -> Iterator[Listing]:
+    for label, result in results.items():
+        for scope in scopes(result):
+            name, ranked = hardest_queries(result, scope)
+            if not name:
+                continue
+            metric = Measure.of_key(name)
+            groups = {
+                split_scope(k)[1]: v for k, v in result.query_groups.items() if split_scope(k)[0] == scope
+            }
+            rows = [
+                [
+                    str(query),
+                    *(_group_text(own[query]) for own in groups.values()),
+                    metric.show(result.per_query[name][query]),
+                ]
+                for query in ranked[:_HARDEST]
+            ]
+            values, caption = result.per_query[name][ranked], joined(label, scope)
+            if len(values) > _HARDEST and values[_HARDEST] == (last := values[_HARDEST - 1]):
+                more = np.count_nonzero(values[_HARDEST:] == last)
+                caption = f"{caption}: {more:,} more at {metric.show(last)}"
+            yield Listing(caption, ["Query", *map(str.capitalize, groups), metric.title], rows)
+
+
+def query_tables(results: Labelled) -> list[Listing]:
+    return list(islice(_hardest(results), MOST_TABLES + 1))

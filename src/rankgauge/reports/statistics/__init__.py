@@ -1,0 +1,1 @@
+"""Intervals and tests: how much of a difference between methods could be chance."""

@@ -1,4 +1,4 @@
-"""What `diff` returns, and how it prints."""
+"""Finds and prints what changed from an old model to a new one: overall, by group and by query."""
 
 import html
 import sys
@@ -12,13 +12,14 @@ from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.io import markup
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure, scoped
-from rankgauge.reports.methods import common_metrics, everything
-from rankgauge.reports.mixing import mixing_warnings
-from rankgauge.reports.selection import gather
+from rankgauge.reports.grouping import by_method
+from rankgauge.reports.loading import gather
+from rankgauge.reports.mixing import check_conventions, check_truths, mixing_warnings
+from rankgauge.reports.records import Record, records_of, results_of
+from rankgauge.reports.selection import common_metrics
 from rankgauge.reports.statistics.groups import changes_of, slices_of
 from rankgauge.reports.statistics.resampling import RESAMPLES, SIGNIFICANT, checked_resamples, p_text
-from rankgauge.reports.statistics.units import check_conventions, check_truths
-from rankgauge.result import Result
+from rankgauge.result import Result, estimate_of
 
 Change = dict[str, Any]
 
@@ -208,14 +209,13 @@ def _hits(result: Result, scope: str) -> Array | None:
     return None
 
 
-def _keys(old: Result, new: Result, metric: str | None) -> list[str]:
+def _keys(records: list[Record], metric: str | None) -> list[str]:
     """One metric's key in each split and direction that has it."""
-    methods = {"old": [old], "new": [new]}
     if metric is not None:
-        return common_metrics(methods, [metric])
-    shared = [Measure.of_key(key) for key in common_metrics(methods)]
-    first = min(shared, key=lambda own: (old._estimate(own) is None, own.name != "map"))
-    return common_metrics(methods, [first.name])
+        return common_metrics(records, [metric])
+    shared = [Measure.of_key(key) for key in common_metrics(records)]
+    first = min(shared, key=lambda own: (estimate_of(records[0].result, own) is None, own.name != "map"))
+    return common_metrics(records, [first.name])
 
 
 def _checked_drop(max_drop: object) -> float | None:
@@ -241,10 +241,10 @@ def diff_quietly(
 ) -> tuple[Diff, list[str]]:
     """`diff` and its warnings, for callers that pass those on in their own way."""
     resamples, seed = checked_resamples(resamples), whole_number(seed, "seed", 0)
-    max_drop, methods = _checked_drop(max_drop), {"old": [old], "new": [new]}
-    check_conventions(methods)
-    key, *other_keys = _keys(old, new, metric)
-    check_truths(methods, [key, *other_keys])
+    max_drop, records = _checked_drop(max_drop), records_of(["old", "new"], [old, new])
+    check_conventions(by_method(records))
+    key, *other_keys = _keys(records, metric)
+    check_truths(by_method(records), [key, *other_keys])
     slices = [own for each in (key, *other_keys) for own in slices_of(old, new, each)]
     if not slices and max_drop is not None:
         raise InputError(
@@ -260,13 +260,13 @@ def diff_quietly(
     before, after, fixed, broken = _hits(old, scope), _hits(new, scope), None, None
     if before is not None and after is not None:
         fixed, broken = np.flatnonzero(after & ~before), np.flatnonzero(before & ~after)
-    return Diff(changes[0], changes[1:], fixed, broken, max_drop), mixing_warnings(methods)
+    return Diff(changes[0], changes[1:], fixed, broken, max_drop), mixing_warnings(records)
 
 
 def one_result(given: Result | FilePath, name: str) -> tuple[Result, list[str]]:
     """A result or its file, and the warnings about that file."""
     gathered = gather(given)
-    results = everything(gathered.methods)
+    results = results_of(gathered.records)
     if len(results) != 1:
         raise InputError(f"{name} must be one result, but it is {len(results)}. For several, use compare.")
     return results[0], gathered.warnings

@@ -1,19 +1,25 @@
-"""Warnings about results that are averaged or shown together although they measure different things."""
+"""Checks that results measure the same thing.
+
+Unlike results cannot be paired for a test. Where they are only averaged or shown together, it warns.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import combinations
 
+from rankgauge.errors import InputError
 from rankgauge.metrics.measure import split_scope
-from rankgauge.reports.methods import AREAS, Methods, everything, labelled_by_length, telling_tags
-from rankgauge.result import Result, scope_truths
+from rankgauge.reports.grouping import Trials, all_results, by_setting, differ_beyond_numbers, trials_of
+from rankgauge.reports.records import Record
+from rankgauge.reports.selection import AREAS
+from rankgauge.result import Result, measures_of, scope_truths
 
 # A protocol's clauses on how a file was laid out, which has no bearing on what was measured.
 _ABOUT_LAYOUT = re.compile(r" set aside$| transposed\b| read (from file names|with a query in each row)")
 
 
-def rule_changes(first: Result, second: Result) -> str:
+def _rule_changes(first: Result, second: Result) -> str:
     """The rules on which two results' conventions differ, in words. Empty if there are none."""
     ours, theirs = asdict(first.convention), asdict(second.convention)
     return "; ".join(
@@ -21,7 +27,7 @@ def rule_changes(first: Result, second: Result) -> str:
     )
 
 
-def protocol_changes(results: list[Result]) -> str:
+def _protocol_changes(results: list[Result]) -> str:
     """The clauses that only some results' protocols have, such as folds or a correction. Empty if none."""
     stated = [result for result in results if not result.details.upgraded]
     protocols = [result.protocol.split("; ") for result in stated]
@@ -34,26 +40,30 @@ def protocol_changes(results: list[Result]) -> str:
 def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]:
     """A result's fingerprint and gallery size. One that dropped junk to re-rank has a second pair."""
     # Not every result records its second pair, but another of the same truth may.
-    alike = (other for other in (result, *results) if other._fingerprint == result._fingerprint)
-    before = next(filter(None, (own._correction.get("", {}).get("truth_with_junk") for own in alike)), None)
-    if before and any(other._fingerprint == before[0] for other in results):
+    alike = (other for other in (result, *results) if other.details.fingerprint == result.details.fingerprint)
+    before = next(
+        filter(None, (own.details.correction.get("", {}).get("truth_with_junk") for own in alike)), None
+    )
+    if before and any(other.details.fingerprint == before[0] for other in results):
         return before[0], before[1]
-    return result._fingerprint, result._sizes[1]
+    return result.details.fingerprint, result.details.sizes[1]
 
 
-def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
+def _truths(methods: Trials, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
     """For each method, a text for each result that is equal where the truths behind these keys are.
 
     By default they are the keys that all results have.
     """
-    results = everything(methods)
-    wanted = {split_scope(key)[0] for key in keys} if keys else set(results[0]._scopes)
-    shared = sorted(scope for scope in wanted if all(scope in result._scopes for result in results))
+    results = all_results(methods)
+    wanted = {split_scope(key)[0] for key in keys} if keys else set(results[0].details.scopes)
+    shared = sorted(scope for scope in wanted if all(scope in result.details.scopes for result in results))
     # Results of one direction and of both differ as wholes, yet share the truth of that direction.
-    if len({tuple(result._scopes) for result in results}) > 1 and (texts := scope_truths(results, shared)):
+    if len({tuple(result.details.scopes) for result in results}) > 1 and (
+        texts := scope_truths(results, shared)
+    ):
         by_result = dict(zip(map(id, results), texts, strict=True))
         return {name: [by_result[id(result)] for result in trials] for name, trials in methods.items()}
-    sized = all(result._sizes[1] for result in results)  # Ranked lists may not know their gallery.
+    sized = all(result.details.sizes[1] for result in results)  # Ranked lists may not know their gallery.
     found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {
         name: [fingerprint + (f" on {items} items" if sized else "") for fingerprint, items in own]
@@ -61,9 +71,34 @@ def truths(methods: Methods, keys: Iterable[str] | None = None) -> dict[str, lis
     }
 
 
-def differ_beyond_numbers(names: Iterable[str]) -> bool:
-    """False for seed1 and seed2, and true for lsh1 and itq1."""
-    return len({re.sub(r"[\W\d_]", "", name) for name in names}) > 1
+def check_conventions(methods: Trials) -> None:
+    first_name, (first, *_) = next(iter(methods.items()))
+    for name, results in methods.items():
+        for result in results:
+            if changes := _rule_changes(first, result):
+                raise InputError(
+                    f"Cannot pair {first_name!r} with {name!r}: the convention differs "
+                    f"({changes}). Evaluate both under the same one."
+                )
+
+
+def check_truths(trials: Trials, keys: Iterable[str]) -> None:
+    (first_name, first), *others = _truths(trials, keys).items()
+    for name, own in others:
+        # A method with more seeds goes through the same truths more often.
+        if own * len(first) == first * len(own):
+            continue
+        if len(own) != len(first):
+            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
+        else:
+            trial = next(number for number in range(len(own)) if own[number] != first[number])
+            where = f" in trial {trial + 1}" if len(own) > 1 else ""
+            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
+        if changes := _protocol_changes([*trials[first_name], *trials[name]]):
+            reason += f". Only some have: {changes}"
+        raise InputError(
+            f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
+        )
 
 
 def _listed(texts: Iterable[str]) -> str:
@@ -74,14 +109,15 @@ def _chose_other_queries(trials: list[Result]) -> bool:
     """Whether results that no `trial` tag tells apart were evaluated on different parts of their queries."""
     chosen = [result for result in trials if "queries were chosen" in result.protocol]
     return any(
-        first.tags.get("trial") == second.tags.get("trial") and first._fingerprint != second._fingerprint
+        first.tags.get("trial") == second.tags.get("trial")
+        and first.details.fingerprint != second.details.fingerprint
         for first, second in combinations(chosen, 2)
     )
 
 
 def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
     # Trials may have different truths, as RegDB's ten splits do, but then their sizes agree.
-    sizes = [result._sizes for result in trials]
+    sizes = [result.details.sizes for result in trials]
     if len({queries for queries, _ in sizes}) > 1 or len({gallery for _, gallery in sizes if gallery}) > 1:
         shown = _listed(
             f"{queries} x {gallery}" if gallery else f"{queries} queries" for queries, gallery in sizes
@@ -90,13 +126,13 @@ def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
             f"The trials of {label!r} differ in size ({shown}), so their mean may mix data sets. "
             "Show each data set on its own."
         )
-    measures = [result._measure for result in trials]
+    measures = [result.details.measure for result in trials]
     if len(set(measures)) > 1:
         yield (
             f"The trials of {label!r} differ in their measure ({_listed(map(repr, measures))}), so their "
             "mean may mix methods. Give each method its own name."
         )
-    if changes := protocol_changes(trials):
+    if changes := _protocol_changes(trials):
         yield (
             f"The trials of {label!r} differ in their protocol, so their mean mixes unlike numbers. "
             f"Only some have: {changes}. Tell them apart by a name or a tag."
@@ -114,32 +150,32 @@ def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
         )
 
 
-def _about_conventions(groups: Methods) -> Iterator[str]:
+def _about_conventions(groups: Trials) -> Iterator[str]:
     first_label, (first, *_) = next(iter(groups.items()))
     for label, trials in groups.items():
-        for changes in dict.fromkeys(rule_changes(first, result) for result in trials):
+        for changes in dict.fromkeys(_rule_changes(first, result) for result in trials):
             if changes:
                 who = f"the trials of {label!r}" if label == first_label else f"{first_label!r} and {label!r}"
                 yield f"The convention differs between {who} ({changes}). Evaluate all under the same one."
 
 
-def _about_truths(groups: Methods) -> Iterator[str]:
-    (first_label, first), *others = truths(groups).items()
+def _about_truths(groups: Trials) -> Iterator[str]:
+    (first_label, first), *others = _truths(groups).items()
     if differing := [repr(label) for label, own in others if set(own) != set(first)]:
-        changes = protocol_changes(everything(groups))
+        changes = _protocol_changes(all_results(groups))
         yield (
             f"The truth of {first_label!r} is not that of {_listed(differing)}, so they may be of different "
             "data sets. Labels, rules and queries must match for results to be comparable."
         ) + (f" Only some have: {changes}." if changes else "")
 
 
-def _about_depths(groups: Methods) -> Iterator[str]:
-    results = everything(groups)
-    depths = {scope.depth for result in results for scope in result._scopes.values()}
+def _about_depths(groups: Trials) -> Iterator[str]:
+    results = all_results(groups)
+    depths = {scope.depth for result in results for scope in result.details.scopes.values()}
     if len(depths) < 2 or any(result.details.upgraded for result in results):
         return
     # Without a cutoff of its own, a metric counts whatever the lists hold.
-    measures = (measure for result in results for measure in result._measures.values())
+    measures = (measure for result in results for measure in measures_of(result).values())
     if uncut := [
         measure.name for measure in measures if measure.parameter is None and measure.name not in AREAS
     ]:
@@ -152,21 +188,14 @@ def _about_depths(groups: Methods) -> Iterator[str]:
         )
 
 
-def _by_setting(methods: Methods, groups: Methods) -> list[Methods]:
-    """Results are meant to differ where a tag, such as the data set, tells a method's results apart."""
-    tags = list(dict.fromkeys(tag for results in methods.values() for tag in telling_tags(results)))
-    settings: dict[object, Methods] = {}
-    for label, trials in groups.items():
-        first = trials[0]
-        setting = tuple(first.tags.get(tag) for tag in tags), tuple(first._scopes) if first.tags else ()
-        settings.setdefault(setting, {})[label] = trials
-    return list(settings.values())
+def _tagged_scopes(result: Result) -> tuple[str, ...]:
+    """Tagged results may be of one direction each, and so are meant to differ."""
+    return tuple(result.details.scopes) if result.tags else ()
 
 
-def mixing_warnings(methods: Methods) -> list[str]:
+def mixing_warnings(records: list[Record]) -> list[str]:
     """What is unlike among each method's trials, and among the methods and code lengths of one setting."""
-    groups = labelled_by_length(methods)
-    found = [warning for label, trials in groups.items() for warning in _about_trials(label, trials)]
-    for own in _by_setting(methods, groups):
-        found += [*_about_conventions(own), *_about_truths(own), *_about_depths(own)]
+    found = [warning for each in trials_of(records).items() for warning in _about_trials(*each)]
+    for setting in by_setting(records, _tagged_scopes):
+        found += [*_about_conventions(setting), *_about_truths(setting), *_about_depths(setting)]
     return list(dict.fromkeys(found))

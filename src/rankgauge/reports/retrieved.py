@@ -8,11 +8,9 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items as Items
 from rankgauge.io.pictures import is_file, is_picture_name
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.methods import hardest_first
-from rankgauge.result import Result
+from rankgauge.result import Result, estimate_of
 
 _LOOKED_AT = 64  # as many as `keep_items` keeps for a report
 
@@ -125,22 +123,34 @@ class Kept:
         return Strip(self.item("query", own["query_items"][row]), ranking[:k], missed)
 
 
-def hardest_queries(result: Result, scope: str) -> tuple[str, Array]:
-    """The metric that tells queries apart best, and the counted queries from its worst value to its best.
+def telling_metric(result: Result, scope: str) -> str:
+    """The key of the metric that tells queries apart best. Empty if none has a value for each query."""
+    measures = [measure for measure in map(Measure.of_key, result.per_query) if measure.scope == scope]
+    usable = [measure for measure in measures if estimate_of(result, measure) is not None]
+    # hit@K takes only two values, and a median of a few queries says little.
+    return str(
+        min(usable, key=lambda measure: {"hit@K": 2, "median_rank": 1}.get(measure.form, 0), default="")
+    )
+
+
+def hardest_first(result: Result, scope: str) -> tuple[str, Array]:
+    """The `telling_metric`, and the counted queries from its worst value to its best.
 
     Under hit@1 all misses tie. The rank of the best match decides then, if it was kept, or other metrics.
     """
-    name, order = hardest_first(result, scope)
+    name = telling_metric(result, scope)
     if not name:
-        return name, order
+        return name, np.zeros(0, int)
 
     def goodness(key: str) -> Array:
         return result.per_query[key] * (-1 if Measure.of_key(key).definition.less_is_better else 1)
 
-    keys = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope][::-1]
+    values = goodness(name)
+    tie_breaks = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope]
     if kept := Kept.of(result, scope):
-        keys.append(-kept.first_match_ranks(len(keys[0])))
-    return name, np.lexsort([*keys, goodness(name)])[: len(order)]
+        tie_breaks.insert(0, -kept.first_match_ranks(len(values)))
+    order = np.lexsort([values, *tie_breaks][::-1])
+    return name, order[: np.count_nonzero(~np.isnan(values))]
 
 
 def queries_to_keep(result: Result, scope: str) -> Array | None:
@@ -148,7 +158,7 @@ def queries_to_keep(result: Result, scope: str) -> Array | None:
 
     Where many of the hardest tie, only their rankings can tell which to show.
     """
-    name, order = hardest_queries(result, scope)
+    name, order = hardest_first(result, scope)
     first = result.per_query[name][order[:_LOOKED_AT]] if name else order
     return None if len(np.unique(first)) < len(first) / 2 else order
 
@@ -157,7 +167,7 @@ def hardest_with_match(models: Sequence[Kept]) -> list[int]:
     """The queries that have a match, from the hardest. A query is as hard as its best model finds it."""
     places: dict[int, list[int]] = {}
     for kept in models:
-        order = hardest_queries(kept.result, kept.scope)[1]
+        order = hardest_first(kept.result, kept.scope)[1]
         for place, query in enumerate(np.asarray(order).tolist()):
             if kept.has_match(query):
                 places.setdefault(query, []).append(place)

@@ -1,91 +1,17 @@
-"""Results as a flat list of tagged entries, from which tables and figures choose.
+"""Reads the user's choice of tags, of their values and of metrics, and refuses what no result has."""
 
-An entry is one result in one scope. Its tags are the result's own, with `method`, `bits`, `split` and
-`direction` where it has them. Only the tags in `REPEATS` may be averaged over.
-"""
-
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
 
 from rankgauge.errors import InputError, unknown
-from rankgauge.io.atomic import FilePath
-from rankgauge.reports.loading import load_results, natural_order
-from rankgauge.reports.methods import REPEATS as REPEATS
-from rankgauge.reports.methods import Methods, Results, by_method, scopes
-from rankgauge.result import Result
+from rankgauge.metrics.measure import Measure, within
+from rankgauge.reports.records import Record, given_values, results_of, tags_of
 from rankgauge.result.tags import Tag, tag_from_text
 
-Sources = Results | FilePath | Sequence[FilePath]
 Where = Mapping[str, Tag | Sequence[Tag]]
 TagNames = Iterable[str] | str | None
 
-
-class Gathered(NamedTuple):
-    methods: Methods
-    results: list[Result]  # those that were read from files, if any
-    paths: list[Path]  # their files
-    warnings: list[str]  # about those files
-    from_folder: bool = False  # If so, their order is only that of the alphabet.
-
-
-class Entry(NamedTuple):
-    method: str
-    result: Result
-    scope: str
-    tags: dict[str, Tag]
-
-
-class Tagged(Protocol):
-    """An entry, or one number of a table."""
-
-    @property
-    def tags(self) -> dict[str, Tag]: ...
-
-
-AnyTagged = TypeVar("AnyTagged", bound=Tagged)
-
-
-def gather(sources: Sources | Gathered) -> Gathered:
-    """One result, a list, a dict by name, or the paths of saved results and of folders that hold them."""
-    if isinstance(sources, Gathered):
-        return sources
-    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
-    paths = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
-    if paths and len(paths) == len(listed):
-        loaded = load_results(paths)
-        from_folder = len(loaded.paths) > len(paths)
-        return Gathered(by_method(loaded.results), loaded.results, loaded.paths, loaded.warnings, from_folder)
-    return Gathered(by_method(sources), [], [], [])
-
-
-def entry_of(method: str, result: Result, scope: str) -> Entry:
-    own = result.details.scope_of(scope)
-    built_in = {"bits": result.bits, "split": own.split, "direction": own.direction}
-    tags = {"method": method, **result.tags, **{name: value for name, value in built_in.items() if value}}
-    return Entry(method, result, scope, tags)
-
-
-def entries_of(methods: Methods) -> list[Entry]:
-    return [
-        entry_of(method, result, scope)
-        for method, results in methods.items()
-        for result in results
-        for scope in scopes(result)
-    ]
-
-
-def methods_of(entries: Iterable[Entry]) -> Methods:
-    """The results behind some entries, each once."""
-    found: dict[str, dict[int, Result]] = {}
-    for entry in entries:
-        found.setdefault(entry.method, {})[id(entry.result)] = entry.result
-    return {method: list(results.values()) for method, results in found.items()}
-
-
-def tags_of(entries: Iterable[Tagged]) -> list[str]:
-    return list(dict.fromkeys(name for entry in entries for name in entry.tags))
+# These metrics come with their curves, unasked, in nearly every saved result.
+AREAS = ("pr_radius_auc", "pr_rank_auc")
 
 
 def tag_names(given: TagNames, known: Sequence[str]) -> list[str]:
@@ -96,32 +22,6 @@ def tag_names(given: TagNames, known: Sequence[str]) -> list[str]:
         if name not in known:
             raise unknown("tag", name, known)
     return list(dict.fromkeys(names))
-
-
-def _natural(value: Tag) -> tuple[bool, Any]:
-    return (True, natural_order(value)) if isinstance(value, str) else (False, value)
-
-
-def in_order(tag: str, values: Iterable[Tag | None]) -> list[Tag | None]:
-    """A tag's distinct values, with None last for a missing one.
-
-    Methods, splits, directions and metrics keep the order in which they come. Other values are sorted, so
-    that the order of the files does not matter: numbers first, and "v2" before "v10".
-    """
-    distinct = list(dict.fromkeys(values))
-    present = [value for value in distinct if value is not None]
-    if tag not in ("method", "split", "direction", "metric"):
-        present.sort(key=_natural)
-    return [*present, None] if None in distinct else list(present)
-
-
-def values_of(entries: Iterable[Tagged], tag: str) -> list[Tag | None]:
-    return in_order(tag, (entry.tags.get(tag) for entry in entries))
-
-
-def varying(entries: Sequence[Tagged]) -> list[str]:
-    """The tags that differ among the entries, apart from those that may be averaged over."""
-    return [tag for tag in tags_of(entries) if tag not in REPEATS and len(values_of(entries, tag)) > 1]
 
 
 def parse_where(texts: Iterable[str] | None) -> dict[str, list[Tag]]:
@@ -135,7 +35,7 @@ def parse_where(texts: Iterable[str] | None) -> dict[str, list[Tag]]:
     return where
 
 
-def allowed_values(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> list[Tag]:
+def _allowed_values(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> list[Tag]:
     """The values that are meant. Text such as "32,64" is a list, unless it is itself a value."""
     allowed = []
     for wanted in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
@@ -148,30 +48,48 @@ def allowed_values(tag: str, given: Tag | Sequence[Tag], present: list[Tag]) -> 
     return allowed
 
 
-def narrowed(entries: Sequence[AnyTagged], where: Where | None) -> list[AnyTagged]:
-    """The entries whose tags have the values in `where`. A list allows each of its values."""
-    if where is None:
-        return list(entries)
-    if not isinstance(where, Mapping):
+def chosen_values(records: list[Record], where: Where | None) -> dict[str, list[Tag]]:
+    """The values that `where` allows for each tag, in its order."""
+    if where is not None and not isinstance(where, Mapping):
         raise InputError(f"where must be a dict such as {{'bits': 64}}, not {where!r}.")
-    kept = list(entries)
-    for tag, given in where.items():
-        if tag not in tags_of(entries):
-            raise unknown("tag", tag, tags_of(entries))
-        allowed = allowed_values(
-            tag, given, [value for value in values_of(entries, tag) if value is not None]
-        )
-        kept = [entry for entry in kept if entry.tags.get(tag) in allowed]
-    if not kept:
-        raise InputError(f"No result has all of {', '.join(f'{tag}={own}' for tag, own in where.items())}.")
-    return kept
+    chosen, known = {}, tags_of(records)
+    for tag, given in (where or {}).items():
+        if tag not in known:
+            raise unknown("tag", tag, known)
+        chosen[tag] = _allowed_values(tag, given, given_values(records, tag))
+    if chosen and not narrowed(records, chosen):
+        wanted = ", ".join(f"{tag}={given}" for tag, given in (where or {}).items())
+        raise InputError(f"No result has all of {wanted}.")
+    return chosen
 
 
-def check_only_repeats(entries: Sequence[Tagged], group: str, mend: str) -> None:
-    """Refuse to average over a tag other than `REPEATS`. `group` is "cell" or "line"; `mend` names flags."""
-    for tag in varying(entries):
-        values = ", ".join("none" if value is None else str(value) for value in values_of(entries, tag))
-        raise InputError(
-            f"The tag {tag} varies within a {group} of {entries[0].tags['method']!r} ({values}), and only "
-            f"seed and trial are averaged. Add {tag} to {mend}, or choose one value with --where."
-        )
+def narrowed(records: list[Record], chosen: Mapping[str, list[Tag]]) -> list[Record]:
+    """The records that have one of the chosen values in each of these tags."""
+    return [record for record in records if all(record.tags.get(tag) in chosen[tag] for tag in chosen)]
+
+
+def common_metrics(records: list[Record], wanted: Iterable[str] | None = None) -> list[str]:
+    """The keys of the wanted metrics, in each direction. By default, all the keys that every result has."""
+    results = results_of(records)
+    common = [name for name in results[0].metrics if all(name in list(other.metrics) for other in results)]
+    if wanted is None:
+        if not common:
+            raise InputError("These results have no metric in common. Evaluate them with the same -m.")
+        return [name for name in common if not Measure.of_key(name).definition.auxiliary] or common
+    return keys_for(wanted, common, "Not every result has")
+
+
+def keys_for(wanted: Iterable[str], held: list[str], lack: str) -> list[str]:
+    """The keys among those held that the wanted names stand for. `lack` opens the refusal."""
+    keys, measures = [], [Measure.of_key(key) for key in held]
+    for text in wanted:
+        asked = Measure.of_key(text) if text in held else Measure.parse(text)
+        found = [
+            str(each) for each in measures if each.name == asked.name and within(each.scope, asked.scope)
+        ]
+        if not found:
+            raise InputError(f"{lack} {asked}. {unknown('metric', str(asked), held)}")
+        keys += found
+    if not keys:
+        raise InputError("No metric was asked for. Leave out metrics to get all that the results share.")
+    return list(dict.fromkeys(keys))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.methods import hardest_first, scopes
 from rankgauge.reports.page.leads import Marks, marks_of
-from rankgauge.reports.page.plain_tables import Labelled, by_test_set, joined
+from rankgauge.reports.page.plain_tables import Labelled, joined
 from rankgauge.reports.page.thumbnails import Tile, TileMaker
-from rankgauge.reports.retrieved import Kept, Retrieved, Strip, hardest_with_match
+from rankgauge.reports.records import scopes_of
+from rankgauge.reports.retrieved import Kept, Retrieved, Strip, hardest_with_match, telling_metric
 
 TOP = 10
 _MOST_TASKS, _MOST_MODELS, _MOST_QUERIES, _MOST_ROWS = 4, 3, 8, 36
@@ -43,14 +43,13 @@ class Examples(NamedTuple):
     examples: list[Example]
 
 
-def _tasks(results: Labelled) -> list[Models]:
+def _tasks(setting: Labelled) -> list[Models]:
     """The results that kept items, by the queries that they share."""
-    tasks: dict[object, Models] = {}
-    for test_set, tagged_alike in enumerate(by_test_set(results)):
-        for label, result in tagged_alike.items():
-            for scope in scopes(result):
-                if kept := Kept.of(result, scope):
-                    tasks.setdefault((test_set, scope, result.details.scopes[scope].truth), {})[label] = kept
+    tasks: dict[tuple[str, str], Models] = {}
+    for label, result in setting.items():
+        for scope in scopes_of(result):
+            if kept := Kept.of(result, scope):
+                tasks.setdefault((scope, result.details.scopes[scope].truth), {})[label] = kept
     return list(tasks.values())
 
 
@@ -65,7 +64,7 @@ def _few(models: Models) -> Models:
 
 
 def _value(kept: Kept, query: int) -> tuple[Measure, float]:
-    name = hardest_first(kept.result, kept.scope)[0]
+    name = telling_metric(kept.result, kept.scope)
     return Measure.of_key(name), float(kept.result.per_query[name][query])
 
 
@@ -131,8 +130,8 @@ def _choices(models: Models, old_and_new: bool) -> dict[str, list[int]]:
     }
 
 
-def examples_of(results: Labelled, maker: TileMaker, old_and_new: bool) -> Iterator[Examples]:
-    every = _tasks(results)
+def examples_of(settings: list[Labelled], maker: TileMaker, old_and_new: bool) -> Iterator[Examples]:
+    every = [task for setting in settings for task in _tasks(setting)]
     tasks = every[:_MOST_TASKS]
     for number, all_models in enumerate(tasks):
         models = _few(all_models)

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from rankgauge.errors import InputError, without_numbers
 from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.diff import diff_quietly, rows_of, sentences_of
-from rankgauge.reports.methods import Methods, breakdown, everything, hardest_first
+from rankgauge.reports.grouping import by_method
+from rankgauge.reports.loading import Gathered
 from rankgauge.reports.page.plain_tables import Labelled, Listing, joined
-from rankgauge.reports.selection import Gathered
+from rankgauge.reports.records import results_of
+from rankgauge.reports.retrieved import telling_metric
+from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.result import Result, measures_of
 
 _MOST_HEADLINES, _MOST_NUMBERS, _MOST_ROWS = 4, 6, 12
@@ -47,14 +51,14 @@ def _says(name: str, words: set[str]) -> bool:
 
 def old_first(gathered: Gathered) -> tuple[Gathered, list[str]]:
     """Of two methods the first counts as old. Warn unless the user chose that order, and meant it."""
-    results = everything(gathered.methods)
-    if len(gathered.methods) != 2 or (len(results) > 2 and not any(r.details.items for r in results)):
+    methods, results = list(by_method(gathered.records)), results_of(gathered.records)
+    if len(methods) != 2 or (len(results) > 2 and not any(r.details.items for r in results)):
         return gathered, []  # The page shows no change.
-    first, second = gathered.methods
+    first, second = methods
     old, new = {"old", "before"}, {"new", "after"}
     forwards, backwards = _says(first, old) and _says(second, new), _says(first, new) and _says(second, old)
     if backwards and not forwards and gathered.from_folder:
-        return gathered._replace(methods=dict(reversed(gathered.methods.items()))), []
+        return replace(gathered, records=sorted(gathered.records, key=lambda each: each.method == first)), []
     if forwards or not (backwards or gathered.from_folder):
         return gathered, []
     why = "its file's name sorts first" if gathered.from_folder else "it was given first"
@@ -64,7 +68,7 @@ def old_first(gathered: Gathered) -> tuple[Gathered, list[str]]:
     ]
 
 
-def change_between(methods: Methods, results: Labelled) -> Change | None:
+def change_between(methods: list[str], results: Labelled) -> Change | None:
     """From the first of two models to the second."""
     if len(methods) != 2 or len(results) != 2:
         return None
@@ -80,7 +84,7 @@ def change_between(methods: Methods, results: Labelled) -> Change | None:
 def _weak_in(label: str, result: Result, key: str) -> Iterator[_Weak]:
     """The groups of one kind that are worse than the whole."""
     scope, group = split_scope(key)
-    name = hardest_first(result, scope)[0]
+    name = telling_metric(result, scope)
     if group == "image" or name not in result:
         return
     metric, overall = Measure.of_key(name), result[name]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.mixing import truth_among
-from rankgauge.reports.page.plain_tables import Labelled, Listing, by_test_set
+from rankgauge.reports.page.plain_tables import Labelled, Listing
 from rankgauge.reports.page.thumbnails import Tile, TileMaker
 from rankgauge.reports.retrieved import Kept
 from rankgauge.result import Result, measures_of
@@ -141,13 +141,13 @@ def _has_leads(results: Labelled) -> bool:
     return any(result.details.audit[check] for result in results.values() for check in _CHECKS)
 
 
-def audits_of(results: Labelled, maker: TileMaker) -> tuple[list[ShownAudit], list[str]]:
+def audits_of(settings: list[Labelled], maker: TileMaker) -> tuple[list[ShownAudit], list[str]]:
     """The audit of each test set, and sentences about the test sets that have none on the page."""
     audited, unaudited = [], []
-    for tagged_alike in by_test_set(results):
+    for setting in settings:
         by_truth: dict[str, Labelled] = {}
-        for label, result in tagged_alike.items():
-            by_truth.setdefault(truth_among(result, list(tagged_alike.values()))[0], {})[label] = result
+        for label, result in setting.items():
+            by_truth.setdefault(truth_among(result, list(setting.values()))[0], {})[label] = result
         for rivals in by_truth.values():
             if having := {label: result for label, result in rivals.items() if result.details.audit}:
                 audited.append(having)

@@ -9,18 +9,12 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure, split_scope
-from rankgauge.reports.methods import (
-    REPEATS,
-    Methods,
-    breakdown,
-    common_metrics,
-    hardest_first,
-    labelled_by_length,
-    scopes,
-    spans_lengths,
-    telling_tags,
-)
-from rankgauge.reports.retrieved import hardest_queries
+from rankgauge.reports.grouping import Trials, group_by, setting_tags, spans_lengths, trials_of
+from rankgauge.reports.loading import Gathered
+from rankgauge.reports.records import REPEATS, Record, records_of, scopes_of
+from rankgauge.reports.retrieved import hardest_first, telling_metric
+from rankgauge.reports.selection import common_metrics
+from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.reports.tables.compare import Request, tabulate
 from rankgauge.result import Result, measures_of
 
@@ -41,9 +35,10 @@ def repeat_text(result: Result) -> str:
     return ", ".join(f"{tag} {result.tags[tag]}" for tag in REPEATS if tag in result.tags)
 
 
-def labelled(methods: Methods, first_trials: bool = False) -> Labelled:
+def labelled(groups: Trials, first_trials: bool = False) -> Labelled:
+    """Each result under its label on the page, such as "ours, COCO, seed 42"."""
     found = {}
-    for label, trials in labelled_by_length(methods).items():
+    for label, trials in groups.items():
         texts = [repeat_text(result) for result in trials]
         for number, (text, result) in enumerate(
             zip(texts, trials[:1] if first_trials else trials, strict=False), 1
@@ -52,18 +47,6 @@ def labelled(methods: Methods, first_trials: bool = False) -> Labelled:
                 text = joined(text, f"{'result' if any(texts) else 'trial'} {number}")
             found[joined(label, text) if len(trials) > 1 else label] = result
     return found
-
-
-def by_test_set(results: Labelled) -> list[Labelled]:
-    """Two data sets may have the same labels, so it is their tags that tell them apart."""
-    by_name: dict[str | None, list[Result]] = {}
-    for result in results.values():
-        by_name.setdefault(result.name, []).append(result)
-    tags = ["dataset", *(tag for namesakes in by_name.values() for tag in telling_tags(namesakes))]
-    found: dict[object, Labelled] = {}
-    for label, result in results.items():
-        found.setdefault(tuple(map(result.tags.get, tags)), {})[label] = result
-    return list(found.values())
 
 
 def joined(*parts: str) -> str:
@@ -75,25 +58,27 @@ _COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
 _RATES = {"precision": "Precision", "recall": "Recall", "accuracy": "Accuracy", "f1": "F1", "far": "FAR"}
 
 
-def _compared(methods: Methods) -> list[str]:
+def _compared(records: list[Record]) -> list[str]:
     # A table for each direction, or across code lengths for each metric.
-    groups: dict[str, list[str]] = {}
-    for name in common_metrics(methods):
-        groups.setdefault(name if spans_lengths(methods) else split_scope(name)[0], []).append(name)
-    blocks = list(dict.fromkeys(tag for results in methods.values() for tag in telling_tags(results)))
+    by_length = spans_lengths(records)
+    groups = group_by(common_metrics(records), lambda key: key if by_length else split_scope(key)[0])
+    gathered, blocks = Gathered(records), setting_tags(records)
     return [
-        tabulate(methods, Request(metrics=group[start : start + _MOST_METRICS], rows=blocks))[0]._repr_html_()
+        tabulate(gathered, Request(metrics=group[start : start + _MOST_METRICS], rows=blocks))[
+            0
+        ]._repr_html_()
         for group in groups.values()
         for start in range(0, len(group), _MOST_METRICS)
     ]
 
 
-def metric_tables(methods: Methods) -> tuple[list[str], str]:
+def metric_tables(records: list[Record]) -> tuple[list[str], str]:
     """The comparison's HTML, or where the results cannot be paired, each one's own and the reason."""
     try:
-        return _compared(methods), ""
+        return _compared(records), ""
     except InputError as error:
-        apart = [{label: [result]} for label, result in labelled(methods).items() if result.metrics]
+        every = labelled(trials_of(records))
+        apart = [records_of([label], [result]) for label, result in every.items() if result.metrics]
         return [table for one in apart for table in _compared(one)], str(error)
 
 
@@ -147,7 +132,7 @@ _HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
 def _by_group(results: Labelled, key: str) -> Listing | None:
     """Of results on one test set."""
     scope, group = split_scope(key)
-    name = hardest_first(next(iter(results.values())), scope)[0]
+    name = telling_metric(next(iter(results.values())), scope)
     if group == "image" or not name:
         return None
     metric, having = Measure.of_key(name), [label for label, own in results.items() if name in own.per_query]
@@ -185,8 +170,8 @@ def _group_text(labels: Array) -> str:
 
 def _hardest(results: Labelled) -> Iterator[Listing]:
     for label, result in results.items():
-        for scope in scopes(result):
-            name, ranked = hardest_queries(result, scope)
+        for scope in scopes_of(result):
+            name, ranked = hardest_first(result, scope)
             if not name:
                 continue
             metric = Measure.of_key(name)

@@ -13,17 +13,18 @@ from rankgauge.errors import InputError, warn_caller
 from rankgauge.io.atomic import FilePath, check_outputs, write_text
 from rankgauge.metrics.measure import split_scope
 from rankgauge.metrics.registry import CURVES
-from rankgauge.reports.image_roots import with_images_found
-from rankgauge.reports.methods import Methods, everything, spans_lengths
+from rankgauge.reports.grouping import by_method, by_setting, spans_lengths, trials_of
+from rankgauge.reports.loading import Gathered, Sources, gather, with_images_found
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.page import findings, plain_tables
 from rankgauge.reports.page.examples import examples_of
 from rankgauge.reports.page.leads import audits_of
 from rankgauge.reports.page.plain_tables import labelled
 from rankgauge.reports.page.thumbnails import TileMaker
-from rankgauge.reports.plots import class_group, panels
+from rankgauge.reports.plots import panels
+from rankgauge.reports.plots.metric_plots import class_group
 from rankgauge.reports.plots.paper_figure import PaperFigure
-from rankgauge.reports.selection import Gathered, Sources, gather
+from rankgauge.reports.records import Record, results_of
 from rankgauge.result import Result, measures_of
 
 
@@ -68,44 +69,42 @@ def _chart(caption: str, figure: PaperFigure) -> Chart:
     return Chart(caption, source, round(figure.get_figwidth() * _PIXELS_PER_INCH))
 
 
-def _having(methods: Methods, curve: str) -> Methods:
-    having = {
-        name: [result for result in results if any(split_scope(key)[1] == curve for key in result.curves)]
-        for name, results in methods.items()
-    }
-    return {name: results for name, results in having.items() if results}
+def _having(records: list[Record], curve: str) -> list[Record]:
+    return [each for each in records if any(split_scope(key)[1] == curve for key in each.result.curves)]
 
 
-def charts_of(methods: Methods) -> Iterator[Chart]:
-    drawings = [(kind, caption, _having(methods, kind)) for kind, caption in _CURVES.items()]
-    if spans_lengths(methods):
-        drawings.append(("bits", "By code length", methods))
-    results = everything(methods)
+def charts_of(records: list[Record]) -> Iterator[Chart]:
+    drawings = [(kind, caption, _having(records, kind)) for kind, caption in _CURVES.items()]
+    if spans_lengths(records):
+        drawings.append(("bits", "By code length", records))
+    results = results_of(records)
     if len(results) <= _MOST_BY_CLASS and all(map(class_group, results)):
-        drawings.append(("per_class", "By class", methods))
+        drawings.append(("per_class", "By class", records))
     for kind, caption, shown in drawings:
         try:
-            yield _chart(caption, panels(shown, kind))
+            yield _chart(caption, panels(Gathered(shown), kind))
         except InputError:  # No result has this curve, or they are of different tasks.
             continue
 
 
-def write_report(
-    results: Sources | Gathered, path: FilePath, image_root: FilePath | None = None
-) -> list[str]:
+def write_report(results: Sources, path: FilePath, image_root: FilePath | None = None) -> list[str]:
     """`report` for callers that pass on the warnings in their own way."""
     gathered, about_order = findings.old_first(gather(results))
-    methods, maker = with_images_found(gathered, image_root), TileMaker()
-    every, first_trials = labelled(methods), labelled(methods, first_trials=True)
-    tables, unpaired = plain_tables.metric_tables(methods)
-    audits, audit_limits = audits_of(every, maker)
-    examples = list(examples_of(first_trials, maker, old_and_new=len(methods) == 2))
-    warnings = [*about_order, *mixing_warnings(methods), *maker.warnings]
+    records, maker = with_images_found(gathered, image_root), TileMaker()
+    methods, trials = list(by_method(records)), trials_of(records)
+    every, first_trials = labelled(trials), labelled(trials, first_trials=True)
+    # Two data sets may have the same labels, and each may have other methods.
+    settings = by_setting(records, lambda result: result.tags.get("dataset"))
+    tables, unpaired = plain_tables.metric_tables(records)
+    audits, audit_limits = audits_of([labelled(setting) for setting in settings], maker)
+    pictured = [labelled(setting, first_trials=True) for setting in settings]
+    examples = list(examples_of(pictured, maker, old_and_new=len(methods) == 2))
+    warnings = [*about_order, *mixing_warnings(records), *maker.warnings]
     environment = Environment(
         loader=PackageLoader("rankgauge.reports.page", "."), autoescape=True, undefined=StrictUndefined
     )
     text = environment.get_template("report.html").render(
-        names=list(methods),
+        names=methods,
         headlines=findings.headlines(every),
         change=findings.change_between(methods, every),
         weakest=findings.weakest_groups(first_trials),
@@ -118,7 +117,7 @@ def write_report(
         tables=tables,
         unpaired=unpaired,
         thresholds=list(plain_tables.threshold_tables(every)),
-        charts=list(charts_of(methods)),
+        charts=list(charts_of(records)),
         breakdowns=plain_tables.group_tables(first_trials),
         hardest=plain_tables.query_tables(first_trials),
         sentences=dict.fromkeys(map(method_sentence, every.values())),

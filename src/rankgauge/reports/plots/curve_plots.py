@@ -13,7 +13,7 @@ from rankgauge.metrics.measure import scoped
 from rankgauge.reports.plots import lines, paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.plots.lines import Points, by_position, by_seed, by_x
-from rankgauge.reports.selection import Entry
+from rankgauge.reports.records import Record
 
 _MOST_MARKERS = 20
 _LONGEST_LINEAR = 200
@@ -29,24 +29,26 @@ class CurvePlot(Kind):
     _: KW_ONLY
     labels: tuple[str, str]
 
-    def entries(self, options: Options, found: list[Entry]) -> list[Entry]:
-        having = [entry for entry in found if scoped(entry.scope, self.curve) in list(entry.result.curves)]
-        drawn = {id(entry.result) for entry in having}
-        for entry in found:
-            if id(entry.result) not in drawn:
+    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+        having = [
+            record for record in found if scoped(record.scope, self.curve) in list(record.result.curves)
+        ]
+        drawn = {id(record.result) for record in having}
+        for record in found:
+            if id(record.result) not in drawn:
                 raise InputError(
-                    f"{entry.method!r} has no {scoped(entry.scope, self.curve)} curve. Evaluate it with "
+                    f"{record.method!r} has no {scoped(record.scope, self.curve)} curve. Evaluate it with "
                     f"curves=[{self.curve!r}] (--curve {self.curve})."
                 )
         return having
 
-    def points(self, entry: Entry) -> Points:
-        columns = entry.result.curves[scoped(entry.scope, self.curve)]
+    def points(self, record: Record) -> Points:
+        columns = record.result.curves[scoped(record.scope, self.curve)]
         return columns[self.x], columns[self.y]
 
-    def aligned(self, entries: list[Entry]) -> Points:
+    def aligned(self, records: list[Record]) -> Points:
         """The x values of a series, and a row of y values for each of its seeds."""
-        return by_position([self.points(entry) for entry in entries], entries)
+        return by_position([self.points(record) for record in records], records)
 
     def default_scale(self, greatest: float) -> Scale:
         return "log" if self.x == "k" and greatest > _LONGEST_LINEAR else "linear"
@@ -73,7 +75,7 @@ class CurvePlot(Kind):
 
     def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
         (x_label, x_factor), (y_label, y_factor) = self.x_units(options), options.in_units(self.labels[1])
-        curves = [self.aligned(series.entries) for series in all_series]
+        curves = [self.aligned(series.records) for series in all_series]
         longest = max(len(xs) for xs, _ in curves)
         scale = options.xscale or self.default_scale(options.xlim[1] if options.xlim else longest)
         if scale == "log":
@@ -101,9 +103,9 @@ class CurvePlot(Kind):
 class RadiusPlot(CurvePlot):
     """A radius that retrieves no match has precision and recall 0, a point that would draw a false spike."""
 
-    def points(self, entry: Entry) -> Points:
-        recall, precision = super().points(entry)
-        if entry.result.convention.empty_ball == "zero":
+    def points(self, record: Record) -> Points:
+        recall, precision = super().points(record)
+        if record.result.convention.empty_ball == "zero":
             return recall, precision
         # Where balls are skipped, that 0 stands for "no value" and must not lower the mean over seeds.
         return np.where(recall > 0, recall, np.nan), np.where(recall > 0, precision, np.nan)
@@ -122,14 +124,14 @@ _EDGE_WITHOUT_ERRORS = 1e-3
 class ThresholdPlot(CurvePlot):
     """Seeds have their points at different x values, so they are averaged at common ones."""
 
-    def points(self, entry: Entry) -> Points:
-        xs, ys = super().points(entry)
+    def points(self, record: Record) -> Points:
+        xs, ys = super().points(record)
         defined = np.isfinite(xs) & np.isfinite(ys)
         return xs[defined], ys[defined]
 
-    def aligned(self, entries: list[Entry]) -> Points:
-        xs, rows = by_x([self.points(entry) for entry in entries])
-        return xs, by_seed(rows, entries)
+    def aligned(self, records: list[Record]) -> Points:
+        xs, rows = by_x([self.points(record) for record in records])
+        return xs, by_seed(rows, records)
 
 
 def _from_end_to_end(false_rates: Array, true_rates: Array) -> Points:
@@ -149,8 +151,8 @@ class FalseRatePlot(ThresholdPlot):
     def x_units(self, options: Options) -> tuple[str, int]:
         return self.labels[0], 1
 
-    def points(self, entry: Entry) -> Points:
-        return _from_end_to_end(*super().points(entry))
+    def points(self, record: Record) -> Points:
+        return _from_end_to_end(*super().points(record))
 
     def for_log_axis(self, curves: list[Points]) -> list[Points]:
         """A false rate of 0 is off the axis. What a method reaches there is shown at the left edge."""
@@ -205,8 +207,8 @@ def _det_label(rate: float, _: int | None) -> str:
 class DetPlot(ThresholdPlot):
     """The share of matches that are rejected, 1 − TAR, against the FAR."""
 
-    def points(self, entry: Entry) -> Points:
-        far, tar = _from_end_to_end(*super().points(entry))
+    def points(self, record: Record) -> Points:
+        far, tar = _from_end_to_end(*super().points(record))
         return far, 1 - tar
 
     def shown(self, xs: Array, ys: Array, scale: Scale) -> Array:

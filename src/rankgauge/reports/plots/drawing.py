@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from rankgauge.errors import InputError, unknown, warn_caller
 from rankgauge.io.atomic import FilePath
-from rankgauge.reports.image_roots import with_images_found
-from rankgauge.reports.methods import Methods, Results, by_method
+from rankgauge.reports.loading import Sources, gather, with_images_found
 from rankgauge.reports.plots.curve_plots import CurvePlot, DetPlot, FalseRatePlot, RadiusPlot, ThresholdPlot
 from rankgauge.reports.plots.example_plot import Examples
 from rankgauge.reports.plots.kind import Kind, Limits, Options, Scale, as_queries
@@ -17,7 +16,8 @@ from rankgauge.reports.plots.metric_plots import OverTag, PerClass
 from rankgauge.reports.plots.panel_grid import several_panels, single_panel
 from rankgauge.reports.plots.paper_figure import PaperFigure
 from rankgauge.reports.plots.series import DefaultPanels, select, warnings_about
-from rankgauge.reports.selection import Sources, Where, gather
+from rankgauge.reports.records import Record
+from rankgauge.reports.selection import Where
 
 KindName = Literal[
     "pr_radius",
@@ -69,14 +69,14 @@ else:
 
 
 def _draw(
-    methods: Methods, name: str, options: Options, default: DefaultPanels, ax: Axes | None = None
+    records: list[Record], name: str, options: Options, default: DefaultPanels, ax: Axes | None = None
 ) -> tuple[Axes, list[str]]:
     if name not in KINDS:
         raise unknown("kind of plot", name, KINDS)
     kind = KINDS[name]
     if options.queries is not None and not kind.takes_queries:
         raise InputError(f"A plot of {name} shows all the queries. To choose some, draw 'examples'.")
-    chosen = select(methods, kind, options, default)
+    chosen = select(records, kind, options, default)
     kind = kind.fitted([panel.series for panel in chosen])
     if len(chosen) == 1:
         ax = single_panel(chosen[0], kind, options, ax)
@@ -89,24 +89,29 @@ def _draw(
     return ax, warnings_about(chosen, kind.x_tag(options))
 
 
-def draw_figure(
-    methods: Methods, kind: str, options: Options, default: DefaultPanels
-) -> tuple[PaperFigure, list[str]]:
-    """A new figure, and the warnings about what it shows together."""
-    ax, warnings = _draw(methods, kind, options, default)
+def _figure_of(ax: Axes) -> PaperFigure:
     assert isinstance(ax.figure, PaperFigure)
-    return ax.figure, warnings
+    return ax.figure
+
+
+def draw_figure(
+    results: Sources, kind: str, options: Options, image_root: FilePath | None = None
+) -> tuple[PaperFigure, list[str]]:
+    """The figure of the command `plot`, and its warnings. Splits, directions and code lengths get panels."""
+    gathered = gather(results)
+    ax, warnings = _draw(with_images_found(gathered, image_root), kind, options, "built-in")
+    return _figure_of(ax), [*gathered.warnings, *warnings]
 
 
 def panels(
-    results: Results, kind: str, metric: str | None = None, direction: str | None = None
+    results: Sources, kind: str, metric: str | None = None, direction: str | None = None
 ) -> PaperFigure:
     """A plot to stand beside tables: rates in percent, and a panel for each value of each tag that varies.
 
-    The caller passes on `mixing_warnings`.
+    It gives no warnings, since the tables do.
     """
     options = Options(metric=metric, direction=direction, percent=True)
-    return draw_figure(by_method(results), kind, options, "all")[0]
+    return _figure_of(_draw(gather(results).records, kind, options, "all")[0])
 
 
 def plot(

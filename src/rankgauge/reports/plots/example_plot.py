@@ -13,8 +13,8 @@ from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Series
+from rankgauge.reports.records import Record
 from rankgauge.reports.retrieved import Item, Kept, Retrieved, hardest_with_match
-from rankgauge.reports.selection import Entry
 
 _ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
 _GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
@@ -33,10 +33,12 @@ class _Box(NamedTuple):
     height: float
 
 
-def _kept(entry: Entry) -> Kept:
-    kept = Kept.of(entry.result, entry.scope)
+def _kept(record: Record) -> Kept:
+    kept = Kept.of(record.result, record.scope)
     if kept is None:
-        raise InputError(f"{entry.method!r} has kept no items. Evaluate it with keep_top=10 (--keep-top 10).")
+        raise InputError(
+            f"{record.method!r} has kept no items. Evaluate it with keep_top=10 (--keep-top 10)."
+        )
     return kept
 
 
@@ -93,17 +95,17 @@ class Examples(Kind):
     wide = True
     takes_queries = True
 
-    def entries(self, options: Options, found: list[Entry]) -> list[Entry]:
+    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
         """Those of the first split and direction, since each numbers its own queries."""
         if options.panels or options.xlim or options.ylim or options.xscale:
             raise InputError("examples has one panel and no axes. Leave out panels, xlim, ylim and xscale.")
-        entries = [entry for entry in found if entry.scope == found[0].scope]
-        if len({_kept(entry).result.details.scopes[entry.scope].truth for entry in entries}) > 1:
+        records = [record for record in found if record.scope == found[0].scope]
+        if len({_kept(record).result.details.scopes[record.scope].truth for record in records}) > 1:
             raise InputError("These results are of different test sets. Choose one with where (--where).")
-        return entries
+        return records
 
     def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
-        models = [_kept(series.entries[0]) for series in all_series]
+        models = [_kept(series.records[0]) for series in all_series]
         queries = options.queries or hardest_with_match(models)[:_USUAL_QUERIES]
         if not queries:
             raise InputError("No metric tells which queries are hard. Name some with queries (--queries).")

@@ -12,7 +12,8 @@ from matplotlib.axes import Axes
 from rankgauge.arrays import as_array
 from rankgauge.errors import InputError, unknown
 from rankgauge.reports.plots.paper_figure import Style
-from rankgauge.reports.selection import Entry, TagNames, Where
+from rankgauge.reports.records import Record
+from rankgauge.reports.selection import TagNames, Where
 
 Scale = Literal["linear", "log"]
 Limits = tuple[float, float]
@@ -67,10 +68,10 @@ class Options:
 
 
 class Series(NamedTuple):
-    """One line, or one set of bars. Its entries differ only in seed, trial and the tag along the x axis."""
+    """One line, or one set of bars. Its records differ only in seed, trial and the tag along the x axis."""
 
     label: str
-    entries: list[Entry]
+    records: list[Record]
     style: Style
 
 
@@ -80,8 +81,8 @@ class Kind(ABC):
     takes_queries: ClassVar[bool] = False
 
     @abstractmethod
-    def entries(self, options: Options, found: list[Entry]) -> list[Entry]:
-        """What it can draw of the entries that the user chose."""
+    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+        """What it can draw of the records that the user chose."""
 
     def x_tag(self, options: Options) -> str | None:
         """The tag that runs along its x axis, if one does."""

@@ -12,26 +12,26 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Limits, Series
-from rankgauge.reports.selection import Entry
+from rankgauge.reports.records import Record
 from rankgauge.reports.statistics.seeds import by_run
 
 Points = tuple[Array, Array]
 _MOST_POINTS = 1000
 
 
-def by_seed(rows: Array, entries: Sequence[Entry]) -> Array:
-    """From a row for each entry, the mean of each seed's trials. The trials of a lone seed stay apart."""
-    runs = by_run([entry.result for entry in entries])
-    if len(runs) in (1, len(entries)):
+def by_seed(rows: Array, records: Sequence[Record]) -> Array:
+    """From a row for each record, the mean of each seed's trials. The trials of a lone seed stay apart."""
+    runs = by_run([record.result for record in records])
+    if len(runs) in (1, len(records)):
         return rows
     return np.array([mean_and_deviation(rows[run])[0] for run in runs])
 
 
-def by_position(curves: Sequence[Points], entries: Sequence[Entry]) -> Points:
+def by_position(curves: Sequence[Points], records: Sequence[Record]) -> Points:
     """Pair the points of the same rank or radius, as far as all the curves reach."""
     reach = min(len(xs) for xs, _ in curves)
     xs, ys = np.array([[xs[:reach], ys[:reach]] for xs, ys in curves], float).swapaxes(0, 1)
-    return mean_and_deviation(by_seed(xs, entries))[0], by_seed(ys, entries)
+    return mean_and_deviation(by_seed(xs, records))[0], by_seed(ys, records)
 
 
 def by_x(curves: Sequence[Points]) -> Points:

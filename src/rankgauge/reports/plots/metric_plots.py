@@ -11,111 +11,93 @@ from matplotlib.axes import Axes
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import Measure, listed, scoped, within
-from rankgauge.reports.methods import breakdown, of_identities
+from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import lines, paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
 from rankgauge.reports.plots.lines import by_seed
-from rankgauge.reports.selection import Entry, entry_of, tag_names, tags_of
+from rankgauge.reports.records import Record, by_metric, of_identities, one_per_result, tags_of
+from rankgauge.reports.selection import tag_names
+from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.reports.tables.style import paper_title
-from rankgauge.result import Result, measures_of
+from rankgauge.result import Result
 
 _X_LABELS = {"bits": "Code length (bits)"}
 _MOST_TICKS = 7
 _MOST_MARKERS = 15
 
 
-def metric_key(entry: Entry) -> str:
-    return scoped(entry.scope, entry.tags["metric"])
-
-
-def metric_title(entry: Entry) -> str:
+def metric_title(record: Record) -> str:
     """As the paper's table heads its column."""
-    return paper_title(Measure.of_key(str(entry.tags["metric"])), of_identities(entry.result))
+    return paper_title(Measure.of_key(str(record.tags["metric"])), of_identities(record.result))
 
 
-def metric_units(entry: Entry, options: Options) -> tuple[str, int]:
+def metric_units(record: Record, options: Options) -> tuple[str, int]:
     """The label of the y axis, and the factor for its values."""
-    title = metric_title(entry)
-    return options.in_units(title) if Measure.of_key(metric_key(entry)).scale == 100 else (title, 1)
+    title = metric_title(record)
+    return options.in_units(title) if record.measure.scale == 100 else (title, 1)
 
 
-def fit_metric(ax: Axes, entry: Entry, factor: int) -> None:
-    if Measure.of_key(metric_key(entry)).definition.unit == "rate":
+def fit_metric(ax: Axes, record: Record, factor: int) -> None:
+    if record.measure.definition.unit == "rate":
         lines.fit_rates(ax, factor)
 
 
-def _by_metric(found: list[Entry]) -> list[list[Entry]]:
-    """For each result, an entry for each of its metrics in the scopes found, with `metric` as a tag."""
-    by_result: dict[tuple[str, int], list[Entry]] = {}
-    for entry in found:
-        by_result.setdefault((entry.method, id(entry.result)), []).append(entry)
-    expanded = []
-    for entries in by_result.values():
-        method, result = entries[0].method, entries[0].result
-        # A sum over directions, such as rsum, has only its split for a scope.
-        scopes = {entry.scope for entry in entries} | {entry.tags.get("split", "") for entry in entries}
-        held = [
-            (entry_of(method, result, m.scope), m) for m in measures_of(result).values() if m.scope in scopes
-        ]
-        expanded.append([entry._replace(tags=entry.tags | {"metric": own.name}) for entry, own in held])
-    return expanded
-
-
-def _default_metrics(kind: "MetricPlot", by_result: list[list[Entry]], options: Options) -> list[str]:
+def _default_metrics(kind: "MetricPlot", by_result: list[list[Record]], options: Options) -> list[str]:
     """The first that all the results have, or all of those if each is to get a panel."""
-    first, *others = ([str(entry.tags["metric"]) for entry in entries] for entries in by_result)
+    first, *others = ([str(record.tags["metric"]) for record in records] for records in by_result)
     shared = [name for name in dict.fromkeys(first) if all(name in other for other in others)]
     if not shared:
         raise InputError("These results have no metric in common. Evaluate them with the same -m.")
-    suitable = {entry.tags["metric"] for entry in by_result[0] if kind.suits(entry)}
+    suitable = {record.tags["metric"] for record in by_result[0] if kind.suits(record)}
     shared = [name for name in shared if name in suitable] or shared
-    known = tags_of(entry for entries in by_result for entry in entries)
+    known = tags_of(record for records in by_result for record in records)
     return shared if "metric" in tag_names(options.panels, known) else shared[:1]
 
 
 class MetricPlot(Kind):
     """A kind that shows metrics rather than a curve."""
 
-    def suits(self, entry: Entry) -> bool:
-        """Whether the entry's metric may be shown without being asked for."""
-        return not Measure.of_key(metric_key(entry)).definition.auxiliary
+    def suits(self, record: Record) -> bool:
+        """Whether the record's metric may be shown without being asked for."""
+        return not record.measure.definition.auxiliary
 
-    def entries(self, options: Options, found: list[Entry]) -> list[Entry]:
-        by_result = _by_metric(found)
+    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+        metrics = group_by(by_metric(found), lambda record: record.place)
+        by_result = [metrics.get(record.place, []) for record in one_per_result(found)]
         names = listed(options.metric) or _default_metrics(self, by_result, options)
         wanted = list(dict.fromkeys(Measure.of_key(str(name).strip()) for name in names))
         chosen = []
-        for entries in by_result:
+        for records in by_result:
             own = [
-                entry
+                record
                 for name in dict.fromkeys(asked.name for asked in wanted)
-                for entry in entries
-                if entry.tags["metric"] == name
-                and any(asked.name == name and within(entry.scope, asked.scope) for asked in wanted)
+                for record in records
+                if record.tags["metric"] == name
+                and any(asked.name == name and within(record.scope, asked.scope) for asked in wanted)
             ]
             if not own:
-                missing = unknown("metric", str(wanted[0]), map(metric_key, entries))
+                missing = unknown("metric", str(wanted[0]), (record.key for record in records))
                 raise InputError(f"Not every result has {wanted[0]}. {missing}")
             chosen += own
         for asked in wanted:
-            if all(entry.tags["metric"] != asked.name for entry in chosen):
-                raise unknown("metric", str(asked), map(metric_key, by_result[0]))
+            if all(record.tags["metric"] != asked.name for record in chosen):
+                raise unknown("metric", str(asked), (record.key for record in by_result[0]))
         return chosen
 
 
-def _position(entry: Entry, tag: str) -> float:
+def _position(record: Record, tag: str) -> float:
     """A tag such as "010", which a file's name gave, counts as its number."""
-    if tag not in entry.tags:
+    if tag not in record.tags:
         if tag == "bits":
             raise InputError(
-                f"{entry.method!r} has no code length. The bits plot needs results of Hamming scores; "
+                f"{record.method!r} has no code length. The bits plot needs results of Hamming scores; "
                 "for another tag, give x= (--x)."
             )
-        raise InputError(f"{entry.method!r} has a result without the tag {tag}, which the x axis shows.")
+        raise InputError(f"{record.method!r} has a result without the tag {tag}, which the x axis shows.")
     with suppress(ValueError):
-        if math.isfinite(position := float(entry.tags[tag])):
+        if math.isfinite(position := float(record.tags[tag])):
             return position
-    raise InputError(f"The x axis needs a numeric tag, but {tag} is {entry.tags[tag]!r}.")
+    raise InputError(f"The x axis needs a numeric tag, but {tag} is {record.tags[tag]!r}.")
 
 
 def _evener_scale(positions: Array) -> Scale:
@@ -139,8 +121,8 @@ def _set_x_axis(ax: Axes, tag: str, positions: Array, options: Options) -> None:
         ax.minorticks_off()
 
 
-def _seed_values(entries: list[Entry]) -> Array:
-    return by_seed(np.array([[entry.result[metric_key(entry)]] for entry in entries]), entries)
+def _seed_values(records: list[Record]) -> Array:
+    return by_seed(np.array([[record.value] for record in records]), records)
 
 
 class OverTag(MetricPlot):
@@ -148,12 +130,10 @@ class OverTag(MetricPlot):
         return options.x or "bits"
 
     def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
-        tag, (label, factor) = self.x_tag(options), metric_units(all_series[0].entries[0], options)
+        tag, (label, factor) = self.x_tag(options), metric_units(all_series[0].records[0], options)
         handles, positions = {}, set()
         for series in all_series:
-            repeats: dict[float, list[Entry]] = {}
-            for entry in series.entries:
-                repeats.setdefault(_position(entry, tag), []).append(entry)
+            repeats = group_by(series.records, lambda record: _position(record, tag))
             positions |= set(repeats)
             xs = np.array(sorted(repeats))
             xs = xs[lines.within_limits(xs, options.xlim)]
@@ -163,7 +143,7 @@ class OverTag(MetricPlot):
             handles[series.label] = lines.draw_line(ax, series, xs, mean, markevery=every)
             lines.draw_band(ax, series, xs, mean - deviation, mean + deviation)
         _set_x_axis(ax, tag, np.array(sorted(positions)), options)
-        fit_metric(ax, all_series[0].entries[0], factor)
+        fit_metric(ax, all_series[0].records[0], factor)
         paper_figure.dress(ax, _X_LABELS.get(tag, tag[0].upper() + tag[1:]), label)
         return handles
 
@@ -180,11 +160,11 @@ def class_group(result: Result) -> str | None:
     return next((group for group in ("class", "identity") if group in names), None)
 
 
-def _by_class(entry: Entry, group: str | None) -> dict[int | str, float]:
-    result, key = entry.result, metric_key(entry)
-    if group is None or scoped(entry.scope, group) not in result.query_groups or key not in result.per_query:
+def _by_class(record: Record, group: str | None) -> dict[int | str, float]:
+    result, key = record.result, record.key
+    if group is None or scoped(record.scope, group) not in result.query_groups or key not in result.per_query:
         raise InputError(
-            f"per_class needs Labels or Identities and per-query values, which {entry.method!r} lacks "
+            f"per_class needs Labels or Identities and per-query values, which {record.method!r} lacks "
             f"for {key}."
         )
     return {label: value for label, (value, _) in breakdown(result, key, group).items()}
@@ -194,7 +174,7 @@ def _best_first(means: Array, all_series: list[Series]) -> Array:
     """Order the classes by the highlighted methods, or else by the mean of all."""
     highlighted = [number for number, series in enumerate(all_series) if series.style.emphasis > 0]
     level = lines.mean_and_deviation(means[highlighted] if highlighted else means)[0]
-    less_is_better = Measure.of_key(metric_key(all_series[0].entries[0])).definition.less_is_better
+    less_is_better = all_series[0].records[0].measure.definition.less_is_better
     return np.argsort(np.nan_to_num(level if less_is_better else -level, nan=-np.inf), kind="stable")
 
 
@@ -247,8 +227,8 @@ def _name_classes(ax: Axes, names: list[str]) -> None:
 
 
 def _fits_bars(all_series: list[Series]) -> bool:
-    entry = all_series[0].entries[0]
-    classes = len(_by_class(entry, class_group(entry.result)))
+    record = all_series[0].records[0]
+    classes = len(_by_class(record, class_group(record.result)))
     return classes <= _MOST_NAMES and classes * len(all_series) <= _MOST_BARS
 
 
@@ -259,8 +239,8 @@ class PerClass(MetricPlot):
     bars: bool = True
     wide = True
 
-    def suits(self, entry: Entry) -> bool:
-        return super().suits(entry) and metric_key(entry) in entry.result.per_query
+    def suits(self, record: Record) -> bool:
+        return super().suits(record) and record.key in record.result.per_query
 
     def fitted(self, panels: list[list[Series]]) -> "PerClass":
         """One legend serves all panels, so they have bars or points alike."""
@@ -269,15 +249,15 @@ class PerClass(MetricPlot):
     def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
         if options.xscale:
             raise InputError("The x axis of per_class names classes. Leave out xscale.")
-        first = all_series[0].entries[0]
+        first = all_series[0].records[0]
         group, (y_label, factor) = class_group(first.result), metric_units(first, options)
-        values = [[_by_class(entry, group) for entry in series.entries] for series in all_series]
+        values = [[_by_class(record, group) for record in series.records] for series in all_series]
         classes = list(dict.fromkeys(label for repeats in values for own in repeats for label in own))
         if not classes:
-            raise InputError(f"No query counts towards {metric_key(first)}, so there is nothing to draw.")
+            raise InputError(f"No query counts towards {first.key}, so there is nothing to draw.")
         tables = [[[own.get(label, np.nan) for label in classes] for own in repeats] for repeats in values]
         summaries = [
-            lines.mean_and_deviation(by_seed(np.array(table), series.entries) * factor)
+            lines.mean_and_deviation(by_seed(np.array(table), series.records) * factor)
             for table, series in zip(tables, all_series, strict=True)
         ]
         means, deviations = np.array(summaries).swapaxes(0, 1)

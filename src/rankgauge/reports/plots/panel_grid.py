@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from rankgauge.io.markup import one_line
-from rankgauge.reports.methods import REPEATS
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Options
 from rankgauge.reports.plots.paper_figure import PaperFigure
 from rankgauge.reports.plots.series import Panel, tag_title
+from rankgauge.reports.records import REPEATS
 
 _SAME_Y = ("bits", "direction", "method", *REPEATS)
 _MOST_INSIDE = 6  # entries of a legend that lies on the axes
@@ -98,7 +98,7 @@ def _titles(panels: list[Panel], room: int) -> list[str]:
     titles = []
     for number, panel in enumerate(panels):
         letter = ascii_lowercase[number % 26] * (1 + number // 26)
-        first, *others = (one_line(tag_title(tag, panel.series[0].entries[0])) for tag in panel.tags)
+        first, *others = (one_line(tag_title(tag, panel.series[0].records[0])) for tag in panel.tags)
         titles.append([f"({letter}) {first}", *others])
     if all(len(", ".join(parts)) <= room for parts in titles):
         return [", ".join(parts) for parts in titles]

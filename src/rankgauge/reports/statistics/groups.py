@@ -1,4 +1,4 @@
-"""The paired change of a metric, over all queries and in each group of them."""
+"""Works out a metric in each group of queries, such as a camera, and its change there between two models."""
 
 import math
 from collections.abc import Iterator
@@ -10,12 +10,29 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate, Sample
-from rankgauge.metrics.measure import Measure, split_scope
+from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.statistics import intervals, resampling
 from rankgauge.reports.statistics.resampling import SIGNIFICANT
 from rankgauge.reports.statistics.units import Units
-from rankgauge.result import Result
+from rankgauge.result import Result, estimate_of
 from rankgauge.truth.base import LABEL_GROUPS
+
+
+def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[float, int]]:
+    """For each class, identity or camera, the metric over its queries and their number."""
+    metric = Measure.of_key(name)
+    values, labels = result.per_query[name], result.query_groups[scoped(metric.scope, group)]
+    counted, estimate = ~np.isnan(values), estimate_of(result, metric)
+    if estimate is None:
+        return {}
+    members: dict[int | str, Array]
+    if labels.ndim == 2:
+        members = {label: np.flatnonzero(counted & (column > 0)) for label, column in enumerate(labels.T)}
+    else:
+        order = np.flatnonzero(counted)[np.argsort(labels[counted], kind="stable")]
+        names, starts = np.unique(labels[order], return_index=True)
+        members = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
+    return {label: (estimate.among(own).value(), len(own)) for label, own in members.items() if len(own)}
 
 
 class Slice(NamedTuple):
@@ -45,7 +62,7 @@ def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]
     for key, labels in {**old.query_groups, **new.query_groups}.items():
         own_scope, group = split_scope(key)
         # There are too many classes or identities, with too few queries each, for a test.
-        if own_scope != scope or group in (*LABEL_GROUPS, old._scopes[scope].unit) or labels.ndim > 1:
+        if own_scope != scope or group in (*LABEL_GROUPS, old.details.scopes[scope].unit) or labels.ndim > 1:
             continue
         if not np.array_equal(dict(old.query_groups).get(key, labels).astype(str), labels.astype(str)):
             raise InputError(f"Cannot pair the results: they put the queries in different groups of {group}.")
@@ -55,7 +72,7 @@ def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]
 def slices_of(old: Result, new: Result, key: str) -> Iterator[Slice]:
     """All the queries behind a key, and then each group of them. Nothing without per-query values."""
     measure = Measure.of_key(key)
-    scopes = old._scopes_behind(measure)
+    scopes = old.details.scopes_behind(measure)
     units = Units([old, new], scopes)
     before, after = units.estimate([old], key), units.estimate([new], key)
     if before is None or after is None:

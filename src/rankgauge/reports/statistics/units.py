@@ -1,52 +1,22 @@
-"""Which results may be paired, and the units whose values are resampled together."""
+"""Finds the units that are resampled, and pairs them between methods.
+
+A unit is a query, or all the queries of one identity or image, since those succeed or fail together.
+"""
 
 import math
 import zlib
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.errors import InputError
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure, scoped, split_scope
-from rankgauge.reports.methods import Methods
-from rankgauge.reports.mixing import protocol_changes, rule_changes, truth_among, truths
+from rankgauge.reports.mixing import truth_among
 from rankgauge.reports.statistics.seeds import by_run
-from rankgauge.result import Result
+from rankgauge.result import Result, estimate_of
 
 _PLURALS = {"query": "queries", "identity": "identities", "class": "classes"}
-
-
-def check_conventions(methods: Methods) -> None:
-    first_name, (first, *_) = next(iter(methods.items()))
-    for name, results in methods.items():
-        for result in results:
-            if changes := rule_changes(first, result):
-                raise InputError(
-                    f"Cannot pair {first_name!r} with {name!r}: the convention differs "
-                    f"({changes}). Evaluate both under the same one."
-                )
-
-
-def check_truths(trials: Methods, keys: Iterable[str]) -> None:
-    (first_name, first), *others = truths(trials, keys).items()
-    for name, own in others:
-        # A method with more seeds goes through the same truths more often.
-        if own * len(first) == first * len(own):
-            continue
-        if len(own) != len(first):
-            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
-        else:
-            trial = next(number for number in range(len(own)) if own[number] != first[number])
-            where = f" in trial {trial + 1}" if len(own) > 1 else ""
-            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
-        if changes := protocol_changes([*trials[first_name], *trials[name]]):
-            reason += f". Only some have: {changes}"
-        raise InputError(
-            f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
-        )
 
 
 def plural(unit: str) -> str:
@@ -55,7 +25,7 @@ def plural(unit: str) -> str:
 
 def _unit_names(result: Result, scope: str, count: int) -> Array:
     """Each query's unit, by a name that is the same in every trial."""
-    unit = result._scopes[scope].unit
+    unit = result.details.scopes[scope].unit
     if unit != "query":
         return result.query_groups[scoped(scope, unit)].astype(str)
     classes = dict(result.query_groups).get(scoped(scope, "class"), np.zeros(0))
@@ -82,7 +52,7 @@ class Units:
                 values = [each for key, each in result.per_query.items() if split_scope(key)[0] == scope]
                 if not values:
                     continue
-                self.kind, truth = result._scopes[scope].unit, (self._truth(result), scope)
+                self.kind, truth = result.details.scopes[scope].unit, (self._truth(result), scope)
                 if truth not in names:
                     names[truth] = _unit_names(result, scope, len(values[0]))
                 counted.append(np.unique(names[truth][~np.isnan(values).all(axis=0)]))
@@ -98,7 +68,7 @@ class Units:
         run_sizes = {number: len(run) for run in by_run(trials) for number in run}
         samples = []
         for number, result in enumerate(trials):
-            if (estimate := result._estimate(Measure.of_key(key))) is None:
+            if (estimate := estimate_of(result, Measure.of_key(key))) is None:
                 return None
             share = 1 / (run_sizes[number] * len(estimate.samples))
             samples += [

@@ -1,33 +1,30 @@
 """Which numbers share a cell, and in what order the rows and columns stand."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rankgauge.errors import InputError
-from rankgauge.reports.selection import REPEATS, check_only_repeats, in_order, tags_of, values_of
-from rankgauge.reports.tables.numbers import Number
+from rankgauge.reports.grouping import TagValues, by_tags, check_only_repeats, tag_values
+from rankgauge.reports.records import REPEATS, Record, given_values, tags_of, values_of
 from rankgauge.result.tags import Tag
-
-# The values of a row's or a column's tags.
-Place = tuple[Tag | None, ...]
 
 # Together they make a result's key.
 KEY_TAGS = ("split", "direction", "metric")
 
 
 class Address(NamedTuple):
-    row: Place
-    column: Place
+    row: TagValues
+    column: TagValues
 
 
 @dataclass(frozen=True)
 class Layout:
     row_tags: list[str]
     column_tags: list[str]
-    rows: list[Place]
-    columns: list[Place]
-    numbers: dict[Address, list[Number]]  # only for the cells that have any
+    rows: list[TagValues]
+    columns: list[TagValues]
+    numbers: dict[Address, list[Record]]  # only for the cells that have any
     contests: list[list[Address]]  # the cells that differ only in their method, and so are compared
     chosen_columns: bool  # whether the user named the columns' tags
     parting_tags: list[str]  # those that part the methods of one line into several contests
@@ -43,55 +40,53 @@ class Layout:
         ]
 
     @property
-    def all_numbers(self) -> list[Number]:
+    def all_numbers(self) -> list[Record]:
         return [number for own in self.numbers.values() for number in own]
 
 
-def _place(number: Number, tags: Iterable[str]) -> Place:
-    return tuple(number.tags.get(tag) for tag in tags)
-
-
 def _sorted_places(
-    numbers: list[Number], tags: list[str], orders: Mapping[str, Sequence[Tag]]
-) -> list[Place]:
+    numbers: list[Record], tags: list[str], orders: Mapping[str, Sequence[Tag]]
+) -> list[TagValues]:
     ranked = [[*orders.get(tag, []), *values_of(numbers, tag)] for tag in tags]
-    places = dict.fromkeys(_place(number, tags) for number in numbers)
+    places = by_tags(numbers, tags)
     return sorted(places, key=lambda place: [own.index(v) for own, v in zip(ranked, place, strict=True)])
 
 
-def _places_by_key(numbers: list[Number], tags: list[str]) -> list[Place]:
+def _places_by_key(numbers: list[Record], tags: list[str]) -> list[TagValues]:
     """The keys in the order in which they come, each at all its code lengths."""
     named = [tag for tag in tags if tag != "bits"]
-    keys = list(dict.fromkeys(_place(number, named) for number in numbers))
+    keys = list(by_tags(numbers, named))
     lengths = [None, *values_of(numbers, "bits")]
-    ordered = sorted(numbers, key=lambda n: (keys.index(_place(n, named)), lengths.index(n.tags.get("bits"))))
-    return list(dict.fromkeys(_place(number, tags) for number in ordered))
+    ordered = sorted(
+        numbers, key=lambda n: (keys.index(tag_values(n, named)), lengths.index(n.tags.get("bits")))
+    )
+    return list(by_tags(ordered, tags))
 
 
-def lengths_need_columns(numbers: list[Number]) -> bool:
+def lengths_need_columns(numbers: list[Record]) -> bool:
     """Whether code lengths need columns. Methods of one length each can stand in one column."""
-    if any(number.result is None for number in numbers):
-        return len(set(values_of(numbers, "bits")) - {None}) > 1
-    return len({_place(n, ["method", "bits"]) for n in numbers}) > len(values_of(numbers, "method"))
+    if any(number.is_quoted for number in numbers):
+        return len(given_values(numbers, "bits")) > 1
+    return len(by_tags(numbers, ["method", "bits"])) > len(values_of(numbers, "method"))
 
 
-def _in_order_of_trials(numbers: list[Number]) -> list[Number]:
+def _in_order_of_trials(numbers: list[Record]) -> list[Record]:
     """Methods are paired trial by trial, whatever the order of their files."""
-    ranked = {tag: in_order(tag, (number.tags.get(tag) for number in numbers)) for tag in REPEATS}
+    ranked = {tag: values_of(numbers, tag) for tag in REPEATS}
     return sorted(numbers, key=lambda number: [ranked[tag].index(number.tags.get(tag)) for tag in REPEATS])
 
 
-def _check_cell(numbers: list[Number]) -> None:
+def _check_cell(numbers: list[Record]) -> None:
     check_only_repeats(numbers, "cell", "--rows or --columns")
-    if numbers[0].result is None and len(numbers) > 1:
+    if numbers[0].is_quoted and len(numbers) > 1:
         raise InputError(
             f"The quoted numbers give {numbers[0].key} of {numbers[0].method!r} twice for one cell."
         )
 
 
-def _check_contest(numbers: list[Number]) -> None:
+def _check_contest(numbers: list[Record]) -> None:
     """Results are checked by their truth. A quoted number has only its tags to say what it is of."""
-    evaluated = [number for number in numbers if number.result is not None]
+    evaluated = [number for number in numbers if not number.is_quoted]
     for tag in tags_of(numbers):
         values = values_of(numbers, tag)
         if tag not in KEY_TAGS:
@@ -107,23 +102,20 @@ def _check_contest(numbers: list[Number]) -> None:
             )
 
 
-def _values_by_method(numbers: list[Number], tag: str) -> list[set[Tag | None]]:
-    values: dict[str, set[Tag | None]] = {}
-    for number in numbers:
-        values.setdefault(number.method, set()).add(number.tags.get(tag))
-    return list(values.values())
+def _values_by_method(numbers: list[Record], tag: str) -> list[set[Tag | None]]:
+    return [set(values_of(group, tag)) for group in by_tags(numbers, ["method"]).values()]
 
 
-def _only_quoted(numbers: list[Number], tag: str) -> bool:
-    return not any(tag in number.tags for number in numbers if number.result is not None)
+def _only_quoted(numbers: list[Record], tag: str) -> bool:
+    return not any(tag in number.tags for number in numbers if not number.is_quoted)
 
 
-def _is_remark(numbers: list[Number], tag: str) -> bool:
+def _is_remark(numbers: list[Record], tag: str) -> bool:
     """Whether a tag only describes published methods, as a venue does. It then parts no rivals."""
     return _only_quoted(numbers, tag) and all(len(values) == 1 for values in _values_by_method(numbers, tag))
 
 
-def _is_unclear(numbers: list[Number], tag: str, heads_blocks: bool) -> bool:
+def _is_unclear(numbers: list[Record], tag: str, heads_blocks: bool) -> bool:
     """A tag is plainly a setting, such as the data set, if it heads blocks or a method has all its values."""
     if tag in KEY_TAGS or (heads_blocks and not _only_quoted(numbers, tag)):
         return False
@@ -131,7 +123,7 @@ def _is_unclear(numbers: list[Number], tag: str, heads_blocks: bool) -> bool:
 
 
 def arrange(
-    numbers: list[Number],
+    numbers: list[Record],
     rows: list[str],
     columns: list[str],
     orders: Mapping[str, Sequence[Tag]],
@@ -153,11 +145,7 @@ def arrange(
     setting = [tag for tag in rows + columns if tag not in ("method", *remarks)]
     parting = [tag for tag in axis if tag in setting and len(values_of(numbers, tag)) > 1]
 
-    contests: dict[Place, list[Number]] = {}
-    cells: dict[Place, list[Number]] = {}
-    for number in numbers:
-        contests.setdefault(_place(number, setting), []).append(number)
-        cells.setdefault(_place(number, rows + columns), []).append(number)
+    contests, cells = by_tags(numbers, setting), by_tags(numbers, rows + columns)
     for own in cells.values():
         _check_cell(own)
     for own in contests.values():
@@ -166,8 +154,8 @@ def arrange(
     unplaced = [tag for tag in KEY_TAGS if tag not in rows + columns]
     columns = [*columns, *(tag for tag in unplaced if len(values_of(numbers, tag)) > 1)]
 
-    def address(number: Number) -> Address:
-        return Address(_place(number, rows), _place(number, columns))
+    def address(number: Record) -> Address:
+        return Address(tag_values(number, rows), tag_values(number, columns))
 
     has_rivals = any(len(values_of(contest, "method")) > 1 for contest in contests.values())
     outer = axis[: axis.index("method")]

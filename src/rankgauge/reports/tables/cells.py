@@ -7,11 +7,12 @@ import numpy as np
 
 from rankgauge.metrics.aggregate import Estimate
 from rankgauge.metrics.measure import Measure
+from rankgauge.reports.mixing import check_conventions, check_truths
+from rankgauge.reports.records import Record, results_of
 from rankgauge.reports.statistics import intervals, resampling, seeds
 from rankgauge.reports.statistics.intervals import Bootstrap
-from rankgauge.reports.statistics.units import Units, check_conventions, check_truths, paired
+from rankgauge.reports.statistics.units import Units, paired
 from rankgauge.reports.tables.arrangement import Address, Layout
-from rankgauge.reports.tables.numbers import Number
 from rankgauge.result import Result
 
 
@@ -74,8 +75,8 @@ class _Evaluated(NamedTuple):
         )
 
 
-def _evaluated(numbers: list[Number]) -> _Evaluated:
-    results, key = [number.result for number in numbers if number.result is not None], numbers[0].key
+def _evaluated(numbers: list[Record]) -> _Evaluated:
+    results, key = results_of(numbers), numbers[0].key
     return _Evaluated(results, key, seeds.runs_of(results, key))
 
 
@@ -84,9 +85,7 @@ class Cells:
 
     def __init__(self, layout: Layout, baseline: str, resamples: int, seed: int) -> None:
         self.basis, self._layout = Basis(baseline, resamples), layout
-        self._evaluated = {
-            a: _evaluated(own) for a, own in layout.numbers.items() if own[0].result is not None
-        }
+        self._evaluated = {a: _evaluated(own) for a, own in layout.numbers.items() if not own[0].is_quoted}
         self.cells = {address: self._summary(address) for address in layout.numbers}
         self._estimates: dict[Address, tuple[Estimate, int]] = {}  # each with its number of units
         self._bases: dict[Address, Address] = {}  # the baseline's cell, for each that is compared with one
@@ -101,8 +100,7 @@ class Cells:
 
     def _summary(self, address: Address) -> Cell:
         if (own := self._evaluated.get(address)) is None:
-            values = [number.value for number in self._layout.numbers[address]]
-            return Cell(float(np.mean(values)), quoted=True)
+            return Cell(self._layout.numbers[address][0].value, quoted=True)
         value = float(np.mean(own.runs.values))
         self.basis.has_repeats |= len(own.results) > 1 or own.runs.seeded
         self.basis.lone_seeds += own.runs.seeded and not own.runs.has_seeds
@@ -113,8 +111,8 @@ class Cells:
     def _pair(self, contest: list[Address]) -> None:
         if not contest:
             return
-        by_method = {self._layout.numbers[address][0].method: address for address in contest}
-        trials = {method: self._evaluated[address].results for method, address in by_method.items()}
+        addresses = {self._layout.numbers[address][0].method: address for address in contest}
+        trials = {method: self._evaluated[address].results for method, address in addresses.items()}
         results, key = [result for own in trials.values() for result in own], self._evaluated[contest[0]].key
         scopes = results[0].details.scopes_behind(Measure.of_key(key))
         # The metrics of one scope share their units.
@@ -122,7 +120,7 @@ class Cells:
             check_conventions(trials)
             check_truths(trials, [key])
             self._units[sample] = Units(results, scopes)
-        units, base = self._units[sample], by_method.get(self.basis.baseline)
+        units, base = self._units[sample], addresses.get(self.basis.baseline)
         for address in contest:
             own, cell = self._evaluated[address], self.cells[address]
             if (estimate := units.estimate(own.results, key)) is None:

@@ -1,33 +1,28 @@
-"""Methods side by side, with what their differences can bear."""
+"""Chooses the numbers that go into a table of methods, and builds that table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.metrics.measure import Measure, Names, listed
-from rankgauge.reports.methods import AREAS, Methods, common_metrics, everything
-from rankgauge.reports.mixing import mixing_warnings
+from rankgauge.reports.grouping import by_method, group_by
+from rankgauge.reports.loading import Sources, gather
+from rankgauge.reports.mixing import check_conventions, mixing_warnings
+from rankgauge.reports.records import Record, by_metric, given_values, results_of, tags_of
 from rankgauge.reports.selection import (
-    Gathered,
-    Sources,
+    AREAS,
     TagNames,
     Where,
-    gather,
+    chosen_values,
+    common_metrics,
+    keys_for,
     narrowed,
     tag_names,
-    tags_of,
 )
 from rankgauge.reports.statistics.resampling import RESAMPLES, checked_resamples
-from rankgauge.reports.statistics.units import check_conventions
 from rankgauge.reports.tables.arrangement import KEY_TAGS, arrange, lengths_need_columns
 from rankgauge.reports.tables.cells import Cells
-from rankgauge.reports.tables.numbers import (
-    Number,
-    asked_keys,
-    chosen_values,
-    numbers_of,
-    usual_keys,
-)
 from rankgauge.reports.tables.quoted import (
     Quoted,
     completed,
@@ -55,19 +50,43 @@ class Request:
     style: Style = field(default_factory=Style)
 
 
-def _keys(methods: Methods, numbers: list[Number], request: Request, placed: list[str]) -> list[str]:
+def _with_canonical_metrics(where: Where | None) -> Where | None:
+    """In `where`, a metric may have any of its spellings."""
+    if not isinstance(where, Mapping) or "metric" not in where:
+        return where
+    given = where["metric"]
+    texts = given if isinstance(given, list | tuple) else [given]
+    measures = [Measure.of_key(name.strip()) for text in texts for name in str(text).split(",")]
+    for scoped_measure in (measure for measure in measures if measure.scope):
+        raise InputError(
+            f"where takes a metric without its direction or split, not {scoped_measure}. Choose those "
+            "by the tags direction and split."
+        )
+    return {**where, "metric": [measure.name for measure in measures]}
+
+
+def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
+    """Those of the metrics that every result has in some scope, or else of all."""
+    by_result = group_by((number for number in numbers if not number.is_quoted), lambda number: number.place)
+    held = [given_values(group, "metric") for group in by_result.values()]
+    main = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
+    return [key for key in main if all(Measure.of_key(key).name in names for names in held)] or main
+
+
+def _keys(records: list[Record], numbers: list[Record], request: Request, placed: list[str]) -> list[str]:
     """The keys of the metrics that are shown."""
     metrics = None if request.metrics is None else listed(request.metrics)
+    held = list(dict.fromkeys(number.key for number in numbers))
     over_tags = placed or request.where or request.quoted is not None
-    if over_tags or any(result.tags for result in everything(methods)):
-        keys = usual_keys(numbers) if metrics is None else asked_keys(numbers, metrics)
+    if over_tags or any(result.tags for result in results_of(records)):
+        keys = _usual_keys(numbers, held) if metrics is None else keys_for(metrics, held, "No result has")
     else:  # Without tags, nothing says that the results are of different experiments.
-        check_conventions(methods)
-        keys = common_metrics(methods, metrics)
+        check_conventions(by_method(records))
+        keys = common_metrics(records, metrics)
     if metrics is not None:
         return keys
     if "metric" in (request.where or {}):
-        return list(dict.fromkeys(number.key for number in numbers))
+        return held
     if request.style.paper:
         keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
     if "metric" in placed:
@@ -77,8 +96,8 @@ def _keys(methods: Methods, numbers: list[Number], request: Request, placed: lis
     return keys
 
 
-def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> str:
-    with_results = {number.method for number in numbers if number.result is not None}
+def _baseline(given: str | None, methods: list[Tag], numbers: list[Record]) -> str:
+    with_results = {number.method for number in numbers if not number.is_quoted}
     evaluated = [str(method) for method in methods if method in with_results]
     if not evaluated:
         raise InputError(
@@ -93,39 +112,37 @@ def _baseline(given: str | None, methods: list[Tag], numbers: list[Number]) -> s
     raise unknown("baseline", str(given), evaluated)
 
 
-def tabulate(results: Sources | Gathered, request: Request) -> tuple[Comparison, list[str]]:
+def tabulate(results: Sources, request: Request) -> tuple[Comparison, list[str]]:
     """The table and its warnings, for callers that pass those on in their own way."""
     resamples, seed = checked_resamples(request.resamples), whole_number(request.seed, "seed", 0)
     gathered = gather(results)
-    methods = gathered.methods
-    evaluated = numbers_of(methods)
+    records = gathered.records
+    evaluated = by_metric(records)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
     quoted = [] if request.quoted is None else read_quoted(request.quoted, evaluated)
     known = tags_of([*evaluated, *quoted])
     rows, columns = tag_names(request.rows, known), tag_names(request.columns, known)
-    orders = chosen_values([*evaluated, *quoted], request.where)
+    orders = chosen_values([*evaluated, *quoted], _with_canonical_metrics(request.where))
     if quoted:
         # Choosing one data set with `where` must not make it that of numbers which name none.
-        stated = {tag: own for tag, own in orders.items() if tag in tags_of(quoted)}
-        kept = [n for n in evaluated if all(n.tags.get(tag) in own for tag, own in stated.items())]
-        quoted = completed(quoted, kept, [*rows, *columns, *orders, *KEY_TAGS])
+        stated = {tag: values for tag, values in orders.items() if tag in tags_of(quoted)}
+        quoted = completed(quoted, narrowed(evaluated, stated), [*rows, *columns, *orders, *KEY_TAGS])
     numbers = narrowed([*evaluated, *quoted], orders)
 
-    keys = _keys(methods, numbers, request, rows + columns)
+    keys = _keys(records, numbers, request, rows + columns)
     numbers = sorted((number for number in numbers if number.key in keys), key=lambda n: keys.index(n.key))
-    orders.setdefault("method", [*(number.method for number in quoted), *methods])
+    orders.setdefault("method", given_values([*quoted, *records], "method"))
     baseline = _baseline(request.baseline, orders["method"], numbers)
     layout = arrange(numbers, rows, columns, orders, grouped=request.style.paper)
     filled = Cells(layout, baseline, resamples, seed)
 
-    shown = {id(number.result) for number in numbers}
-    kept_methods = {name: [r for r in results if id(r) in shown] for name, results in methods.items()}
-    warnings = mixing_warnings({name: results for name, results in kept_methods.items() if results})
+    shown = {number.place for number in numbers}
+    warnings = mixing_warnings([record for record in records if record.place in shown])
     warnings += layout.warnings
     if quoted:
         warnings += unmatched_warnings(quoted, evaluated)
-        warnings += quoted_warnings([number for number in numbers if number.result is None])
+        warnings += quoted_warnings([number for number in numbers if number.is_quoted])
     return Comparison(layout, filled.cells, filled.basis, request.style), [*gathered.warnings, *warnings]
 
 

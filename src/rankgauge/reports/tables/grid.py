@@ -4,13 +4,12 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from rankgauge.metrics.measure import Measure
-from rankgauge.reports.methods import of_identities, tag_text
-from rankgauge.reports.selection import values_of
+from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.reports.grouping import TagValues
+from rankgauge.reports.records import of_identities, results_of, scope_in, tag_text, values_of
 from rankgauge.reports.statistics.resampling import SIGNIFICANT, p_text
-from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Layout, Place
+from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Layout
 from rankgauge.reports.tables.cells import Cell
-from rankgauge.reports.tables.numbers import key_of
 from rankgauge.reports.tables.style import Notation, Style, paper_direction, paper_title
 from rankgauge.result.tags import Tag
 
@@ -32,14 +31,14 @@ class Row(NamedTuple):
     opens_block: bool  # whether a rule parts it from the row above
 
 
-def column_name(layout: Layout, column: Place, titled: bool = False) -> str:
+def column_name(layout: Layout, column: TagValues, titled: bool = False) -> str:
     """A column's tags in one line, such as "i2t/map, 16 bits"."""
     tags = {tag: value for tag, value in zip(layout.column_tags, column, strict=True) if value is not None}
     if layout.chosen_columns or "metric" not in tags:
         if "metric" not in layout.row_tags + layout.column_tags:
             tags = {"metric": layout.all_numbers[0].tags["metric"], **tags}
         return ", ".join(tag_text(tag, value) for tag, value in tags.items()) or "value"
-    key = key_of(tags)
+    key = scoped(scope_in(tags), tags["metric"])
     others = [tag_text(tag, value) for tag, value in tags.items() if tag not in KEY_TAGS]
     return ", ".join([Measure.of_key(key).title if titled else key, *others])
 
@@ -48,7 +47,7 @@ class Grid:
     def __init__(self, layout: Layout, cells: dict[Address, Cell], style: Style, notation: Notation) -> None:
         self.layout, self.cells, self.style, self.notation = layout, cells, style, notation
         self._contests = {address: contest for contest in layout.contests for address in contest}
-        self._of_identities = any(of_identities(n.result) for n in layout.all_numbers if n.result is not None)
+        self._of_identities = any(map(of_identities, results_of(layout.all_numbers)))
 
     def label(self, tag: str, value: Tag | None, bare: bool = False) -> str:
         """One value of a tag. A bare one stands under its tag's name."""
@@ -90,7 +89,7 @@ class Grid:
                 lines.append(line)
         return lines or [[Heading(notation.text(column_name(layout, own))) for own in layout.columns]]
 
-    def _flat_heading(self, column: Place) -> str:
+    def _flat_heading(self, column: TagValues) -> str:
         tags = [(t, v) for t, v in zip(self.layout.column_tags, column, strict=True) if v is not None]
         if self.notation.takes_display_names and any(str(v) in self.style.display_names for _, v in tags):
             return ", ".join(self.label(tag, value) for tag, value in tags)
@@ -146,7 +145,7 @@ class Grid:
         style, notation = self.style, self.notation
         if (cell := self.cells.get(address)) is None:
             return notation.missing
-        measure = Measure.of_key(self.layout.numbers[address][0].key)
+        measure = self.layout.numbers[address][0].measure
         text = self._emphasised(address, measure)
         if cell.std is not None and style.std:
             std = style.number(cell.std, measure)

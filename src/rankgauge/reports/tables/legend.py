@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.methods import AREAS
-from rankgauge.reports.selection import REPEATS, tags_of, values_of
+from rankgauge.reports.records import REPEATS, tags_of, values_of
+from rankgauge.reports.selection import AREAS
 from rankgauge.reports.statistics.units import plural
 from rankgauge.reports.tables.cells import Basis
 from rankgauge.reports.tables.grid import Grid
@@ -20,7 +20,7 @@ def _subject(grid: Grid) -> Iterator[str]:
     layout, numbers = grid.layout, grid.layout.all_numbers
     if not (layout.chosen_columns or grid.style.paper):
         return
-    evaluated = [number for number in numbers if number.result is not None]
+    evaluated = [number for number in numbers if not number.is_quoted]
     tags = [tag for tag in tags_of(evaluated) if tag not in (*layout.row_tags, *grid.headed_tags, *REPEATS)]
     shared = {tag: values[0] for tag in tags if len(values := values_of(evaluated, tag)) == 1}
     parts = []

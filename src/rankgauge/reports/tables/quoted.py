@@ -10,8 +10,7 @@ from pathlib import Path
 from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.selection import tags_of, values_of
-from rankgauge.reports.tables.numbers import Number
+from rankgauge.reports.records import Record, given_values, tags_of, values_of
 from rankgauge.result.tags import Tag, tag_from_text
 
 Quoted = FilePath | Iterable[Mapping[str, object]]
@@ -99,16 +98,15 @@ def _value(row: dict[str, str], measure: Measure) -> float | None:
     return value
 
 
-def _tag(text: str, known: list[Tag | None]) -> Tag:
+def _tag(text: str, known: list[Tag]) -> Tag:
     """The results' own value where the text differs from it only in case, or is the same number."""
     value = tag_from_text(text)
-    present = [own for own in known if own is not None]
-    same = [own for own in present if own == value or str(own) == text]
-    same_but_for_case = [own for own in present if str(own).lower() == text.lower()]
+    same = [own for own in known if own == value or str(own) == text]
+    same_but_for_case = [own for own in known if str(own).lower() == text.lower()]
     return [*same, *same_but_for_case, value][0]
 
 
-def _number(row: dict[str, str], known: dict[str, list[Tag | None]]) -> Number | None:
+def _number(row: dict[str, str], known: dict[str, list[Tag]]) -> Record | None:
     if not {"method", "metric"} <= row.keys() or not row.keys() & set(_UNITS):
         raise InputError(f"It needs {_COLUMNS}.")
     if not row["method"] or not row["metric"]:
@@ -124,12 +122,12 @@ def _number(row: dict[str, str], known: dict[str, list[Tag | None]]) -> Number |
     tags = {tag: _tag(text, known.get(tag, [])) for tag, text in texts.items()}
     # A method that was also evaluated gets a second row, so that no row mixes the two kinds.
     method = f"{row['method']} (quoted)" if row["method"] in known["method"] else row["method"]
-    return Number(tags | {"method": method, "metric": measure.name}, value)
+    return Record(tags | {"method": method, "metric": measure.name}, value)
 
 
-def read_quoted(quoted: Quoted, evaluated: list[Number]) -> list[Number]:
+def read_quoted(quoted: Quoted, evaluated: list[Record]) -> list[Record]:
     """The published numbers, with their tags spelt as those of the results are."""
-    known = {tag: values_of(evaluated, tag) for tag in tags_of(evaluated)}
+    known = {tag: given_values(evaluated, tag) for tag in tags_of(evaluated)}
     spellings = {tag.lower(): tag for tag in [*known, *_UNITS]}
     numbers = []
     for place, row in _rows(quoted):
@@ -144,7 +142,7 @@ def read_quoted(quoted: Quoted, evaluated: list[Number]) -> list[Number]:
     return numbers
 
 
-def completed(quoted: list[Number], evaluated: list[Number], placed: list[str]) -> list[Number]:
+def completed(quoted: list[Record], evaluated: list[Record], placed: list[str]) -> list[Record]:
     """Where the published numbers never mention a tag that the table needs, they take the results' value."""
     mentioned, implied = tags_of(quoted), {}
     for tag in placed:
@@ -161,21 +159,21 @@ def completed(quoted: list[Number], evaluated: list[Number], placed: list[str]) 
     return [number._replace(tags=number.tags | implied) for number in quoted]
 
 
-def quoted_warnings(quoted: list[Number]) -> list[str]:
+def quoted_warnings(quoted: list[Record]) -> list[str]:
     """About the published numbers that are left once the metrics and tags are chosen."""
     if not quoted:
         return ["No quoted number is in the table: none has the metrics and tags that were chosen."]
-    rates = [n.value for n in quoted if Measure.of_key(n.key).definition.unit == "rate"]
+    rates = [n.value for n in quoted if n.measure.definition.unit == "rate"]
     if rates and max(rates) <= 0.01:
         return ["Every quoted rate is 1% or less. If they are fractions, name their column fraction."]
     return []
 
 
-def unmatched_warnings(quoted: list[Number], evaluated: list[Number]) -> Iterator[str]:
+def unmatched_warnings(quoted: list[Record], evaluated: list[Record]) -> Iterator[str]:
     """A tag's value in another spelling makes a column of its own, where it competes with nothing."""
     for tag in tags_of(quoted):
-        known = [value for value in values_of(evaluated, tag) if value is not None]
-        others = [value for value in values_of(quoted, tag) if value is not None and value not in known]
+        known = given_values(evaluated, tag)
+        others = [value for value in given_values(quoted, tag) if value not in known]
         if tag != "method" and known and others:
             yield (
                 f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so "

@@ -10,10 +10,10 @@ from typing import Any
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.io import markup
 from rankgauge.io.atomic import write_text
-from rankgauge.reports.methods import tag_text
-from rankgauge.reports.selection import tags_of, values_of
+from rankgauge.reports.grouping import TagValues
+from rankgauge.reports.records import tag_text, tags_of, values_of
 from rankgauge.reports.tables import formats
-from rankgauge.reports.tables.arrangement import Address, Layout, Place
+from rankgauge.reports.tables.arrangement import Address, Layout
 from rankgauge.reports.tables.cells import Basis, Cell
 from rankgauge.reports.tables.grid import MARKS, Grid, column_name
 from rankgauge.reports.tables.legend import legend
@@ -53,11 +53,11 @@ class Comparison:
             self._row_name(row): _Row(self._cells_of(row)) for row in layout.rows
         }
 
-    def _row_name(self, row: Place) -> str:
+    def _row_name(self, row: TagValues) -> str:
         tags = zip(self._layout.row_tags, row, strict=True)
         return ", ".join(tag_text(tag, value) for tag, value in tags if value is not None)
 
-    def _cells_of(self, row: Place) -> dict[str, Cell]:
+    def _cells_of(self, row: TagValues) -> dict[str, Cell]:
         addresses = {name: Address(row, column) for column, name in self._column_names.items()}
         return {name: self._cells[own] for name, own in addresses.items() if own in self._cells}
 

@@ -17,8 +17,8 @@ def table(head, rows):
 
 def metrics():
     rows = [
-        [f"`{name}`", own.formula, "yes" if getattr(own, "tie_range", None) else "no", own.source]
-        for name, own in METRICS.items()
+        [f"`{name}`", metric.formula, "yes" if getattr(metric, "tie_range", None) else "no", metric.source]
+        for name, metric in METRICS.items()
     ]
     return table(["Name", "Formula", "Tie range", "Defined in"], rows)
 
@@ -34,8 +34,8 @@ def rules():
 
 def presets():
     rows = [
-        [f"`{name}`", ", ".join(f"`{r}={value}`" for r, value in own.items())]
-        for name, own in PRESETS.items()
+        [f"`{name}`", ", ".join(f"`{r}={value}`" for r, value in rules.items())]
+        for name, rules in PRESETS.items()
     ]
     return table(["Preset", "Sets"], rows)
 
@@ -50,7 +50,7 @@ def public_callables():
     """Everything that a user may call, by its dotted name."""
     found = {}
     for name in rg.__all__:
-        own = getattr(rg, name)
+        public = getattr(rg, name)
         made_by_users = name not in (
             "Result",
             "Comparison",
@@ -60,7 +60,7 @@ def public_callables():
             "InputError",
             "InputWarning",
         )
-        found |= {f"rg.{name}": own} if made_by_users else {}
+        found |= {f"rg.{name}": public} if made_by_users else {}
         methods = {
             "Collector": ["add", "gather"],
             "Comparison": ["to_markdown", "to_latex", "to_csv"],
@@ -68,7 +68,7 @@ def public_callables():
             "Pairs": ["from_grades"],
             "Result": ["save", "records"],
         }.get(name, [])
-        found |= {f"rg.{name}.{method}": getattr(own, method) for method in methods}
+        found |= {f"rg.{name}.{method}": getattr(public, method) for method in methods}
     return found
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.reports.retrieved import Kept
+from rankgauge.reports.strips import Kept
 
 
 def assert_kept(kept, query, order, relevant, k, values=None):

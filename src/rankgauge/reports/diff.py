@@ -17,7 +17,7 @@ from rankgauge.reports.loading import gather
 from rankgauge.reports.mixing import check_conventions, check_truths, mixing_warnings
 from rankgauge.reports.records import Record, records_of, results_of
 from rankgauge.reports.selection import common_metrics
-from rankgauge.reports.statistics.groups import changes_of, slices_of
+from rankgauge.reports.statistics.groups import changes_of, groups_of
 from rankgauge.reports.statistics.resampling import RESAMPLES, SIGNIFICANT, checked_resamples, p_text
 from rankgauge.result import Result, estimate_of
 
@@ -100,7 +100,7 @@ class Diff:
 
     def _document(self) -> dict[str, Any]:
         """What --json prints."""
-        overall = {key: own for key, own in self._overall.items() if key not in ("group", "value")}
+        overall = {key: value for key, value in self._overall.items() if key not in ("group", "value")}
         names = ("fixed", "broken", "groups", "max_drop", "passed", "failures", "undecided")
         return overall | {name: getattr(self, name) for name in names}
 
@@ -214,7 +214,9 @@ def _keys(records: list[Record], metric: str | None) -> list[str]:
     if metric is not None:
         return common_metrics(records, [metric])
     shared = [Measure.of_key(key) for key in common_metrics(records)]
-    first = min(shared, key=lambda own: (estimate_of(records[0].result, own) is None, own.name != "map"))
+    first = min(
+        shared, key=lambda measure: (estimate_of(records[0].result, measure) is None, measure.name != "map")
+    )
     return common_metrics(records, [first.name])
 
 
@@ -239,19 +241,19 @@ def diff_quietly(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> tuple[Diff, list[str]]:
-    """`diff` and its warnings, for callers that pass those on in their own way."""
+    """`diff` and its warnings, for callers that pass those on themselves."""
     resamples, seed = checked_resamples(resamples), whole_number(seed, "seed", 0)
     max_drop, records = _checked_drop(max_drop), records_of(["old", "new"], [old, new])
     check_conventions(by_method(records))
     key, *other_keys = _keys(records, metric)
     check_truths(by_method(records), [key, *other_keys])
-    slices = [own for each in (key, *other_keys) for own in slices_of(old, new, each)]
-    if not slices and max_drop is not None:
+    parts = [part for each in (key, *other_keys) for part in groups_of(old, new, each)]
+    if not parts and max_drop is not None:
         raise InputError(
             f"{key} has no value per query, so its fall cannot be tested. Choose another metric."
         )
     untested = {"queries": None, "interval": None, "p": None, "too_few": False}
-    changes = changes_of(slices, resamples, seed) or [
+    changes = changes_of(parts, resamples, seed) or [
         {"metric": each, "group": None, "value": None, "old": old[each], "new": new[each]}
         | {"change": new[each] - old[each], **untested}
         for each in (key, *other_keys)

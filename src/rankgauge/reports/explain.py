@@ -1,4 +1,4 @@
-"""Why does my number differ? The same inputs under every convention that applies."""
+"""Evaluates the same inputs under every convention that applies, to show why another number differs."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,9 +22,8 @@ from rankgauge.truth.base import Truth
 
 
 def _main_metrics(result: Result) -> list[str]:
-    return [key for key, own in measures_of(result).items() if not own.definition.auxiliary] or list(
-        result.metrics
-    )
+    main = [key for key, measure in measures_of(result).items() if not measure.definition.auxiliary]
+    return main or list(result.metrics)
 
 
 @dataclass(frozen=True)
@@ -129,21 +128,25 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
             return f"Every convention gives {show(values[0])} for {names[0]}."
         return f"The convention alone moves {names[0]} from {show(min(values))} to {show(max(values))}."
     exact = {
-        n: [label for label, r in own.items() if claim.lies_within(n, r[n], r[n])]
-        for n, own in having.items()
+        name: [
+            label
+            for label, result in by_convention.items()
+            if claim.lies_within(name, result[name], result[name])
+        ]
+        for name, by_convention in having.items()
     }
     if found := [
         f"{name} under {', '.join(conventions)}" for name, conventions in exact.items() if conventions
     ]:
         return f"{claim.text} is reproduced, to its printed precision, by {'; and by '.join(found)}."
-    for name, own in having.items():
+    for name, by_convention in having.items():
         conventions = [
             label
-            for label, r in own.items()
-            if name in r.tie_range and claim.lies_within(name, *r.tie_range[name])
+            for label, result in by_convention.items()
+            if name in result.tie_range and claim.lies_within(name, *result.tie_range[name])
         ]
         if conventions:
-            least, greatest = map(Measure.of_key(name).show, own[conventions[0]].tie_range[name])
+            least, greatest = map(Measure.of_key(name).show, by_convention[conventions[0]].tie_range[name])
             return (
                 f"No convention gives {claim.text} exactly, but it lies within the tie range of {name} under "
                 f"{conventions[0]} ({least} to {greatest}), so a script that orders ties differently "
@@ -154,7 +157,9 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
     return f"Nothing reproduces {claim.text}: no convention gives it, and it lies in no tie range.{caveat}"
 
 
-def _conventions(setup: Setup, metrics: Names, own: Convention | None) -> dict[str, Convention | str | None]:
+def _conventions(
+    setup: Setup, metrics: Names, chosen: Convention | None
+) -> dict[str, Convention | str | None]:
     conventions: dict[str, Convention | str | None] = {"default": None, **{name: name for name in PRESETS}}
     for rule in RULES["ap_denominator"]:
         rules: dict[str, Any] = {"ties": "index", "ap_denominator": rule}
@@ -165,15 +170,15 @@ def _conventions(setup: Setup, metrics: Names, own: Convention | None) -> dict[s
         for value in (value for value in RULES[rule] if value != getattr(default.convention, rule)):
             conventions[f"{rule}={value}"] = with_rules(default.convention, {rule: value})
     given = [setup.truth.convention if each is None else each for each in conventions.values()]
-    if own and own not in {resolve(each, setup.truth.no_relevant) for each in given}:
-        conventions["as given"] = own
+    if chosen and chosen not in {resolve(each, setup.truth.no_relevant) for each in given}:
+        conventions["as given"] = chosen
     return conventions
 
 
-def _under_each(setup: Setup, metrics: Names, runner: Runner, own: Convention | None) -> dict[str, Result]:
+def _under_each(setup: Setup, metrics: Names, runner: Runner, chosen: Convention | None) -> dict[str, Result]:
     """One scan serves every convention that applies."""
     plans = {}
-    for name, convention in _conventions(setup, metrics, own).items():
+    for name, convention in _conventions(setup, metrics, chosen).items():
         with suppress(InputError):  # The default has accepted the input, so this convention does not apply.
             plans[name] = make_plan(setup, metrics, (), convention)
     warnings, distinct = list(about_input(setup)), {plan.convention: plan for plan in plans.values()}
@@ -186,10 +191,10 @@ def _under_each(setup: Setup, metrics: Names, runner: Runner, own: Convention | 
 def _under_other_measures(scores: AnyScores) -> Iterator[tuple[str, AnyScores]]:
     """The same embeddings under each other measure, since scripts differ in that too."""
     given = scores if isinstance(scores, Mapping) else {"": scores}
-    embeddings = {name: own for name, each in given.items() if (own := embeddings_of(each)) is not None}
+    embeddings = {name: found for name, each in given.items() if (found := embeddings_of(each)) is not None}
     for measure, kind in MEASURES.items():
-        if len(embeddings) == len(given) and any(own.measure != measure for own in embeddings.values()):
-            others: dict[str, Scores] = {name: own.measured_by(kind) for name, own in embeddings.items()}
+        if len(embeddings) == len(given) and any(found.measure != measure for found in embeddings.values()):
+            others: dict[str, Scores] = {name: found.measured_by(kind) for name, found in embeddings.items()}
             yield measure, others.get("", others)
 
 
@@ -199,13 +204,14 @@ def explain_with(
     metrics: Names,
     claim: Claim | None,
     runner: Runner,
-    own: Convention | None = None,
+    chosen: Convention | None = None,
 ) -> Explanation:
+    """`explain` without its warnings. `chosen` is the user's convention, which is tried too."""
     names = None if metrics is None else listed(metrics)
-    results = _under_each(set_up(scores, truth), names, runner, own)
+    results = _under_each(set_up(scores, truth), names, runner, chosen)
     if claim is not None and not any(map(claim.is_given_by, results.values())):
         for measure, others in _under_other_measures(scores):
-            for name, result in _under_each(set_up(others, truth), names, runner, own).items():
+            for name, result in _under_each(set_up(others, truth), names, runner, chosen).items():
                 if claim.is_given_by(result):
                     results[f"{name} with {measure}"] = replace(result, name=f"{name} with {measure}")
     return Explanation(results, _verdict(results, claim))

@@ -136,7 +136,7 @@ def _root_of(side: dict[str, Any], folder: Path | None, given: Path | None) -> P
     names, was = side["names"][:_TRIED], side["root"] and Path(side["root"])
     if not was and not (given and any(map(is_picture_name, names))):
         return None
-    if given:  # Queries and gallery may each have had a folder of their own in it.
+    if given:  # Queries and gallery may each have had a separate folder in it.
         roots = [given, given / was.name] if was else [given]
     else:  # A result that Python saved knows its images from the folder that the program ran in.
         start = folder or Path.cwd()

@@ -42,7 +42,7 @@ def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]
     # Not every result records its second pair, but another of the same truth may.
     alike = (other for other in (result, *results) if other.details.fingerprint == result.details.fingerprint)
     before = next(
-        filter(None, (own.details.correction.get("", {}).get("truth_with_junk") for own in alike)), None
+        filter(None, (other.details.correction.get("", {}).get("truth_with_junk") for other in alike)), None
     )
     if before and any(other.details.fingerprint == before[0] for other in results):
         return before[0], before[1]
@@ -66,8 +66,8 @@ def _truths(methods: Trials, keys: Iterable[str] | None = None) -> dict[str, lis
     sized = all(result.details.sizes[1] for result in results)  # Ranked lists may not know their gallery.
     found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {
-        name: [fingerprint + (f" on {items} items" if sized else "") for fingerprint, items in own]
-        for name, own in found.items()
+        name: [fingerprint + (f" on {items} items" if sized else "") for fingerprint, items in truths]
+        for name, truths in found.items()
     }
 
 
@@ -84,16 +84,16 @@ def check_conventions(methods: Trials) -> None:
 
 def check_truths(trials: Trials, keys: Iterable[str]) -> None:
     (first_name, first), *others = _truths(trials, keys).items()
-    for name, own in others:
+    for name, theirs in others:
         # A method with more seeds goes through the same truths more often.
-        if own * len(first) == first * len(own):
+        if theirs * len(first) == first * len(theirs):
             continue
-        if len(own) != len(first):
-            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(own)}"
+        if len(theirs) != len(first):
+            reason = f"their truth differs, and {len(first)} trial(s) cannot be paired with {len(theirs)}"
         else:
-            trial = next(number for number in range(len(own)) if own[number] != first[number])
-            where = f" in trial {trial + 1}" if len(own) > 1 else ""
-            reason = f"their truth differs{where} ({first[trial]} against {own[trial]})"
+            trial = next(number for number in range(len(theirs)) if theirs[number] != first[number])
+            where = f" in trial {trial + 1}" if len(theirs) > 1 else ""
+            reason = f"their truth differs{where} ({first[trial]} against {theirs[trial]})"
         if changes := _protocol_changes([*trials[first_name], *trials[name]]):
             reason += f". Only some have: {changes}"
         raise InputError(
@@ -161,7 +161,7 @@ def _about_conventions(groups: Trials) -> Iterator[str]:
 
 def _about_truths(groups: Trials) -> Iterator[str]:
     (first_label, first), *others = _truths(groups).items()
-    if differing := [repr(label) for label, own in others if set(own) != set(first)]:
+    if differing := [repr(label) for label, theirs in others if set(theirs) != set(first)]:
         changes = _protocol_changes(all_results(groups))
         yield (
             f"The truth of {first_label!r} is not that of {_listed(differing)}, so they may be of different "
@@ -174,7 +174,7 @@ def _about_depths(groups: Trials) -> Iterator[str]:
     depths = {scope.depth for result in results for scope in result.details.scopes.values()}
     if len(depths) < 2 or any(result.details.upgraded for result in results):
         return
-    # Without a cutoff of its own, a metric counts whatever the lists hold.
+    # Without a cutoff, a metric counts whatever the lists hold.
     measures = (measure for result in results for measure in measures_of(result).values())
     if uncut := [
         measure.name for measure in measures if measure.parameter is None and measure.name not in AREAS

@@ -1,4 +1,4 @@
-"""A query and what was retrieved for it, read from the items that a result has kept."""
+"""Reads what was retrieved for each query from a result made with `keep_top`, and finds the hardest ones."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from rankgauge.result import Result, estimate_of
 _LOOKED_AT = 64  # as many as `keep_items` keeps for a report
 
 
-class Item(NamedTuple):
+class KeptItem(NamedTuple):
     side: str  # "query" or "gallery"
     number: int  # its row or column in the scores
     name: str | None  # a path or a caption
@@ -36,14 +36,14 @@ class Item(NamedTuple):
 
 
 class Retrieved(NamedTuple):
-    item: Item
+    item: KeptItem
     rank: int | None  # None beyond a ranked list
     score: float | None
     hit: bool
 
 
-class Strip(NamedTuple):
-    query: Item
+class Ranking(NamedTuple):
+    query: KeptItem
     top: list[Retrieved]
     missed: Retrieved | None  # the best match beyond the top
 
@@ -52,47 +52,49 @@ def _number(saved: Any) -> float | None:
     return None if saved is None else float(saved)
 
 
-class Kept:
-    """The kept items of one result in one scope."""
+class KeptRankings:
+    """The top items of the queries, as one result has kept them for one scope."""
 
     def __init__(self, result: Result, scope: str) -> None:
-        self.result, self.scope, self._own = result, scope, result.details.items["scopes"][scope]
+        self.result, self.scope, self._saved = result, scope, result.details.items["scopes"][scope]
         sides = result.details.items["sides"] or [{"names": [], "root": None}] * 2
         self._sides = dict(
-            zip(("query", "gallery"), sides[:: -1 if self._own["transposed"] else 1], strict=True)
+            zip(("query", "gallery"), sides[:: -1 if self._saved["transposed"] else 1], strict=True)
         )
-        self._row_of = {query: row for row, query in enumerate(self._own["queries"])}
+        self._row_of = {query: row for row, query in enumerate(self._saved["queries"])}
 
     @classmethod
-    def of(cls, result: Result, scope: str) -> "Kept | None":
+    def of(cls, result: Result, scope: str) -> "KeptRankings | None":
         return cls(result, scope) if scope in result.details.items.get("scopes", {}) else None
 
-    def item(self, side: str, number: int) -> Item:
+    def item(self, side: str, number: int) -> KeptItem:
         names, root = self._sides[side]["names"], self._sides[side]["root"]
         name, path = names[number] if number < len(names) else None, None
         if name is not None and root is not None and (is_picture_name(name) or is_file(Path(root, name))):
             path = Path(root, name)
-        columns = self._own[f"{side}_labels"].items()
+        columns = self._saved[f"{side}_labels"].items()
         labels = {
-            label: own[number] for label, own in columns if number < len(own) and own[number] is not None
+            label: column[number]
+            for label, column in columns
+            if number < len(column) and column[number] is not None
         }
-        return Item(side, number, name, path, labels)
+        return KeptItem(side, number, name, path, labels)
 
     def labelled(self, label: Any) -> list[int]:
         """The gallery items of one identity or class."""
-        columns = self._own["gallery_labels"]
+        columns = self._saved["gallery_labels"]
         labels = columns.get("identity", columns.get("class", []))
-        return [number for number, own in enumerate(labels) if own == label]
+        return [number for number, value in enumerate(labels) if value == label]
 
     def has_match(self, query: int) -> bool:
         row = self._row_of.get(query)
-        return row is not None and (any(self._own["hits"][row]) or self._own["missed"][row] is not None)
+        return row is not None and (any(self._saved["hits"][row]) or self._saved["missed"][row] is not None)
 
     def first_match_ranks(self, queries: int) -> Array:
         """The rank of each query's best match. It is infinite beyond a list, and 0 where it is not known."""
         ranks = np.zeros(queries)
         for query, hits, missed in zip(
-            *(self._own[key] for key in ("queries", "hits", "missed")), strict=True
+            *(self._saved[key] for key in ("queries", "hits", "missed")), strict=True
         ):
             if any(hits):
                 ranks[query] = hits.index(1) + 1
@@ -101,26 +103,26 @@ class Kept:
         return ranks
 
     def first_is_hit(self, query: int) -> bool:
-        return bool(self._own["hits"][self._row_of[query]][0])
+        return bool(self._saved["hits"][self._row_of[query]][0])
 
-    def strip(self, query: int, k: int) -> Strip:
+    def ranking(self, query: int, k: int) -> Ranking:
         if query not in self._row_of:
             raise InputError(
                 f"There is no query {query} in this result. Its {len(self._row_of):,} kept queries lie "
                 f"between {min(self._row_of, default=0)} and {max(self._row_of, default=0)}."
             )
-        own, row = self._own, self._row_of[query]
-        columns = zip(own["top"][row], own["scores"][row], own["hits"][row], strict=True)
-        ranking = [
+        saved, row = self._saved, self._row_of[query]
+        columns = zip(saved["top"][row], saved["scores"][row], saved["hits"][row], strict=True)
+        top = [
             Retrieved(self.item("gallery", number), rank, _number(score), bool(hit))
             for rank, (number, score, hit) in enumerate(columns, 1)
             if number >= 0
         ]
-        missed = next((each for each in ranking[k:] if each.hit), None)
-        if missed is None and own["missed"][row] is not None:
-            number, score, rank = own["missed"][row]
+        missed = next((each for each in top[k:] if each.hit), None)
+        if missed is None and saved["missed"][row] is not None:
+            number, score, rank = saved["missed"][row]
             missed = Retrieved(self.item("gallery", number), rank, _number(score), True)
-        return Strip(self.item("query", own["query_items"][row]), ranking[:k], missed)
+        return Ranking(self.item("query", saved["query_items"][row]), top[:k], missed)
 
 
 def telling_metric(result: Result, scope: str) -> str:
@@ -147,7 +149,7 @@ def hardest_first(result: Result, scope: str) -> tuple[str, Array]:
 
     values = goodness(name)
     tie_breaks = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope]
-    if kept := Kept.of(result, scope):
+    if kept := KeptRankings.of(result, scope):
         tie_breaks.insert(0, -kept.first_match_ranks(len(values)))
     order = np.lexsort([values, *tie_breaks][::-1])
     return name, order[: np.count_nonzero(~np.isnan(values))]
@@ -163,7 +165,7 @@ def queries_to_keep(result: Result, scope: str) -> Array | None:
     return None if len(np.unique(first)) < len(first) / 2 else order
 
 
-def hardest_with_match(models: Sequence[Kept]) -> list[int]:
+def hardest_with_match(models: Sequence[KeptRankings]) -> list[int]:
     """The queries that have a match, from the hardest. A query is as hard as its best model finds it."""
     places: dict[int, list[int]] = {}
     for kept in models:
@@ -171,5 +173,5 @@ def hardest_with_match(models: Sequence[Kept]) -> list[int]:
         for place, query in enumerate(np.asarray(order).tolist()):
             if kept.has_match(query):
                 places.setdefault(query, []).append(place)
-    shared = [query for query, own in places.items() if len(own) == len(models)]
+    shared = [query for query, found in places.items() if len(found) == len(models)]
     return sorted(shared, key=lambda query: max(places[query]))

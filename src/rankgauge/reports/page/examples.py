@@ -1,4 +1,4 @@
-"""The hardest queries with what each model retrieved, and for two models those that changed."""
+"""Picks the queries that the page pictures: the hardest, and for two models those that changed."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,37 +7,37 @@ from typing import NamedTuple
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.page.leads import Marks, marks_of
 from rankgauge.reports.page.plain_tables import Labelled, joined
-from rankgauge.reports.page.thumbnails import Tile, TileMaker
+from rankgauge.reports.page.thumbnails import Thumbnail, Thumbnails
 from rankgauge.reports.records import scopes_of
-from rankgauge.reports.retrieved import Kept, Retrieved, Strip, hardest_with_match, telling_metric
+from rankgauge.reports.retrieved import KeptRankings, Ranking, Retrieved, hardest_with_match, telling_metric
 
 TOP = 10
 _MOST_TASKS, _MOST_MODELS, _MOST_QUERIES, _MOST_ROWS = 4, 3, 8, 36
 _AGREEING = 0.6
 
-Models = dict[str, Kept]
+Models = dict[str, KeptRankings]
 
 
-class Row(NamedTuple):
+class ShownRanking(NamedTuple):
     """One model's ranking."""
 
     model: str
     remark: str
-    top: list[Tile]
-    missed: Tile | None
+    top: list[Thumbnail]
+    missed: Thumbnail | None
 
 
 class Example(NamedTuple):
     number: int
-    query: Tile
-    rows: list[Row]
+    query: Thumbnail
+    rows: list[ShownRanking]
 
     @property
     def has_words(self) -> bool:
         return self.query.is_caption or any(tile.is_caption for tile in self.rows[0].top)
 
 
-class Examples(NamedTuple):
+class ExampleSection(NamedTuple):
     title: str
     note: str
     examples: list[Example]
@@ -48,7 +48,7 @@ def _tasks(setting: Labelled) -> list[Models]:
     tasks: dict[tuple[str, str], Models] = {}
     for label, result in setting.items():
         for scope in scopes_of(result):
-            if kept := Kept.of(result, scope):
+            if kept := KeptRankings.of(result, scope):
                 tasks.setdefault((scope, result.details.scopes[scope].truth), {})[label] = kept
     return list(tasks.values())
 
@@ -63,40 +63,44 @@ def _few(models: Models) -> Models:
     return {label: models[label] for label in sorted(models, key=turns.__getitem__)[:_MOST_MODELS]}
 
 
-def _value(kept: Kept, query: int) -> tuple[Measure, float]:
+def _value(kept: KeptRankings, query: int) -> tuple[Measure, float]:
     name = telling_metric(kept.result, kept.scope)
     return Measure.of_key(name), float(kept.result.per_query[name][query])
 
 
-def _agreement(strip: Strip) -> str:
+def _agreement(ranking: Ranking) -> str:
     """Wrong items that share one label hint at a wrong label, where a weak model's would be mixed."""
-    wrong = Counter(each.item.label for each in strip.top if not each.hit and each.item.label is not None)
+    wrong = Counter(each.item.label for each in ranking.top if not each.hit and each.item.label is not None)
     for label, count in wrong.most_common(1):
-        if count > 2 and count >= _AGREEING * len(strip.top):
-            return f"{count} of the top {len(strip.top)} are labelled {label}"
+        if count > 2 and count >= _AGREEING * len(ranking.top):
+            return f"{count} of the top {len(ranking.top)} are labelled {label}"
     return ""
 
 
-def _example(models: Models, query: int, marks: Marks, maker: TileMaker) -> Example:
-    def tile(found: Retrieved, kind: str, title: str) -> Tile:
-        return maker.tile(found.item, kind, title, found.score, marks.get(("gallery", found.item.number), ()))
+def _example(models: Models, query: int, marks: Marks, thumbnails: Thumbnails) -> Example:
+    def tile(found: Retrieved, kind: str, title: str) -> Thumbnail:
+        return thumbnails.tile(
+            found.item, kind, title, found.score, marks.get(("gallery", found.item.number), ())
+        )
 
     rows = []
     for label, kept in models.items():
-        strip, (metric, value) = kept.strip(query, TOP), _value(kept, query)
+        ranking, (metric, value) = kept.ranking(query, TOP), _value(kept, query)
         top = [
             tile(each, "hit", f"{each.rank} ✓") if each.hit else tile(each, "miss", f"{each.rank} ✗")
-            for each in strip.top
+            for each in ranking.top
         ]
         missed = None
-        if strip.missed is not None:
+        if ranking.missed is not None:
             missed = tile(
-                strip.missed, "missed", f"rank {strip.missed.rank:,}" if strip.missed.rank else "unlisted"
+                ranking.missed,
+                "missed",
+                f"rank {ranking.missed.rank:,}" if ranking.missed.rank else "unlisted",
             )
-        remark = "; ".join(filter(None, [f"{metric.name} {metric.show(value)}", _agreement(strip)]))
-        rows.append(Row(label, remark, top, missed))
-    leads = marks.get(("query", strip.query.number), ())
-    return Example(query, maker.tile(strip.query, "query", f"query {query}", leads=leads), rows)
+        remark = "; ".join(filter(None, [f"{metric.name} {metric.show(value)}", _agreement(ranking)]))
+        rows.append(ShownRanking(label, remark, top, missed))
+    leads = marks.get(("query", ranking.query.number), ())
+    return Example(query, thumbnails.tile(ranking.query, "query", f"query {query}", leads=leads), rows)
 
 
 def _marks(models: Models) -> Marks:
@@ -104,7 +108,9 @@ def _marks(models: Models) -> Marks:
     audits = [marks_of(kept.result, kept.scope) for kept in models.values() if kept.result.details.audit]
     if not audits:
         return {}
-    return {item: own for item, own in audits[0].items() if all(other.get(item) == own for other in audits)}
+    return {
+        item: marks for item, marks in audits[0].items() if all(other.get(item) == marks for other in audits)
+    }
 
 
 def _choices(models: Models, old_and_new: bool) -> dict[str, list[int]]:
@@ -123,14 +129,18 @@ def _choices(models: Models, old_and_new: bool) -> dict[str, list[int]]:
     by_loss = sorted(hardest, key=lambda query: after[query] - before[query])
     return {
         "The hardest for both": hardest,
-        f"Broken by {name}": [own for own in by_loss if old.first_is_hit(own) and not new.first_is_hit(own)],
+        f"Broken by {name}": [
+            query for query in by_loss if old.first_is_hit(query) and not new.first_is_hit(query)
+        ],
         f"Fixed by {name}": [
-            own for own in by_loss[::-1] if new.first_is_hit(own) and not old.first_is_hit(own)
+            query for query in by_loss[::-1] if new.first_is_hit(query) and not old.first_is_hit(query)
         ],
     }
 
 
-def examples_of(settings: list[Labelled], maker: TileMaker, old_and_new: bool) -> Iterator[Examples]:
+def examples_of(
+    settings: list[Labelled], thumbnails: Thumbnails, old_and_new: bool
+) -> Iterator[ExampleSection]:
     every = [task for setting in settings for task in _tasks(setting)]
     tasks = every[:_MOST_TASKS]
     for number, all_models in enumerate(tasks):
@@ -152,6 +162,6 @@ def examples_of(settings: list[Labelled], maker: TileMaker, old_and_new: bool) -
         )
         for title, queries in choices.items():
             if queries:
-                shown = [_example(models, query, marks, maker) for query in queries[:count]]
-                yield Examples(joined(title, first.scope), " ".join(notes), shown)
+                shown = [_example(models, query, marks, thumbnails) for query in queries[:count]]
+                yield ExampleSection(joined(title, first.scope), " ".join(notes), shown)
                 notes = []

@@ -1,4 +1,4 @@
-"""What the report starts with: the main numbers, the change between two models, weak groups and warnings."""
+"""Finds what the page starts with: the main numbers, what changed, weak groups and warnings."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.diff import diff_quietly, rows_of, sentences_of
 from rankgauge.reports.grouping import by_method
 from rankgauge.reports.loading import Gathered
-from rankgauge.reports.page.plain_tables import Labelled, Listing, joined
+from rankgauge.reports.page.plain_tables import Labelled, PlainTable, joined
 from rankgauge.reports.records import results_of
 from rankgauge.reports.retrieved import telling_metric
 from rankgauge.reports.statistics.groups import breakdown
@@ -20,8 +20,8 @@ _MOST_HEADLINES, _MOST_NUMBERS, _MOST_ROWS = 4, 6, 12
 _FEWEST_QUERIES = 3  # Fewer are hard queries, and not a weak group.
 
 
-class Change(NamedTuple):
-    table: Listing
+class ShownChange(NamedTuple):
+    table: PlainTable
     sentences: list[str]
 
 
@@ -36,12 +36,14 @@ def headlines(results: Labelled) -> dict[str, str]:
         return {}
     found = {}
     for label, result in results.items():
-        measures = [own for own in measures_of(result).values() if not own.definition.auxiliary]
+        measures = [measure for measure in measures_of(result).values() if not measure.definition.auxiliary]
         if len(measures) > _MOST_NUMBERS:  # Each split and direction then gets its first metrics.
-            names = list(dict.fromkeys(own.name for own in measures))
+            names = list(dict.fromkeys(measure.name for measure in measures))
             names = names[: max(1, _MOST_NUMBERS // len(result.details.scopes))]
-            measures = [own for own in measures if own.name in names]
-        found[label] = " · ".join(f"{own} {own.show(result[str(own)])}" for own in measures[:_MOST_NUMBERS])
+            measures = [measure for measure in measures if measure.name in names]
+        found[label] = " · ".join(
+            f"{measure} {measure.show(result[str(measure)])}" for measure in measures[:_MOST_NUMBERS]
+        )
     return found
 
 
@@ -68,7 +70,7 @@ def old_first(gathered: Gathered) -> tuple[Gathered, list[str]]:
     ]
 
 
-def change_between(methods: list[str], results: Labelled) -> Change | None:
+def change_between(methods: list[str], results: Labelled) -> ShownChange | None:
     """From the first of two models to the second."""
     if len(methods) != 2 or len(results) != 2:
         return None
@@ -78,7 +80,9 @@ def change_between(methods: list[str], results: Labelled) -> Change | None:
     except InputError:  # They do not pair, which the table of results explains.
         return None
     head, *rows = rows_of(diff)
-    return Change(Listing(f"From {old_name} (old) to {new_name} (new)", head, rows), sentences_of(diff))
+    return ShownChange(
+        PlainTable(f"From {old_name} (old) to {new_name} (new)", head, rows), sentences_of(diff)
+    )
 
 
 def _weak_in(label: str, result: Result, key: str) -> Iterator[_Weak]:
@@ -89,27 +93,27 @@ def _weak_in(label: str, result: Result, key: str) -> Iterator[_Weak]:
         return
     metric, overall = Measure.of_key(name), result[name]
     sign = -1 if metric.definition.less_is_better else 1
-    for value, (own, queries) in breakdown(result, name, group).items():
-        gap = sign * (overall - own)
-        if queries >= _FEWEST_QUERIES and gap > 0 and metric.show(own) != metric.show(overall):
-            numbers = [str(queries), *map(metric.show, (own, overall, gap))]
+    for value, (in_group, queries) in breakdown(result, name, group).items():
+        gap = sign * (overall - in_group)
+        if queries >= _FEWEST_QUERIES and gap > 0 and metric.show(in_group) != metric.show(overall):
+            numbers = [str(queries), *map(metric.show, (in_group, overall, gap))]
             yield _Weak(gap * metric.scale, [f"{group} {value}", label, name, *numbers])
 
 
-def weakest_groups(results: Labelled) -> Listing | None:
+def weakest_groups(results: Labelled) -> PlainTable | None:
     kinds = [
         sorted(_weak_in(label, result, key), reverse=True)
         for label, result in results.items()
         for key in result.query_groups
     ]
     each = min(3, max(1, _MOST_ROWS // max(1, len(kinds))))
-    weakest = [weak for own in kinds for weak in own[:each]]
+    weakest = [weak for of_kind in kinds for weak in of_kind[:each]]
     caption = f"The weakest of each kind, among groups of {_FEWEST_QUERIES} queries or more"
     if len(weakest) > _MOST_ROWS:
         weakest = sorted(weakest, reverse=True)[:_MOST_ROWS]
         caption = joined(caption, f"cut to the {_MOST_ROWS} widest gaps")
     head = ["Group", "Model", "Metric", "Queries", "In the group", "Overall", "Worse by"]
-    return Listing(caption, head, [weak.row for weak in weakest], 3) if weakest else None
+    return PlainTable(caption, head, [weak.row for weak in weakest], 3) if weakest else None
 
 
 def warnings_of(results: Labelled) -> list[tuple[str, str]]:

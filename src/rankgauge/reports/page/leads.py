@@ -1,13 +1,13 @@
-"""The audits that results have saved, with pictures where the items were kept."""
+"""Shows the leads of the audits that results have saved, with pictures where the items were kept."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.mixing import truth_among
-from rankgauge.reports.page.plain_tables import Labelled, Listing
-from rankgauge.reports.page.thumbnails import Tile, TileMaker
-from rankgauge.reports.retrieved import Kept
+from rankgauge.reports.page.plain_tables import Labelled, PlainTable
+from rankgauge.reports.page.thumbnails import Thumbnail, Thumbnails
+from rankgauge.reports.retrieved import KeptRankings
 from rankgauge.result import Result, measures_of
 
 Lead = dict[str, Any]
@@ -23,21 +23,21 @@ _SHOWN, _MOST_AUDITS, _MOST_TEST_SETS, _OF_EACH_LABEL = 6, 12, 6, 3
 
 class Card(NamedTuple):
     caption: str
-    tiles: list[Tile]
+    tiles: list[Thumbnail]
 
 
-class Check(NamedTuple):
+class ShownCheck(NamedTuple):
     title: str
     outcome: str
     cards: list[Card]  # a card without tiles is a line of text
-    without: Listing | None
+    without: PlainTable | None
 
 
 class ShownAudit(NamedTuple):
     label: str
     notes: list[str]
-    checks: list[Check]
-    others: Listing | None
+    checks: list[ShownCheck]
+    others: PlainTable | None
 
 
 def marks_of(result: Result, scope: str) -> Marks:
@@ -64,27 +64,29 @@ def _caption(check: str, lead: Lead) -> str:
     )
 
 
-def _tiles(check: str, lead: Lead, kept: Kept, marks: Marks, maker: TileMaker) -> list[Tile]:
-    def examples(label: Any, count: int) -> Iterator[Tile]:
+def _tiles(
+    check: str, lead: Lead, kept: KeptRankings, marks: Marks, thumbnails: Thumbnails
+) -> list[Thumbnail]:
+    def examples(label: Any, count: int) -> Iterator[Thumbnail]:
         """Items whose label is not in doubt. In one set the audit calls them queries."""
         doubted = {number for _, number in marks}
-        for number in [own for own in kept.labelled(label) if own not in doubted][:count]:
-            yield maker.tile(kept.item("gallery", number), "plain", "example")
+        for number in [item for item in kept.labelled(label) if item not in doubted][:count]:
+            yield thumbnails.tile(kept.item("gallery", number), "plain", "example")
 
     if check == "duplicates":
-        return [maker.tile(kept.item(side, lead[side]), "plain", side) for side in ("query", "gallery")]
+        return [thumbnails.tile(kept.item(side, lead[side]), "plain", side) for side in ("query", "gallery")]
     if check == "merges":
         return [tile for label in lead["labels"] for tile in examples(label, _OF_EACH_LABEL)]
-    suspect = maker.tile(kept.item(lead["side"], lead["index"]), "query", "in doubt")
+    suspect = thumbnails.tile(kept.item(lead["side"], lead["index"]), "query", "in doubt")
     return [suspect, *examples(lead["label"], 1), *examples(lead["likely"], 1)]
 
 
-def _without_copies(audit: dict[str, Any]) -> Listing | None:
+def _without_copies(audit: dict[str, Any]) -> PlainTable | None:
     rows = [
         [key, *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
         for key, value in audit["metrics_without_duplicates"].items()
     ]
-    return Listing("", ["Metric", "As given", "Without the copies"], rows) if rows else None
+    return PlainTable("", ["Metric", "As given", "Without the copies"], rows) if rows else None
 
 
 def _outcome(audit: dict[str, Any], check: str) -> str:
@@ -96,32 +98,32 @@ def _outcome(audit: dict[str, Any], check: str) -> str:
     return str(count) if count else "none found"
 
 
-def _checks(result: Result, maker: TileMaker) -> Iterator[Check]:
+def _checks(result: Result, thumbnails: Thumbnails) -> Iterator[ShownCheck]:
     audit, scope = result.details.audit, next(iter(result.details.scopes))
-    kept = Kept.of(result, scope) if result.details.items.get("sides") else None
+    kept = KeptRankings.of(result, scope) if result.details.items.get("sides") else None
     marks = marks_of(result, scope)
     for check, title in _CHECKS.items():
         cards = [
-            Card(_caption(check, lead), _tiles(check, lead, kept, marks, maker) if kept else [])
+            Card(_caption(check, lead), _tiles(check, lead, kept, marks, thumbnails) if kept else [])
             for lead in audit[check][:_SHOWN]
         ]
         without = _without_copies(audit) if check == "duplicates" else None
-        yield Check(title, _outcome(audit, check), cards, without)
+        yield ShownCheck(title, _outcome(audit, check), cards, without)
 
 
-def _counts(audited: Labelled) -> Listing:
+def _counts(audited: Labelled) -> PlainTable:
     rows = [
         [
             label,
             *(
-                "–" if check in own.details.audit["unchecked"] else str(len(own.details.audit[check]))
+                "–" if check in result.details.audit["unchecked"] else str(len(result.details.audit[check]))
                 for check in _CHECKS
             ),
         ]
-        for label, own in list(audited.items())[:_MOST_AUDITS]
+        for label, result in list(audited.items())[:_MOST_AUDITS]
     ]
     cut = f", for the first {_MOST_AUDITS} of {len(audited)}" if len(audited) > _MOST_AUDITS else ""
-    return Listing(f"Leads by model{cut}", ["Model", *_CHECKS.values()], rows)
+    return PlainTable(f"Leads by model{cut}", ["Model", *_CHECKS.values()], rows)
 
 
 def _strength(result: Result) -> float:
@@ -130,18 +132,18 @@ def _strength(result: Result) -> float:
     return 0
 
 
-def _shown_audit(audited: Labelled, maker: TileMaker) -> ShownAudit:
+def _shown_audit(audited: Labelled, thumbnails: Thumbnails) -> ShownAudit:
     """The leads of the best model, since a weak one raises false leads."""
     label = max(audited, key=lambda label: _strength(audited[label]))
     result, counts = audited[label], _counts(audited) if len(audited) > 1 else None
-    return ShownAudit(label, result.details.audit["notes"], list(_checks(result, maker)), counts)
+    return ShownAudit(label, result.details.audit["notes"], list(_checks(result, thumbnails)), counts)
 
 
 def _has_leads(results: Labelled) -> bool:
     return any(result.details.audit[check] for result in results.values() for check in _CHECKS)
 
 
-def audits_of(settings: list[Labelled], maker: TileMaker) -> tuple[list[ShownAudit], list[str]]:
+def audits_of(settings: list[Labelled], thumbnails: Thumbnails) -> tuple[list[ShownAudit], list[str]]:
     """The audit of each test set, and sentences about the test sets that have none on the page."""
     audited, unaudited = [], []
     for setting in settings:
@@ -162,4 +164,4 @@ def audits_of(settings: list[Labelled], maker: TileMaker) -> tuple[list[ShownAud
         )
     if audited and unaudited:
         notes.append(f"No audit covers the test set of: {'; '.join(unaudited)}.")
-    return [_shown_audit(rivals, maker) for rivals in audited[:_MOST_TEST_SETS]], notes
+    return [_shown_audit(rivals, thumbnails) for rivals in audited[:_MOST_TEST_SETS]], notes

@@ -1,4 +1,4 @@
-"""The report's tables of metrics, thresholds and counts. Each is kept narrow enough for the page."""
+"""Labels the results on the page, and makes its tables of metrics, thresholds, groups and queries."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -15,13 +15,13 @@ from rankgauge.reports.records import REPEATS, Record, records_of, scopes_of
 from rankgauge.reports.retrieved import hardest_first, telling_metric
 from rankgauge.reports.selection import common_metrics
 from rankgauge.reports.statistics.groups import breakdown
-from rankgauge.reports.tables.compare import Request, tabulate
+from rankgauge.reports.tables.compare import TableOptions, tabulate
 from rankgauge.result import Result, measures_of
 
 Labelled = dict[str, Result]
 
 
-class Listing(NamedTuple):
+class PlainTable(NamedTuple):
     """Rows of plain text under a caption. The first `words` columns hold words, and the rest numbers."""
 
     caption: str
@@ -64,7 +64,7 @@ def _compared(records: list[Record]) -> list[str]:
     groups = group_by(common_metrics(records), lambda key: key if by_length else split_scope(key)[0])
     gathered, blocks = Gathered(records), setting_tags(records)
     return [
-        tabulate(gathered, Request(metrics=group[start : start + _MOST_METRICS], rows=blocks))[
+        tabulate(gathered, TableOptions(metrics=group[start : start + _MOST_METRICS], rows=blocks))[
             0
         ]._repr_html_()
         for group in groups.values()
@@ -73,7 +73,7 @@ def _compared(records: list[Record]) -> list[str]:
 
 
 def metric_tables(records: list[Record]) -> tuple[list[str], str]:
-    """The comparison's HTML, or where the results cannot be paired, each one's own and the reason."""
+    """The comparison's HTML, or where the results cannot be paired, a table for each and the reason."""
     try:
         return _compared(records), ""
     except InputError as error:
@@ -82,32 +82,32 @@ def metric_tables(records: list[Record]) -> tuple[list[str], str]:
         return [table for one in apart for table in _compared(one)], str(error)
 
 
-def _cut(listing: Listing) -> Listing:
-    if len(listing.rows) <= _MOST_ROWS:
-        return listing
-    caption = f"{listing.caption}: the first {_MOST_ROWS} of {len(listing.rows):,} rows"
-    return listing._replace(caption=caption, rows=listing.rows[:_MOST_ROWS])
+def _cut(table: PlainTable) -> PlainTable:
+    if len(table.rows) <= _MOST_ROWS:
+        return table
+    caption = f"{table.caption}: the first {_MOST_ROWS} of {len(table.rows):,} rows"
+    return table._replace(caption=caption, rows=table.rows[:_MOST_ROWS])
 
 
 def _percent(rate: float) -> str:
     return f"{100 * rate:.2g}" if 0 < rate < 1e-3 else f"{100 * rate:.2f}"
 
 
-def threshold_tables(results: Labelled) -> Iterator[Listing]:
+def threshold_tables(results: Labelled) -> Iterator[PlainTable]:
     # With every digit, since a rounded threshold can give another operating point.
     rows = [
         [
             label,
             key,
             measures_of(result)[key].show(result[key]),
-            "none" if np.isnan(own) else repr(float(own)),
+            "none" if np.isnan(threshold) else repr(float(threshold)),
         ]
         for label, result in results.items()
-        for key, own in result.thresholds.items()
+        for key, threshold in result.thresholds.items()
     ]
     if rows:
         yield _cut(
-            Listing("The threshold behind each metric", ["Model", "Metric", "Value", "Threshold"], rows, 2)
+            PlainTable("The threshold behind each metric", ["Model", "Metric", "Value", "Threshold"], rows, 2)
         )
     rows = [
         [
@@ -122,20 +122,23 @@ def threshold_tables(results: Labelled) -> Iterator[Listing]:
     ]
     if rows:
         head = ["Model", "Threshold", *_COUNTS.values(), *_RATES.values()]
-        yield _cut(Listing("All pairs at fixed thresholds", head, rows))
+        yield _cut(PlainTable("All pairs at fixed thresholds", head, rows))
 
 
 MOST_TABLES = 12  # One more is made, so that the page knows whether to say that it leaves some out.
 _HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
 
 
-def _by_group(results: Labelled, key: str) -> Listing | None:
+def _by_group(results: Labelled, key: str) -> PlainTable | None:
     """Of results on one test set."""
     scope, group = split_scope(key)
     name = telling_metric(next(iter(results.values())), scope)
     if group == "image" or not name:
         return None
-    metric, having = Measure.of_key(name), [label for label, own in results.items() if name in own.per_query]
+    metric, having = (
+        Measure.of_key(name),
+        [label for label, result in results.items() if name in result.per_query],
+    )
     columns = {label: breakdown(results[label], name, group) for label in having[:_MOST_COLUMNS]}
     first = next(iter(columns.values()))
     values, caption = list(first), f"{metric.title} per {group}"
@@ -148,19 +151,19 @@ def _by_group(results: Labelled, key: str) -> Listing | None:
         [
             str(value),
             str(first[value][1]),
-            *(metric.show(own[value][0]) if value in own else "–" for own in columns.values()),
+            *(metric.show(column[value][0]) if value in column else "–" for column in columns.values()),
         ]
         for value in values
     ]
-    return Listing(caption, [group.capitalize(), "Queries", *columns], rows)
+    return PlainTable(caption, [group.capitalize(), "Queries", *columns], rows)
 
 
-def group_tables(results: Labelled) -> list[Listing]:
+def group_tables(results: Labelled) -> list[PlainTable]:
     sharing: dict[tuple[str, str], Labelled] = {}
     for label, result in results.items():
         for key in result.query_groups:
             sharing.setdefault((key, result.details.fingerprint), {})[label] = result
-    tables = (_by_group(own, key) for (key, _), own in sharing.items())
+    tables = (_by_group(group, key) for (key, _), group in sharing.items())
     return list(islice(filter(None, tables), MOST_TABLES + 1))
 
 
@@ -168,7 +171,7 @@ def _group_text(labels: Array) -> str:
     return " ".join(map(str, np.flatnonzero(labels))) if np.ndim(labels) else str(labels)
 
 
-def _hardest(results: Labelled) -> Iterator[Listing]:
+def _hardest(results: Labelled) -> Iterator[PlainTable]:
     for label, result in results.items():
         for scope in scopes_of(result):
             name, ranked = hardest_first(result, scope)
@@ -181,7 +184,7 @@ def _hardest(results: Labelled) -> Iterator[Listing]:
             rows = [
                 [
                     str(query),
-                    *(_group_text(own[query]) for own in groups.values()),
+                    *(_group_text(labels[query]) for labels in groups.values()),
                     metric.show(result.per_query[name][query]),
                 ]
                 for query in ranked[:_HARDEST]
@@ -190,8 +193,8 @@ def _hardest(results: Labelled) -> Iterator[Listing]:
             if len(values) > _HARDEST and values[_HARDEST] == (last := values[_HARDEST - 1]):
                 more = np.count_nonzero(values[_HARDEST:] == last)
                 caption = f"{caption}: {more:,} more at {metric.show(last)}"
-            yield Listing(caption, ["Query", *map(str.capitalize, groups), metric.title], rows)
+            yield PlainTable(caption, ["Query", *map(str.capitalize, groups), metric.title], rows)
 
 
-def query_tables(results: Labelled) -> list[Listing]:
+def query_tables(results: Labelled) -> list[PlainTable]:
     return list(islice(_hardest(results), MOST_TABLES + 1))

@@ -1,4 +1,4 @@
-"""One self-contained HTML page about some results. Its parts are made in `page`."""
+"""Writes the page: it fills `report.html` with the other modules' parts, the plots and the rules."""
 
 import base64
 from collections.abc import Iterator
@@ -20,27 +20,12 @@ from rankgauge.reports.page import findings, plain_tables
 from rankgauge.reports.page.examples import examples_of
 from rankgauge.reports.page.leads import audits_of
 from rankgauge.reports.page.plain_tables import labelled
-from rankgauge.reports.page.thumbnails import TileMaker
+from rankgauge.reports.page.thumbnails import Thumbnails
 from rankgauge.reports.plots import panels
 from rankgauge.reports.plots.metric_plots import class_group
 from rankgauge.reports.plots.paper_figure import PaperFigure
 from rankgauge.reports.records import Record, results_of
 from rankgauge.result import Result, measures_of
-
-
-def method_sentence(result: Result) -> str:
-    """The rules that bear on this result's numbers, in words."""
-    curves = (CURVES.get(split_scope(key)[1]) for key in result.curves)
-    bearing = {"ties", "no_relevant", *(rule for curve in curves if curve for rule in curve.rules(None))}
-    bearing |= {rule for own in measures_of(result).values() for rule in own.definition.rules(own.parameter)}
-    rules = [RULES[rule][value] for rule, value in asdict(result.convention).items() if rule in bearing]
-    rules += filter(None, [result.protocol])
-    fallback = result.convention.no_relevant or "skip"
-    presets = [name for name in PRESETS if resolve(Convention.preset(name), fallback) == result.convention]
-    under = f"the {presets[0]} convention" if len(presets) == 1 else "this convention"
-    version, measure = result.details.version, result.details.measure
-    return f"We evaluate with rankgauge {version} ({measure}) under {under}: {'; '.join(rules)}."
-
 
 _CURVES = {
     "pr_radius": "Precision and recall as the Hamming radius grows",
@@ -53,6 +38,24 @@ _CURVES = {
 _PIXELS_PER_INCH = 130
 _LARGEST_SVG = 300_000  # bytes; a study's panels and bands are smaller as pixels
 _MOST_BY_CLASS = 12  # results
+
+
+def method_sentence(result: Result) -> str:
+    """The rules that bear on this result's numbers, in words."""
+    curves = (CURVES.get(split_scope(key)[1]) for key in result.curves)
+    bearing = {"ties", "no_relevant", *(rule for curve in curves if curve for rule in curve.rules(None))}
+    bearing |= {
+        rule
+        for measure in measures_of(result).values()
+        for rule in measure.definition.rules(measure.parameter)
+    }
+    rules = [RULES[rule][value] for rule, value in asdict(result.convention).items() if rule in bearing]
+    rules += filter(None, [result.protocol])
+    fallback = result.convention.no_relevant or "skip"
+    presets = [name for name in PRESETS if resolve(Convention.preset(name), fallback) == result.convention]
+    under = f"the {presets[0]} convention" if len(presets) == 1 else "this convention"
+    version, measure = result.details.version, result.details.measure
+    return f"We evaluate with rankgauge {version} ({measure}) under {under}: {'; '.join(rules)}."
 
 
 class Chart(NamedTuple):
@@ -88,18 +91,18 @@ def charts_of(records: list[Record]) -> Iterator[Chart]:
 
 
 def write_report(results: Sources, path: FilePath, image_root: FilePath | None = None) -> list[str]:
-    """`report` for callers that pass on the warnings in their own way."""
+    """`report` for callers that pass on the warnings themselves."""
     gathered, about_order = findings.old_first(gather(results))
-    records, maker = with_images_found(gathered, image_root), TileMaker()
+    records, thumbnails = with_images_found(gathered, image_root), Thumbnails()
     methods, trials = list(by_method(records)), trials_of(records)
     every, first_trials = labelled(trials), labelled(trials, first_trials=True)
     # Two data sets may have the same labels, and each may have other methods.
     settings = by_setting(records, lambda result: result.tags.get("dataset"))
     tables, unpaired = plain_tables.metric_tables(records)
-    audits, audit_limits = audits_of([labelled(setting) for setting in settings], maker)
+    audits, audit_limits = audits_of([labelled(setting) for setting in settings], thumbnails)
     pictured = [labelled(setting, first_trials=True) for setting in settings]
-    examples = list(examples_of(pictured, maker, old_and_new=len(methods) == 2))
-    warnings = [*about_order, *mixing_warnings(records), *maker.warnings]
+    examples = list(examples_of(pictured, thumbnails, old_and_new=len(methods) == 2))
+    warnings = [*about_order, *mixing_warnings(records), *thumbnails.warnings]
     environment = Environment(
         loader=PackageLoader("rankgauge.reports.page", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -142,7 +145,7 @@ def report(results: Sources, path: FilePath, *, image_root: FilePath | None = No
     image_root : str or Path, optional
         The folder that the kept image names start from, if the images have moved away from the results.
 
-    Examples
+    ExampleSection
     --------
     >>> result = rg.evaluate(rg.Distances([[1, 2], [2, 1]]), rg.Labels([0, 1], [0, 1]), name="ours")
     >>> rg.report(result, "report.html")

@@ -1,4 +1,4 @@
-"""An item as the report shows it: a small picture or its text, with its labels."""
+"""Makes the small picture or the text, with its labels, by which the page shows an item."""
 
 import base64
 import io
@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from rankgauge.errors import InputError
 from rankgauge.io.pictures import open_picture
-from rankgauge.reports.retrieved import Item
+from rankgauge.reports.retrieved import KeptItem
 
 _THUMBNAIL = (160, 160)
 _SHORT = {"identity": "id", "camera": "cam"}
 
 
-class Tile(NamedTuple):
+class Thumbnail(NamedTuple):
     kind: str  # "query", "hit", "miss", "missed" or "plain"
     title: str
     text: str
@@ -25,7 +25,7 @@ class Tile(NamedTuple):
     leads: Sequence[str]  # what the audit says of it
 
 
-class TileMaker:
+class Thumbnails:
     """Reads each image once, and remembers those that it could not read."""
 
     def __init__(self) -> None:
@@ -44,14 +44,14 @@ class TileMaker:
         return f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
 
     def tile(
-        self, item: Item, kind: str, title: str, score: float | None = None, leads: Sequence[str] = ()
-    ) -> Tile:
+        self, item: KeptItem, kind: str, title: str, score: float | None = None, leads: Sequence[str] = ()
+    ) -> Thumbnail:
         if item.path is not None and item.path not in self._pictures:
             self._pictures[item.path] = self._picture(item.path)
         picture = None if item.path is None else self._pictures[item.path]
         labels = [f"{_SHORT.get(name, name)} {value}" for name, value in item.labels.items()]
         shown_score = "" if score is None else f"{score:.4g}"
-        return Tile(kind, title, item.text, picture, item.is_caption, shown_score, labels, leads)
+        return Thumbnail(kind, title, item.text, picture, item.is_caption, shown_score, labels, leads)
 
     @property
     def warnings(self) -> list[str]:

@@ -5,7 +5,9 @@ on a figure. `drawing` joins the three, and lists the kinds.
 """
 
 from rankgauge.reports.plots.drawing import KINDS, draw_figure, panels, plot
-from rankgauge.reports.plots.kind import Limits, Options
+from rankgauge.reports.plots.kind import Limits, PlotOptions
 from rankgauge.reports.plots.paper_figure import check_format
 
-__all__ = ["KINDS", "Limits", "Options", "check_format", "draw_figure", "panels", "plot"]
+Options = PlotOptions
+
+__all__ = ["KINDS", "Limits", "Options", "PlotOptions", "check_format", "draw_figure", "panels", "plot"]

@@ -1,4 +1,4 @@
-"""Plots of the curves that a threshold traces over all pairs."""
+"""Draws one column of a saved curve against another, as in CMC, precision-recall, ROC and DET plots."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -11,12 +11,17 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.measure import scoped
 from rankgauge.reports.plots import lines, paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
+from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Scale, Series
 from rankgauge.reports.plots.lines import Points, by_position, by_seed, by_x
 from rankgauge.reports.records import Record
 
 _MOST_MARKERS = 20
 _LONGEST_LINEAR = 200
+# In the order in which they get a place on a crowded axis.
+_DET_TICKS = (0.01, 0.1, 0.5, 0.9, 0.99, *(10.0**-n for n in range(3, 13)), 0.999, 0.9999, 0.05, 0.2, 0.02)
+_DET_TICKS += (0.3, 0.7, 0.8, 0.95, 0.4, 0.6, 0.005, 0.002)
+_TINY = 1e-15
+_EDGE_WITHOUT_ERRORS = 1e-3
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class CurvePlot(Kind):
     _: KW_ONLY
     labels: tuple[str, str]
 
-    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+    def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
         having = [
             record for record in found if scoped(record.scope, self.curve) in list(record.result.curves)
         ]
@@ -53,7 +58,7 @@ class CurvePlot(Kind):
     def default_scale(self, greatest: float) -> Scale:
         return "log" if self.x == "k" and greatest > _LONGEST_LINEAR else "linear"
 
-    def x_units(self, options: Options) -> tuple[str, int]:
+    def x_units(self, options: PlotOptions) -> tuple[str, int]:
         return (self.labels[0], 1) if self.x == "k" else options.in_units(self.labels[0])
 
     def for_log_axis(self, curves: list[Points]) -> list[Points]:
@@ -66,14 +71,14 @@ class CurvePlot(Kind):
     def band(self, mean: Array, deviation: Array) -> Points:
         return np.maximum(mean - deviation, 0), np.minimum(mean + deviation, 1)
 
-    def set_scales(self, ax: Axes, scale: Scale, options: Options) -> None:
+    def set_scales(self, ax: Axes, scale: Scale, options: PlotOptions) -> None:
         if scale == "log":
             lines.log_axis(ax, options.xlim)
         elif self.x == "k":
             lines.count_axis(ax, from_one=not options.xlim or options.xlim[0] > 0)
         lines.fit_rates(ax, options.in_units("")[1])
 
-    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         (x_label, x_factor), (y_label, y_factor) = self.x_units(options), options.in_units(self.labels[1])
         curves = [self.aligned(series.records) for series in all_series]
         longest = max(len(xs) for xs, _ in curves)
@@ -114,13 +119,6 @@ class RadiusPlot(CurvePlot):
         return np.asarray(xs > 0)
 
 
-# In the order in which they get a place on a crowded axis.
-_DET_TICKS = (0.01, 0.1, 0.5, 0.9, 0.99, *(10.0**-n for n in range(3, 13)), 0.999, 0.9999, 0.05, 0.2, 0.02)
-_DET_TICKS += (0.3, 0.7, 0.8, 0.95, 0.4, 0.6, 0.005, 0.002)
-_TINY = 1e-15
-_EDGE_WITHOUT_ERRORS = 1e-3
-
-
 class ThresholdPlot(CurvePlot):
     """Seeds have their points at different x values, so they are averaged at common ones."""
 
@@ -148,7 +146,7 @@ class FalseRatePlot(ThresholdPlot):
     def default_scale(self, greatest: float) -> Scale:
         return "log"
 
-    def x_units(self, options: Options) -> tuple[str, int]:
+    def x_units(self, options: PlotOptions) -> tuple[str, int]:
         return self.labels[0], 1
 
     def points(self, record: Record) -> Points:
@@ -220,7 +218,7 @@ class DetPlot(ThresholdPlot):
             return mean, mean
         return np.maximum(mean - deviation, mean.min()), np.minimum(mean + deviation, mean.max())
 
-    def set_scales(self, ax: Axes, scale: Scale, options: Options) -> None:
+    def set_scales(self, ax: Axes, scale: Scale, options: PlotOptions) -> None:
         deviates = _NormalDeviates(options.in_units("")[1])
         if options.xscale:
             raise InputError("The axes of a det plot are normal deviates. Leave out xscale, or draw roc.")

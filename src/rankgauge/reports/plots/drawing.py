@@ -1,4 +1,4 @@
-"""The ways to ask for a plot: from Python, from the command line and from the report."""
+"""Lists the kinds of plot, and draws them for Python, for the command line and for the report."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, cast
@@ -10,9 +10,9 @@ from rankgauge.errors import InputError, unknown, warn_caller
 from rankgauge.io.atomic import FilePath
 from rankgauge.reports.loading import Sources, gather, with_images_found
 from rankgauge.reports.plots.curve_plots import CurvePlot, DetPlot, FalseRatePlot, RadiusPlot, ThresholdPlot
-from rankgauge.reports.plots.example_plot import Examples
-from rankgauge.reports.plots.kind import Kind, Limits, Options, Scale, as_queries
-from rankgauge.reports.plots.metric_plots import OverTag, PerClass
+from rankgauge.reports.plots.example_plot import ExamplePlot
+from rankgauge.reports.plots.kind import Kind, Limits, PlotOptions, Scale, as_queries
+from rankgauge.reports.plots.metric_plots import ClassPlot, SweepPlot
 from rankgauge.reports.plots.panel_grid import several_panels, single_panel
 from rankgauge.reports.plots.paper_figure import PaperFigure
 from rankgauge.reports.plots.series import DefaultPanels, select, warnings_about
@@ -50,9 +50,9 @@ KINDS: dict[str, Kind] = {
     "open_set": FalseRatePlot(
         "open_set", "fpir", "dir", labels=("False positive identification rate", "Identification rate")
     ),
-    "bits": OverTag(),
-    "per_class": PerClass(),
-    "examples": Examples(),
+    "bits": SweepPlot(),
+    "per_class": ClassPlot(),
+    "examples": ExamplePlot(),
 }
 
 
@@ -69,7 +69,7 @@ else:
 
 
 def _draw(
-    records: list[Record], name: str, options: Options, default: DefaultPanels, ax: Axes | None = None
+    records: list[Record], name: str, options: PlotOptions, default: DefaultPanels, ax: Axes | None = None
 ) -> tuple[Axes, list[str]]:
     if name not in KINDS:
         raise unknown("kind of plot", name, KINDS)
@@ -95,7 +95,7 @@ def _figure_of(ax: Axes) -> PaperFigure:
 
 
 def draw_figure(
-    results: Sources, kind: str, options: Options, image_root: FilePath | None = None
+    results: Sources, kind: str, options: PlotOptions, image_root: FilePath | None = None
 ) -> tuple[PaperFigure, list[str]]:
     """The figure of the command `plot`, and its warnings. Splits, directions and code lengths get panels."""
     gathered = gather(results)
@@ -110,7 +110,7 @@ def panels(
 
     It gives no warnings, since the tables do.
     """
-    options = Options(metric=metric, direction=direction, percent=True)
+    options = PlotOptions(metric=metric, direction=direction, percent=True)
     return _figure_of(_draw(gather(results).records, kind, options, "all")[0])
 
 
@@ -171,7 +171,7 @@ def plot(
     matplotlib.axes.Axes
         With several panels, the first; `ax.figure.axes` has all. Save with `ax.figure.savefig(path)`.
 
-    Examples
+    ExamplePlot
     --------
     >>> scores, truth = rg.Distances([[1, 2, 3]]), rg.Pairs([[1]])
     >>> ax = rg.plot(rg.evaluate(scores, truth, curves="cmc", name="ours"), "cmc")
@@ -179,7 +179,7 @@ def plot(
     [0.0, 1.0, 1.0]
     >>> ax.figure.savefig("cmc.pdf")
     """
-    options = Options(
+    options = PlotOptions(
         metric=metric,
         direction=direction,
         panels=panels,

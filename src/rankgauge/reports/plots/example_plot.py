@@ -1,4 +1,4 @@
-"""Chosen queries, each in a row, with the top items of the methods side by side."""
+"""Draws chosen queries, each in a row, with the top items of the methods side by side."""
 
 import math
 import textwrap
@@ -12,9 +12,9 @@ from rankgauge.errors import InputError
 from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
 from rankgauge.reports.plots import paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, Options, Series
+from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Series
 from rankgauge.reports.records import Record
-from rankgauge.reports.retrieved import Item, Kept, Retrieved, hardest_with_match
+from rankgauge.reports.retrieved import KeptItem, KeptRankings, Retrieved, hardest_with_match
 
 _ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
 _GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
@@ -33,8 +33,8 @@ class _Box(NamedTuple):
     height: float
 
 
-def _kept(record: Record) -> Kept:
-    kept = Kept.of(record.result, record.scope)
+def _kept(record: Record) -> KeptRankings:
+    kept = KeptRankings.of(record.result, record.scope)
     if kept is None:
         raise InputError(
             f"{record.method!r} has kept no items. Evaluate it with keep_top=10 (--keep-top 10)."
@@ -52,7 +52,7 @@ def _fitted(text: str, box: _Box, inches: float) -> str:
     return textwrap.fill(one_line(text), max(4, width), max_lines=max(1, lines), placeholder="…")
 
 
-def _draw_item(ax: Axes, item: Item, frame: str, cell: _Box, inches: float) -> None:
+def _draw_item(ax: Axes, item: KeptItem, frame: str, cell: _Box, inches: float) -> None:
     box = _Box(cell.left + _PAD, cell.top + _PAD, cell.width - 2 * _PAD, cell.height - 2 * _PAD)
     x, y = box.left + box.width / 2, box.top + box.height / 2
     if item.path is None:
@@ -81,7 +81,7 @@ def _draw_top(ax: Axes, top: list[Retrieved], block: _Box, inches: float) -> Non
         _draw_item(ax, found.item, "match" if found.hit else "wrong", cell, inches)
 
 
-def _row_height(first: Item) -> float:
+def _row_height(first: KeptItem) -> float:
     """That of a picture, so that people stand upright and scenes lie flat."""
     if first.is_caption:
         return 0.55 * _MOST_CAPTIONS + _GAP
@@ -91,12 +91,12 @@ def _row_height(first: Item) -> float:
     return float(np.clip(picture.height / picture.width, 0.8, 2))
 
 
-class Examples(Kind):
+class ExamplePlot(Kind):
     wide = True
     takes_queries = True
 
-    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
-        """Those of the first split and direction, since each numbers its own queries."""
+    def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
+        """Those of the first split and direction, since each numbers its queries anew."""
         if options.panels or options.xlim or options.ylim or options.xscale:
             raise InputError("examples has one panel and no axes. Leave out panels, xlim, ylim and xscale.")
         records = [record for record in found if record.scope == found[0].scope]
@@ -104,17 +104,17 @@ class Examples(Kind):
             raise InputError("These results are of different test sets. Choose one with where (--where).")
         return records
 
-    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         models = [_kept(series.records[0]) for series in all_series]
         queries = options.queries or hardest_with_match(models)[:_USUAL_QUERIES]
         if not queries:
             raise InputError("No metric tells which queries are hard. Name some with queries (--queries).")
         k = max(_FEWEST, math.ceil(_ACROSS / len(models)))
-        rows = [[kept.strip(query, k) for kept in models] for query in queries]
+        rows = [[kept.ranking(query, k) for kept in models] for query in queries]
         sample = rows[0][0]
         first = sample.top[0].item if sample.top else sample.query
         if not first.is_caption:
-            k = max(1, *(len(strip.top) for strips in rows for strip in strips))
+            k = max(1, *(len(ranking.top) for rankings in rows for ranking in rankings))
         height, query_width = _row_height(first), 1
         if sample.query.is_caption or first.is_caption:
             height, query_width = max(height, 1.1), 3
@@ -125,10 +125,10 @@ class Examples(Kind):
         _write(ax, query_width / 2, -_HEAD / 2, "Query", paper_figure.FONT)
         for left, series in zip(lefts, all_series, strict=True):
             _write(ax, left + k / 2, -_HEAD / 2, one_line(series.label), paper_figure.FONT)
-        for row, strips in enumerate(rows):
-            _draw_item(ax, strips[0].query, "query", _Box(0, row * height, query_width, height), inches)
-            for left, strip in zip(lefts, strips, strict=True):
-                top = strip.top[:_MOST_CAPTIONS] if first.is_caption else strip.top
+        for row, rankings in enumerate(rows):
+            _draw_item(ax, rankings[0].query, "query", _Box(0, row * height, query_width, height), inches)
+            for left, ranking in zip(lefts, rankings, strict=True):
+                top = ranking.top[:_MOST_CAPTIONS] if first.is_caption else ranking.top
                 _draw_top(ax, top, _Box(left, row * height, k, height), inches)
         ax.set(xlim=(0, width), ylim=(len(rows) * height, -_HEAD), aspect="equal")
         ax.set_axis_off()

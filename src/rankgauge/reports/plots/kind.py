@@ -1,4 +1,4 @@
-"""What a kind of plot is given, and what it must do."""
+"""Says what a kind of plot is given, and what it must do."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from rankgauge.arrays import as_array
 from rankgauge.errors import InputError, unknown
-from rankgauge.reports.plots.paper_figure import Style
+from rankgauge.reports.plots.paper_figure import LineStyle
 from rankgauge.reports.records import Record
 from rankgauge.reports.selection import TagNames, Where
 
@@ -40,7 +40,7 @@ def as_queries(queries: Any) -> list[int] | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class PlotOptions:
     """The user's choices, as `plot` describes them."""
 
     metric: str | Sequence[str] | None = None
@@ -72,7 +72,7 @@ class Series(NamedTuple):
 
     label: str
     records: list[Record]
-    style: Style
+    style: LineStyle
 
 
 class Kind(ABC):
@@ -81,10 +81,10 @@ class Kind(ABC):
     takes_queries: ClassVar[bool] = False
 
     @abstractmethod
-    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+    def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
         """What it can draw of the records that the user chose."""
 
-    def x_tag(self, options: Options) -> str | None:
+    def x_tag(self, options: PlotOptions) -> str | None:
         """The tag that runs along its x axis, if one does."""
         return None
 
@@ -93,5 +93,5 @@ class Kind(ABC):
         return self
 
     @abstractmethod
-    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         """Fill and label one panel."""

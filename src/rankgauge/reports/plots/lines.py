@@ -1,4 +1,4 @@
-"""A mean line with its band, and the axes that lines are drawn on."""
+"""Averages the curves of several seeds, and draws the mean line, its band and its axes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +17,7 @@ from rankgauge.reports.statistics.seeds import by_run
 
 Points = tuple[Array, Array]
 _MOST_POINTS = 1000
+_BAND_POINTS = 300
 
 
 def by_seed(rows: Array, records: Sequence[Record]) -> Array:
@@ -28,7 +29,10 @@ def by_seed(rows: Array, records: Sequence[Record]) -> Array:
 
 
 def by_position(curves: Sequence[Points], records: Sequence[Record]) -> Points:
-    """Pair the points of the same rank or radius, as far as all the curves reach."""
+    """Pair the points of the same rank or radius, as far as all the curves reach.
+
+    Like `by_x`, it gives the x values, and a row of y values for each seed.
+    """
     reach = min(len(xs) for xs, _ in curves)
     xs, ys = np.array([[xs[:reach], ys[:reach]] for xs, ys in curves], float).swapaxes(0, 1)
     return mean_and_deviation(by_seed(xs, records))[0], by_seed(ys, records)
@@ -49,9 +53,6 @@ def by_x(curves: Sequence[Points]) -> Points:
     arriving = [np.interp(-grid, -xs[::-1], ys[::-1]) for xs, ys in curves]
     leaving = [np.interp(grid, xs, ys) for xs, ys in curves]
     return np.repeat(grid, 2), np.stack([arriving, leaving], axis=2).reshape(len(curves), -1)
-
-
-_BAND_POINTS = 300
 
 
 def mean_and_deviation(values: Array) -> tuple[Array, Array]:

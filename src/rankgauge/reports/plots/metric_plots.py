@@ -1,4 +1,4 @@
-"""Plots of a metric: which metric is shown, and its line over a numeric tag such as the code length."""
+"""Draws a metric: as a line over a numeric tag such as the code length, or for each class."""
 
 import math
 from contextlib import suppress
@@ -13,7 +13,7 @@ from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import Measure, listed, scoped, within
 from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import lines, paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, Options, Scale, Series
+from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Scale, Series
 from rankgauge.reports.plots.lines import by_seed
 from rankgauge.reports.records import Record, by_metric, of_identities, one_per_result, tags_of
 from rankgauge.reports.selection import tag_names
@@ -24,6 +24,11 @@ from rankgauge.result import Result
 _X_LABELS = {"bits": "Code length (bits)"}
 _MOST_TICKS = 7
 _MOST_MARKERS = 15
+_MOST_BARS = 90
+_MOST_NAMES = 45
+_WORST = 15  # how many are named where there are more
+_LONGEST_NAME = 24
+_SLANTED = {"rotation": 55, "ha": "right", "va": "center", "rotation_mode": "anchor"}
 
 
 def metric_title(record: Record) -> str:
@@ -31,7 +36,7 @@ def metric_title(record: Record) -> str:
     return paper_title(Measure.of_key(str(record.tags["metric"])), of_identities(record.result))
 
 
-def metric_units(record: Record, options: Options) -> tuple[str, int]:
+def metric_units(record: Record, options: PlotOptions) -> tuple[str, int]:
     """The label of the y axis, and the factor for its values."""
     title = metric_title(record)
     return options.in_units(title) if record.measure.scale == 100 else (title, 1)
@@ -42,7 +47,7 @@ def fit_metric(ax: Axes, record: Record, factor: int) -> None:
         lines.fit_rates(ax, factor)
 
 
-def _default_metrics(kind: "MetricPlot", by_result: list[list[Record]], options: Options) -> list[str]:
+def _default_metrics(kind: "MetricPlot", by_result: list[list[Record]], options: PlotOptions) -> list[str]:
     """The first that all the results have, or all of those if each is to get a panel."""
     first, *others = ([str(record.tags["metric"]) for record in records] for records in by_result)
     shared = [name for name in dict.fromkeys(first) if all(name in other for other in others)]
@@ -61,24 +66,24 @@ class MetricPlot(Kind):
         """Whether the record's metric may be shown without being asked for."""
         return not record.measure.definition.auxiliary
 
-    def drawable(self, options: Options, found: list[Record]) -> list[Record]:
+    def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
         metrics = group_by(by_metric(found), lambda record: record.place)
         by_result = [metrics.get(record.place, []) for record in one_per_result(found)]
         names = listed(options.metric) or _default_metrics(self, by_result, options)
         wanted = list(dict.fromkeys(Measure.of_key(str(name).strip()) for name in names))
         chosen = []
         for records in by_result:
-            own = [
+            having = [
                 record
                 for name in dict.fromkeys(asked.name for asked in wanted)
                 for record in records
                 if record.tags["metric"] == name
                 and any(asked.name == name and within(record.scope, asked.scope) for asked in wanted)
             ]
-            if not own:
+            if not having:
                 missing = unknown("metric", str(wanted[0]), (record.key for record in records))
                 raise InputError(f"Not every result has {wanted[0]}. {missing}")
-            chosen += own
+            chosen += having
         for asked in wanted:
             if all(record.tags["metric"] != asked.name for record in chosen):
                 raise unknown("metric", str(asked), (record.key for record in by_result[0]))
@@ -104,11 +109,11 @@ def _evener_scale(positions: Array) -> Scale:
     """Logarithmic for 64, 128 and 256 dimensions, and linear for epochs 10, 20 and 30."""
     if len(positions) < 3 or positions[0] <= 0:
         return "linear"
-    linear, log = (np.diff(own).max() / np.ptp(own) for own in (positions, np.log(positions)))
+    linear, log = (np.diff(places).max() / np.ptp(places) for places in (positions, np.log(positions)))
     return "log" if log < linear else "linear"
 
 
-def _set_x_axis(ax: Axes, tag: str, positions: Array, options: Options) -> None:
+def _set_x_axis(ax: Axes, tag: str, positions: Array, options: PlotOptions) -> None:
     scale = options.xscale or ("log" if tag == "bits" else _evener_scale(positions))
     if scale == "log":
         if positions[0] <= 0:
@@ -125,11 +130,11 @@ def _seed_values(records: list[Record]) -> Array:
     return by_seed(np.array([[record.value] for record in records]), records)
 
 
-class OverTag(MetricPlot):
-    def x_tag(self, options: Options) -> str:
+class SweepPlot(MetricPlot):
+    def x_tag(self, options: PlotOptions) -> str:
         return options.x or "bits"
 
-    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         tag, (label, factor) = self.x_tag(options), metric_units(all_series[0].records[0], options)
         handles, positions = {}, set()
         for series in all_series:
@@ -146,13 +151,6 @@ class OverTag(MetricPlot):
         fit_metric(ax, all_series[0].records[0], factor)
         paper_figure.dress(ax, _X_LABELS.get(tag, tag[0].upper() + tag[1:]), label)
         return handles
-
-
-_MOST_BARS = 90
-_MOST_NAMES = 45
-_WORST = 15  # how many are named where there are more
-_LONGEST_NAME = 24
-_SLANTED = {"rotation": 55, "ha": "right", "va": "center", "rotation_mode": "anchor"}
 
 
 def class_group(result: Result) -> str | None:
@@ -233,7 +231,7 @@ def _fits_bars(all_series: list[Series]) -> bool:
 
 
 @dataclass(frozen=True)
-class PerClass(MetricPlot):
+class ClassPlot(MetricPlot):
     """Bars, or where there would be too many, points from the best class to the worst."""
 
     bars: bool = True
@@ -242,20 +240,24 @@ class PerClass(MetricPlot):
     def suits(self, record: Record) -> bool:
         return super().suits(record) and record.key in record.result.per_query
 
-    def fitted(self, panels: list[list[Series]]) -> "PerClass":
+    def fitted(self, panels: list[list[Series]]) -> "ClassPlot":
         """One legend serves all panels, so they have bars or points alike."""
-        return PerClass(bars=all(map(_fits_bars, panels)))
+        return ClassPlot(bars=all(map(_fits_bars, panels)))
 
-    def draw(self, ax: Axes, all_series: list[Series], options: Options) -> Handles:
+    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         if options.xscale:
             raise InputError("The x axis of per_class names classes. Leave out xscale.")
         first = all_series[0].records[0]
         group, (y_label, factor) = class_group(first.result), metric_units(first, options)
         values = [[_by_class(record, group) for record in series.records] for series in all_series]
-        classes = list(dict.fromkeys(label for repeats in values for own in repeats for label in own))
+        classes = list(
+            dict.fromkeys(label for repeats in values for by_class in repeats for label in by_class)
+        )
         if not classes:
             raise InputError(f"No query counts towards {first.key}, so there is nothing to draw.")
-        tables = [[[own.get(label, np.nan) for label in classes] for own in repeats] for repeats in values]
+        tables = [
+            [[by_class.get(label, np.nan) for label in classes] for by_class in repeats] for repeats in values
+        ]
         summaries = [
             lines.mean_and_deviation(by_seed(np.array(table), series.records) * factor)
             for table, series in zip(tables, all_series, strict=True)

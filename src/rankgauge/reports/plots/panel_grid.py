@@ -1,4 +1,4 @@
-"""Panels on a figure: their grid, titles, shared limits and legend."""
+"""Puts panels on a figure, with their titles, shared limits and legend."""
 
 import math
 import textwrap
@@ -10,7 +10,7 @@ from matplotlib.legend import Legend
 
 from rankgauge.io.markup import one_line
 from rankgauge.reports.plots import paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, Options
+from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions
 from rankgauge.reports.plots.paper_figure import PaperFigure
 from rankgauge.reports.plots.series import Panel, tag_title
 from rankgauge.reports.records import REPEATS
@@ -36,7 +36,7 @@ def _columns(panels: list[Panel], kind: Kind) -> int:
 def _labels(panels: list[Panel]) -> list[str]:
     """In the order of the methods, whichever panel each first appears in."""
     all_series = [series for panel in panels for series in panel.series]
-    return list(dict.fromkeys(series.label for series in sorted(all_series, key=lambda own: own.style)))
+    return list(dict.fromkeys(series.label for series in sorted(all_series, key=lambda each: each.style)))
 
 
 def _legend_shape(labels: list[str], width: float) -> tuple[int, int]:
@@ -50,7 +50,7 @@ def _bold(panels: list[Panel]) -> set[str]:
     return {series.label for panel in panels for series in panel.series if series.style.emphasis > 0}
 
 
-def _set_limits(ax: Axes, options: Options) -> None:
+def _set_limits(ax: Axes, options: PlotOptions) -> None:
     if options.xlim is not None:
         ax.set_xlim(*options.xlim)
     if options.ylim is not None:
@@ -72,7 +72,7 @@ def _hides_data(legend: Legend, ax: Axes) -> bool:
     return any(path.intersects_bbox(box, filled=False) for path in paths)
 
 
-def single_panel(panel: Panel, kind: Kind, options: Options, ax: Axes | None) -> Axes:
+def single_panel(panel: Panel, kind: Kind, options: PlotOptions, ax: Axes | None) -> Axes:
     """The legend goes above the axes where it would hide a line, unless the axes are the user's."""
     figure = None
     if ax is None:
@@ -118,7 +118,7 @@ def _share_y_limits(axes: list[Axes], panels: list[Panel]) -> None:
             ax.set_ylim(min(limits), max(limits))
 
 
-def several_panels(panels: list[Panel], kind: Kind, options: Options) -> Axes:
+def several_panels(panels: list[Panel], kind: Kind, options: PlotOptions) -> Axes:
     """A figure of the page's width, with one legend below. Returns its first panel."""
     columns, labels = _columns(panels, kind), _labels(panels)
     rows, width = math.ceil(len(panels) / columns), paper_figure.PAGE / columns

@@ -1,4 +1,4 @@
-"""The look of every plot: legible in one column of a paper, in greyscale and to colour-blind readers."""
+"""Gives every plot its look: legible in a paper's column, in greyscale and to colour-blind readers."""
 
 import io
 from collections.abc import Container
@@ -26,7 +26,7 @@ _DASHES = ("-", (0, (4, 1.2)), (0, (5, 1, 1, 1)), (0, (2, 0.8)))
 _HATCHES = ("", "/////", "-----", ".....", "xxxxx", "\\" * 5, "|||||", "+++++")
 
 
-class Style(NamedTuple):
+class LineStyle(NamedTuple):
     colour: int
     pattern: int  # of markers, dashes and hatches
     emphasis: int = 0  # 1 if it is highlighted, and -1 if another is
@@ -101,7 +101,7 @@ def literal(text: Text, content: str) -> None:
 
 
 def legend_label(name: str) -> str:
-    """A label that the user's own `ax.legend()` shows as it is.
+    """A label that the user's `ax.legend()` shows as it is.
 
     Matplotlib would read dollars as mathematics, and would hide a label that begins with an underscore.
     """

@@ -1,4 +1,4 @@
-"""From results to panels, and in each panel to series."""
+"""Sorts records into panels, and those of each panel into series, each of which is one line."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +8,9 @@ from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import listed, within
 from rankgauge.reports.grouping import by_method, by_tags, check_only_repeats
 from rankgauge.reports.mixing import mixing_warnings
-from rankgauge.reports.plots.kind import Kind, Options, Series
+from rankgauge.reports.plots.kind import Kind, PlotOptions, Series
 from rankgauge.reports.plots.metric_plots import metric_title
-from rankgauge.reports.plots.paper_figure import Style
+from rankgauge.reports.plots.paper_figure import LineStyle
 from rankgauge.reports.records import Record, of_identities, tags_of, values_of, varying
 from rankgauge.reports.selection import chosen_values, narrowed, tag_names
 from rankgauge.reports.tables.style import paper_direction
@@ -20,7 +20,7 @@ Tags = dict[str, Tag | None]
 # Which tags get panels where the user names none: no tag, the built-in ones, or all that vary.
 DefaultPanels = Literal["none", "built-in", "all"]
 
-# Where these vary within a panel, each value gets its own series.
+# Where these vary within a panel, each value gets a series.
 _BUILT_IN = ("bits", "split", "direction")
 
 
@@ -55,7 +55,7 @@ def _grouped(records: list[Record], tags: Sequence[str]) -> Iterator[tuple[Tags,
             yield {tags[0]: value, **values}, group
 
 
-def _chosen(given: list[Record], kind: Kind, options: Options) -> list[Record]:
+def _chosen(given: list[Record], kind: Kind, options: PlotOptions) -> list[Record]:
     where = options.where
     if isinstance(where, Mapping) and "metric" in where:
         names = [name for given in listed(where["metric"]) for name in str(given).split(",")]  # type: ignore[arg-type]
@@ -77,7 +77,7 @@ def _chosen(given: list[Record], kind: Kind, options: Options) -> list[Record]:
 
 def _varying_within_methods(records: list[Record]) -> list[str]:
     groups = _grouped(records, ["method"])
-    return list(dict.fromkeys(tag for _, own in groups for tag in varying(own)))
+    return list(dict.fromkeys(tag for _, group in groups for tag in varying(group)))
 
 
 def _default_panels(records: list[Record], kind: Kind, default: DefaultPanels) -> list[str]:
@@ -94,7 +94,7 @@ def _default_panels(records: list[Record], kind: Kind, default: DefaultPanels) -
     return tags
 
 
-def _styles(methods: list[str], shown: list[Record], options: Options) -> dict[str, Style]:
+def _styles(methods: list[str], shown: list[Record], options: PlotOptions) -> dict[str, LineStyle]:
     """Numbered among all the methods given, so that `where` changes no method's style."""
     highlighted = listed(options.highlight)
     for name in highlighted:
@@ -102,7 +102,7 @@ def _styles(methods: list[str], shown: list[Record], options: Options) -> dict[s
             raise unknown("method", name, methods)
     others = -1 if any(record.method in highlighted for record in shown) else 0
     return {
-        name: Style(number, number, 1 if name in highlighted else others)
+        name: LineStyle(number, number, 1 if name in highlighted else others)
         for number, name in enumerate(methods)
     }
 
@@ -112,7 +112,7 @@ def _label(method: str, variant: Tags) -> str:
     return ", ".join([method, *parts])
 
 
-def select(given: list[Record], kind: Kind, options: Options, default: DefaultPanels) -> list[Panel]:
+def select(given: list[Record], kind: Kind, options: PlotOptions, default: DefaultPanels) -> list[Panel]:
     methods = list(by_method(given))
     records, x_tag = _chosen(given, kind, options), kind.x_tag(options)
     known = tags_of(records)
@@ -131,27 +131,27 @@ def select(given: list[Record], kind: Kind, options: Options, default: DefaultPa
         panel_tags.insert(0, "metric")  # Two metrics cannot share a y axis.
 
     by_panel = list(_grouped(records, panel_tags))
-    in_panels = {tag for _, own in by_panel for tag in _varying_within_methods(own)}
+    in_panels = {tag for _, group in by_panel for tag in _varying_within_methods(group)}
     variant_tags = [tag for tag in _BUILT_IN if tag in in_panels and tag != x_tag]
     variants = [variant for variant, _ in _grouped(records, variant_tags)]
     styles = _styles(methods, records, options)
 
-    def series_of(method: str, variant: Tags, own: list[Record]) -> Series:
-        check_only_repeats(own, "line", "--panels", x_tag)
+    def series_of(method: str, variant: Tags, group: list[Record]) -> Series:
+        check_only_repeats(group, "line", "--panels", x_tag)
         style = styles[method]
         if variant_tags:  # The colour tells the method, unless there is only one.
             number = variants.index(variant)
             style = style._replace(pattern=number, colour=style.colour if len(methods) > 1 else number)
-        return Series(_label(method, variant), own, style)
+        return Series(_label(method, variant), group, style)
 
     return [
         Panel(
             tags,
             [
-                series_of(method, variant, own)
+                series_of(method, variant, group)
                 for method in methods
-                for variant, own in _grouped([e for e in shown if e.method == method], variant_tags)
-                if own
+                for variant, group in _grouped([e for e in shown if e.method == method], variant_tags)
+                if group
             ],
         )
         for tags, shown in by_panel
@@ -159,7 +159,7 @@ def select(given: list[Record], kind: Kind, options: Options, default: DefaultPa
 
 
 def warnings_about(panels: list[Panel], x_tag: str | None) -> list[str]:
-    """What is unlike among the results. Those that the user's own tags set apart may well differ."""
+    """What is unlike among the results. Those that the user's tags set apart may well differ."""
     records = [record for panel in panels for series in panel.series for record in series.records]
     apart = [tag for tag in (*panels[0].tags, x_tag) if tag and tag not in (*_BUILT_IN, "metric", "method")]
     groups = (group for _, group in _grouped(records, apart))

@@ -32,10 +32,14 @@ def breakdown(result: Result, name: str, group: str) -> dict[int | str, tuple[fl
         order = np.flatnonzero(counted)[np.argsort(labels[counted], kind="stable")]
         names, starts = np.unique(labels[order], return_index=True)
         members = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
-    return {label: (estimate.among(own).value(), len(own)) for label, own in members.items() if len(own)}
+    return {
+        label: (estimate.among(queries).value(), len(queries))
+        for label, queries in members.items()
+        if len(queries)
+    }
 
 
-class Slice(NamedTuple):
+class QueryGroup(NamedTuple):
     """The queries of one scope, or of one group in it, under the two models."""
 
     key: str
@@ -53,23 +57,23 @@ def _sample_among(sample: Sample, queries: Array, known: Array) -> Sample:
 
 
 def _counted(estimates: tuple[Estimate, Estimate], scope: str) -> Array:
-    values = [sample.values for own in estimates for sample in own.samples if sample.scope == scope]
+    values = [sample.values for estimate in estimates for sample in estimate.samples if sample.scope == scope]
     return np.asarray(~np.isnan(values).all(axis=0))
 
 
 def _groups(old: Result, new: Result, scope: str) -> Iterator[tuple[str, Array]]:
-    """Cameras and the user's own groups. The queries are the same, so one result may supply them."""
+    """Cameras and the user's groups. The queries are the same, so one result may supply them."""
     for key, labels in {**old.query_groups, **new.query_groups}.items():
-        own_scope, group = split_scope(key)
+        its_scope, group = split_scope(key)
         # There are too many classes or identities, with too few queries each, for a test.
-        if own_scope != scope or group in (*LABEL_GROUPS, old.details.scopes[scope].unit) or labels.ndim > 1:
+        if its_scope != scope or group in (*LABEL_GROUPS, old.details.scopes[scope].unit) or labels.ndim > 1:
             continue
         if not np.array_equal(dict(old.query_groups).get(key, labels).astype(str), labels.astype(str)):
             raise InputError(f"Cannot pair the results: they put the queries in different groups of {group}.")
         yield group, labels
 
 
-def slices_of(old: Result, new: Result, key: str) -> Iterator[Slice]:
+def groups_of(old: Result, new: Result, key: str) -> Iterator[QueryGroup]:
     """All the queries behind a key, and then each group of them. Nothing without per-query values."""
     measure = Measure.of_key(key)
     scopes = old.details.scopes_behind(measure)
@@ -78,7 +82,7 @@ def slices_of(old: Result, new: Result, key: str) -> Iterator[Slice]:
     if before is None or after is None:
         return
     counted = [_counted((before, after), scope) for scope in scopes]
-    yield Slice(key, None, None, before, after, int(sum(map(np.sum, counted))), units.count)
+    yield QueryGroup(key, None, None, before, after, int(sum(map(np.sum, counted))), units.count)
     if measure.definition.spans_directions:
         return
     for group, labels in _groups(old, new, measure.scope):
@@ -89,46 +93,48 @@ def slices_of(old: Result, new: Result, key: str) -> Iterator[Slice]:
             queries = np.flatnonzero(counted[0] & (labels == value))
             known = np.unique(np.asarray(before.samples[0].units)[queries])
             old_part, new_part = (
-                replace(own, samples=[_sample_among(sample, queries, known) for sample in own.samples])
-                for own in (before, after)
+                replace(
+                    estimate, samples=[_sample_among(sample, queries, known) for sample in estimate.samples]
+                )
+                for estimate in (before, after)
             )
-            yield Slice(key, group, value, old_part, new_part, len(queries), len(known))
+            yield QueryGroup(key, group, value, old_part, new_part, len(queries), len(known))
 
 
-def changes_of(slices: list[Slice], resamples: int, seed: int) -> list[dict[str, Any]]:
+def changes_of(parts: list[QueryGroup], resamples: int, seed: int) -> list[dict[str, Any]]:
     """Each slice's change, with its interval, and its p-value under one correction for them all."""
-    tested = {number: own for number, own in enumerate(slices) if own.units > 1}
+    tested = {number: part for number, part in enumerate(parts) if part.units > 1}
     # The least p-value is one over the resamples, and it must stay significant after the correction.
     resamples = max(resamples, math.ceil(2 * len(tested) / SIGNIFICANT))
     estimates = {
-        (n, side): (getattr(own, side), own.units) for n, own in tested.items() for side in ("old", "new")
+        (n, side): (getattr(part, side), part.units) for n, part in tested.items() for side in ("old", "new")
     }
-    metrics = {(n, side): slices[n].key for n, side in estimates}
+    metrics = {(n, side): parts[n].key for n, side in estimates}
     bootstraps = intervals.bootstraps(estimates, metrics, resamples, seed)
     raw = resampling.p_values(
-        {n: ((own.new, own.old), own.units) for n, own in tested.items()}, resamples, seed
+        {n: ((part.new, part.old), part.units) for n, part in tested.items()}, resamples, seed
     )
     corrected = dict(zip(raw, resampling.holm(list(raw.values())), strict=True))
     changes = []
-    for number, own in enumerate(slices):
-        before, after, interval = own.old.value(), own.new.value(), None
+    for number, part in enumerate(parts):
+        before, after, interval = part.old.value(), part.new.value(), None
         if number in tested:
             interval = intervals.interval(
                 intervals.difference(bootstraps[number, "new"], bootstraps[number, "old"])
             )
         changes.append(
             {
-                "metric": own.key,
-                "group": own.group,
-                "value": own.value,
-                "queries": own.queries,
+                "metric": part.key,
+                "group": part.group,
+                "value": part.value,
+                "queries": part.queries,
                 "old": before,
                 "new": after,
                 "change": after - before,
                 "interval": interval,
                 "p": corrected.get(number),
                 # Even if every unit fell, two of the ways to swap their values would be as extreme.
-                "too_few": number not in tested or 2.0 ** (1 - own.units) * len(tested) >= SIGNIFICANT,
+                "too_few": number not in tested or 2.0 ** (1 - part.units) * len(tested) >= SIGNIFICANT,
             }
         )
     return changes

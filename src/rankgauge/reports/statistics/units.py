@@ -58,7 +58,7 @@ class Units:
                 counted.append(np.unique(names[truth][~np.isnan(values).all(axis=0)]))
         known = np.unique(np.concatenate(counted))
         self.count = len(known)
-        self._numbers = {truth: np.searchsorted(known, own) for truth, own in names.items()}
+        self._numbers = {truth: np.searchsorted(known, of_queries) for truth, of_queries in names.items()}
 
     def _truth(self, result: Result) -> str:
         return truth_among(result, self._results)[0]

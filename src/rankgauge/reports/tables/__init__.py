@@ -4,8 +4,10 @@
 and `legend` turn them into text, which `formats` writes out. `table` holds what `compare` returns.
 """
 
-from rankgauge.reports.tables.compare import Request, tabulate
+from rankgauge.reports.tables.compare import TableOptions, tabulate
 from rankgauge.reports.tables.style import checked_style
 from rankgauge.reports.tables.table import check_table_name, write_table
 
-__all__ = ["Request", "check_table_name", "checked_style", "tabulate", "write_table"]
+Request = TableOptions
+
+__all__ = ["Request", "TableOptions", "check_table_name", "checked_style", "tabulate", "write_table"]

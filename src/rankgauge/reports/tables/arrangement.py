@@ -1,4 +1,8 @@
-"""Which numbers share a cell, and in what order the rows and columns stand."""
+"""Decides which numbers share a cell, which cells compete, and the order of the rows and columns.
+
+A *contest* is the cells that differ only in their method. Its best is bold, and its cells are tested against
+the baseline's.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +23,7 @@ class Address(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     row_tags: list[str]
     column_tags: list[str]
     rows: list[TagValues]
@@ -41,7 +45,7 @@ class Layout:
 
     @property
     def all_numbers(self) -> list[Record]:
-        return [number for own in self.numbers.values() for number in own]
+        return [number for cell in self.numbers.values() for number in cell]
 
 
 def _sorted_places(
@@ -49,7 +53,7 @@ def _sorted_places(
 ) -> list[TagValues]:
     ranked = [[*orders.get(tag, []), *values_of(numbers, tag)] for tag in tags]
     places = by_tags(numbers, tags)
-    return sorted(places, key=lambda place: [own.index(v) for own, v in zip(ranked, place, strict=True)])
+    return sorted(places, key=lambda place: [order.index(v) for order, v in zip(ranked, place, strict=True)])
 
 
 def _places_by_key(numbers: list[Record], tags: list[str]) -> list[TagValues]:
@@ -90,8 +94,8 @@ def _check_contest(numbers: list[Record]) -> None:
     for tag in tags_of(numbers):
         values = values_of(numbers, tag)
         if tag not in KEY_TAGS:
-            own = values_of(evaluated, tag)
-            if tag in ("method", *REPEATS) or len(own) != 1 or None in own:
+            of_results = values_of(evaluated, tag)
+            if tag in ("method", *REPEATS) or len(of_results) != 1 or None in of_results:
                 continue
             values = [value for value in values if value is not None]
         if len(values) > 1:
@@ -128,7 +132,7 @@ def arrange(
     columns: list[str],
     orders: Mapping[str, Sequence[Tag]],
     grouped: bool,
-) -> Layout:
+) -> Arrangement:
     """`orders` puts a tag's values in order. `grouped` asks for nested columns even if none are named."""
     for tag in rows:
         if tag in columns:
@@ -146,11 +150,11 @@ def arrange(
     parting = [tag for tag in axis if tag in setting and len(values_of(numbers, tag)) > 1]
 
     contests, cells = by_tags(numbers, setting), by_tags(numbers, rows + columns)
-    for own in cells.values():
-        _check_cell(own)
-    for own in contests.values():
-        _check_contest(own)
-    # Data sets may each have their own metric or split, which the headers must then show.
+    for cell in cells.values():
+        _check_cell(cell)
+    for contest in contests.values():
+        _check_contest(contest)
+    # Data sets may each have another metric or split, which the headers must then show.
     unplaced = [tag for tag in KEY_TAGS if tag not in rows + columns]
     columns = [*columns, *(tag for tag in unplaced if len(values_of(numbers, tag)) > 1)]
 
@@ -159,13 +163,13 @@ def arrange(
 
     has_rivals = any(len(values_of(contest, "method")) > 1 for contest in contests.values())
     outer = axis[: axis.index("method")]
-    return Layout(
+    return Arrangement(
         rows,
         columns,
         _sorted_places(numbers, rows, orders),
         _sorted_places(numbers, columns, orders) if chosen or grouped else _places_by_key(numbers, columns),
-        {address(own[0]): _in_order_of_trials(own) for own in cells.values()},
-        [list(dict.fromkeys(map(address, own))) for own in contests.values()],
+        {address(cell[0]): _in_order_of_trials(cell) for cell in cells.values()},
+        [list(dict.fromkeys(map(address, contest))) for contest in contests.values()],
         chosen,
         parting,
         [tag for tag in parting if has_rivals and _is_unclear(numbers, tag, tag in outer)],

@@ -1,4 +1,4 @@
-"""Each cell's value, and what its difference from the baseline's can bear."""
+"""Works out each cell's value, its interval, and the test of its difference from the baseline's."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from rankgauge.reports.records import Record, results_of
 from rankgauge.reports.statistics import intervals, resampling, seeds
 from rankgauge.reports.statistics.intervals import Bootstrap
 from rankgauge.reports.statistics.units import Units, paired
-from rankgauge.reports.tables.arrangement import Address, Layout
+from rankgauge.reports.tables.arrangement import Address, Arrangement
 from rankgauge.result import Result
 
 
@@ -28,7 +28,7 @@ class Cell:
 
 
 @dataclass
-class Basis:
+class LegendFacts:
     """What the cells' statistics rest on, for the legend. Each list has an item for each such cell."""
 
     baseline: str
@@ -43,12 +43,12 @@ class Basis:
     without_queries: list[Measure] = field(default_factory=list)  # metrics with no per-query values
 
 
-class _Evaluated(NamedTuple):
-    """A cell that has results behind it."""
+class _Repeats(NamedTuple):
+    """The results that one cell averages."""
 
     results: list[Result]
     key: str
-    runs: seeds.Runs
+    runs: seeds.SeedValues
 
     @property
     def tie_width(self) -> float:
@@ -57,7 +57,7 @@ class _Evaluated(NamedTuple):
 
     @property
     def std(self) -> float | None:
-        """Over the seeds, or else over the results, or else over a protocol's own trials."""
+        """Over the seeds, or else over the results, or else over a protocol's trials."""
         if len(self.runs.values) > 1:
             values = self.runs.values
         elif len(self.results) > 1:
@@ -75,22 +75,24 @@ class _Evaluated(NamedTuple):
         )
 
 
-def _evaluated(numbers: list[Record]) -> _Evaluated:
+def _evaluated(numbers: list[Record]) -> _Repeats:
     results, key = results_of(numbers), numbers[0].key
-    return _Evaluated(results, key, seeds.runs_of(results, key))
+    return _Repeats(results, key, seeds.seed_values(results, key))
 
 
-class Cells:
-    """Fills `cells` and `basis`."""
+class CellStatistics:
+    """Works out all the `cells` of a table, and the `facts` that its legend needs."""
 
-    def __init__(self, layout: Layout, baseline: str, resamples: int, seed: int) -> None:
-        self.basis, self._layout = Basis(baseline, resamples), layout
-        self._evaluated = {a: _evaluated(own) for a, own in layout.numbers.items() if not own[0].is_quoted}
-        self.cells = {address: self._summary(address) for address in layout.numbers}
+    def __init__(self, arrangement: Arrangement, baseline: str, resamples: int, seed: int) -> None:
+        self.facts, self._arrangement = LegendFacts(baseline, resamples), arrangement
+        self._evaluated = {
+            a: _evaluated(numbers) for a, numbers in arrangement.numbers.items() if not numbers[0].is_quoted
+        }
+        self.cells = {address: self._summary(address) for address in arrangement.numbers}
         self._estimates: dict[Address, tuple[Estimate, int]] = {}  # each with its number of units
         self._bases: dict[Address, Address] = {}  # the baseline's cell, for each that is compared with one
         self._units: dict[object, Units] = {}
-        for contest in layout.contests:
+        for contest in arrangement.contests:
             self._pair([address for address in contest if address in self._evaluated])
         metrics = {address: self._evaluated[address].key for address in self._estimates}
         bootstraps = intervals.bootstraps(self._estimates, metrics, resamples, seed)
@@ -99,45 +101,48 @@ class Cells:
         self._test(bootstraps, resamples, seed)
 
     def _summary(self, address: Address) -> Cell:
-        if (own := self._evaluated.get(address)) is None:
-            return Cell(self._layout.numbers[address][0].value, quoted=True)
-        value = float(np.mean(own.runs.values))
-        self.basis.has_repeats |= len(own.results) > 1 or own.runs.seeded
-        self.basis.lone_seeds += own.runs.seeded and not own.runs.has_seeds
-        if (std := own.std) is not None:
-            self.basis.seeds_in_std.append(len(own.runs.values) if own.runs.has_seeds else 0)
-        return Cell(value, std, uses_test_queries=own.uses_test_queries)
+        if (repeats := self._evaluated.get(address)) is None:
+            return Cell(self._arrangement.numbers[address][0].value, quoted=True)
+        value = float(np.mean(repeats.runs.values))
+        self.facts.has_repeats |= len(repeats.results) > 1 or repeats.runs.seeded
+        self.facts.lone_seeds += repeats.runs.seeded and not repeats.runs.has_seeds
+        if (std := repeats.std) is not None:
+            self.facts.seeds_in_std.append(len(repeats.runs.values) if repeats.runs.has_seeds else 0)
+        return Cell(value, std, uses_test_queries=repeats.uses_test_queries)
 
     def _pair(self, contest: list[Address]) -> None:
         if not contest:
             return
-        addresses = {self._layout.numbers[address][0].method: address for address in contest}
+        addresses = {self._arrangement.numbers[address][0].method: address for address in contest}
         trials = {method: self._evaluated[address].results for method, address in addresses.items()}
-        results, key = [result for own in trials.values() for result in own], self._evaluated[contest[0]].key
+        results, key = (
+            [result for of_method in trials.values() for result in of_method],
+            self._evaluated[contest[0]].key,
+        )
         scopes = results[0].details.scopes_behind(Measure.of_key(key))
         # The metrics of one scope share their units.
         if (sample := (*map(id, results), *scopes)) not in self._units:
             check_conventions(trials)
             check_truths(trials, [key])
             self._units[sample] = Units(results, scopes)
-        units, base = self._units[sample], addresses.get(self.basis.baseline)
+        units, base = self._units[sample], addresses.get(self.facts.baseline)
         for address in contest:
-            own, cell = self._evaluated[address], self.cells[address]
-            if (estimate := units.estimate(own.results, key)) is None:
-                self.basis.without_queries.append(Measure.of_key(key).under(""))
+            repeats, cell = self._evaluated[address], self.cells[address]
+            if (estimate := units.estimate(repeats.results, key)) is None:
+                self.facts.without_queries.append(Measure.of_key(key).under(""))
             elif units.count > 1:
                 self._estimates[address] = estimate, units.count
-                self.basis.units.append(units.kind)
+                self.facts.units.append(units.kind)
             if base is not None and address != base:
                 self._bases[address] = base
-                width = max(own.tie_width, self._evaluated[base].tie_width)
+                width = max(repeats.tie_width, self._evaluated[base].tie_width)
                 self.cells[address] = replace(
                     cell, within_ties=abs(cell.value - self.cells[base].value) < width
                 )
 
     def _set_interval(self, address: Address, bootstrap: Bootstrap) -> None:
         runs = self._evaluated[address].runs
-        self.basis.interval_covers_seeds.append(runs.has_seeds)
+        self.facts.interval_covers_seeds.append(runs.has_seeds)
         interval = seeds.interval(runs, bootstrap) if runs.has_seeds else intervals.interval(bootstrap)
         self.cells[address] = replace(self.cells[address], interval=interval)
 
@@ -152,13 +157,13 @@ class Cells:
         for address in pairs:
             base = self._bases[address]
             ours, theirs = self._evaluated[address].runs, self._evaluated[base].runs
-            self.basis.test_covers_seeds.append(ours.has_seeds or theirs.has_seeds)
+            self.facts.test_covers_seeds.append(ours.has_seeds or theirs.has_seeds)
             if ours.has_seeds or theirs.has_seeds:
-                self.basis.fixed_rivals |= ours.is_fixed or theirs.is_fixed
+                self.facts.fixed_rivals |= ours.is_fixed or theirs.is_fixed
                 p = seeds.p_value(ours, theirs, intervals.difference(bootstraps[address], bootstraps[base]))
                 # With few queries, or with medians, the permutation test is the stricter one.
                 raw[address] = max(raw[address], p)
-        for contest in self._layout.contests:
+        for contest in self._arrangement.contests:
             family = [address for address in contest if address in raw]
-            for address, p in zip(family, resampling.holm([raw[own] for own in family]), strict=True):
+            for address, p in zip(family, resampling.holm([raw[each] for each in family]), strict=True):
                 self.cells[address] = replace(self.cells[address], p=p)

@@ -22,7 +22,7 @@ from rankgauge.reports.selection import (
 )
 from rankgauge.reports.statistics.resampling import RESAMPLES, checked_resamples
 from rankgauge.reports.tables.arrangement import KEY_TAGS, arrange, lengths_need_columns
-from rankgauge.reports.tables.cells import Cells
+from rankgauge.reports.tables.cells import CellStatistics
 from rankgauge.reports.tables.quoted import (
     Quoted,
     completed,
@@ -30,13 +30,13 @@ from rankgauge.reports.tables.quoted import (
     read_quoted,
     unmatched_warnings,
 )
-from rankgauge.reports.tables.style import DisplayNames, Style, checked_style
+from rankgauge.reports.tables.style import DisplayNames, TableStyle, checked_style
 from rankgauge.reports.tables.table import Comparison
 from rankgauge.result.tags import Tag
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class TableOptions:
     """What `compare` is asked for, besides the results."""
 
     metrics: Names = None
@@ -47,7 +47,7 @@ class Request:
     columns: TagNames = None
     where: Where | None = None
     quoted: Quoted | None = None
-    style: Style = field(default_factory=Style)
+    style: TableStyle = field(default_factory=TableStyle)
 
 
 def _with_canonical_metrics(where: Where | None) -> Where | None:
@@ -73,11 +73,13 @@ def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
     return [key for key in main if all(Measure.of_key(key).name in names for names in held)] or main
 
 
-def _keys(records: list[Record], numbers: list[Record], request: Request, placed: list[str]) -> list[str]:
+def _keys(
+    records: list[Record], numbers: list[Record], options: TableOptions, placed: list[str]
+) -> list[str]:
     """The keys of the metrics that are shown."""
-    metrics = None if request.metrics is None else listed(request.metrics)
+    metrics = None if options.metrics is None else listed(options.metrics)
     held = list(dict.fromkeys(number.key for number in numbers))
-    over_tags = placed or request.where or request.quoted is not None
+    over_tags = placed or options.where or options.quoted is not None
     if over_tags or any(result.tags for result in results_of(records)):
         keys = _usual_keys(numbers, held) if metrics is None else keys_for(metrics, held, "No result has")
     else:  # Without tags, nothing says that the results are of different experiments.
@@ -85,13 +87,13 @@ def _keys(records: list[Record], numbers: list[Record], request: Request, placed
         keys = common_metrics(records, metrics)
     if metrics is not None:
         return keys
-    if "metric" in (request.where or {}):
+    if "metric" in (options.where or {}):
         return held
-    if request.style.paper:
+    if options.style.paper:
         keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
     if "metric" in placed:
         return keys
-    if request.columns or ("bits" not in placed and lengths_need_columns(numbers)):
+    if options.columns or ("bits" not in placed and lengths_need_columns(numbers)):
         return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
     return keys
 
@@ -112,38 +114,38 @@ def _baseline(given: str | None, methods: list[Tag], numbers: list[Record]) -> s
     raise unknown("baseline", str(given), evaluated)
 
 
-def tabulate(results: Sources, request: Request) -> tuple[Comparison, list[str]]:
-    """The table and its warnings, for callers that pass those on in their own way."""
-    resamples, seed = checked_resamples(request.resamples), whole_number(request.seed, "seed", 0)
+def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[str]]:
+    """The table and its warnings, for callers that pass those on themselves."""
+    resamples, seed = checked_resamples(options.resamples), whole_number(options.seed, "seed", 0)
     gathered = gather(results)
     records = gathered.records
     evaluated = by_metric(records)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
-    quoted = [] if request.quoted is None else read_quoted(request.quoted, evaluated)
+    quoted = [] if options.quoted is None else read_quoted(options.quoted, evaluated)
     known = tags_of([*evaluated, *quoted])
-    rows, columns = tag_names(request.rows, known), tag_names(request.columns, known)
-    orders = chosen_values([*evaluated, *quoted], _with_canonical_metrics(request.where))
+    rows, columns = tag_names(options.rows, known), tag_names(options.columns, known)
+    orders = chosen_values([*evaluated, *quoted], _with_canonical_metrics(options.where))
     if quoted:
         # Choosing one data set with `where` must not make it that of numbers which name none.
         stated = {tag: values for tag, values in orders.items() if tag in tags_of(quoted)}
         quoted = completed(quoted, narrowed(evaluated, stated), [*rows, *columns, *orders, *KEY_TAGS])
     numbers = narrowed([*evaluated, *quoted], orders)
 
-    keys = _keys(records, numbers, request, rows + columns)
+    keys = _keys(records, numbers, options, rows + columns)
     numbers = sorted((number for number in numbers if number.key in keys), key=lambda n: keys.index(n.key))
     orders.setdefault("method", given_values([*quoted, *records], "method"))
-    baseline = _baseline(request.baseline, orders["method"], numbers)
-    layout = arrange(numbers, rows, columns, orders, grouped=request.style.paper)
-    filled = Cells(layout, baseline, resamples, seed)
+    baseline = _baseline(options.baseline, orders["method"], numbers)
+    arrangement = arrange(numbers, rows, columns, orders, grouped=options.style.paper)
+    filled = CellStatistics(arrangement, baseline, resamples, seed)
 
     shown = {number.place for number in numbers}
     warnings = mixing_warnings([record for record in records if record.place in shown])
-    warnings += layout.warnings
+    warnings += arrangement.warnings
     if quoted:
         warnings += unmatched_warnings(quoted, evaluated)
         warnings += quoted_warnings([number for number in numbers if number.is_quoted])
-    return Comparison(layout, filled.cells, filled.basis, request.style), [*gathered.warnings, *warnings]
+    return Comparison(arrangement, filled.cells, filled.facts, options.style), [*gathered.warnings, *warnings]
 
 
 def compare(
@@ -211,7 +213,7 @@ def compare(
     ours    *100.00*
     MRR (%). The best is bold and the second best underlined. ...
     """
-    request = Request(
+    options = TableOptions(
         metrics=metrics,
         baseline=baseline,
         resamples=resamples,
@@ -222,6 +224,6 @@ def compare(
         quoted=quoted,
         style=checked_style(style, digits, fractions, std, display_names),
     )
-    comparison, warnings = tabulate(results, request)
+    comparison, warnings = tabulate(results, options)
     warn_caller(warnings)
     return comparison

@@ -1,4 +1,4 @@
-"""A grid and its legend, written for a terminal, a web page, Markdown or LaTeX."""
+"""Writes a table and its legend for a terminal, a web page, Markdown or LaTeX."""
 
 import re
 from itertools import accumulate
@@ -6,7 +6,7 @@ from itertools import accumulate
 from rankgauge.io import markup
 from rankgauge.reports.tables.grid import Grid, Heading
 
-# In points: a two-column IEEE page's width, a digit in its tables' 8-point type, and LaTeX's own padding.
+# In points: a two-column IEEE page's width, a digit in its tables' 8-point type, and LaTeX's usual padding.
 _PAGE_WIDTH, _DIGIT_WIDTH, _USUAL_PADDING, _LEAST_PADDING = 516, 4.0, 6, 1.5
 
 
@@ -95,7 +95,7 @@ def latex(grid: Grid, legend: str) -> str:
         if row.opens_block:
             body.append(r"\midrule")
         body.append(_latex_row([*row.labels, *row.cells]))
-    alignment = "l" * len(grid.corner) + ("c" if paper else "r") * len(grid.layout.columns)
+    alignment = "l" * len(grid.corner) + ("c" if paper else "r") * len(grid.arrangement.columns)
     # In a tight table the last headings are often wider than their numbers, so they are set smaller.
     small = paper and _padding(grid, 1) < _USUAL_PADDING / 2
     lines = [

@@ -1,4 +1,4 @@
-"""A table's headings and cells as text, in one format's notation."""
+"""Turns a table's headings and cells into text, in one format's notation."""
 
 import re
 from itertools import groupby
@@ -8,9 +8,9 @@ from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports.grouping import TagValues
 from rankgauge.reports.records import of_identities, results_of, scope_in, tag_text, values_of
 from rankgauge.reports.statistics.resampling import SIGNIFICANT, p_text
-from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Layout
+from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Arrangement
 from rankgauge.reports.tables.cells import Cell
-from rankgauge.reports.tables.style import Notation, Style, paper_direction, paper_title
+from rankgauge.reports.tables.style import Notation, TableStyle, paper_direction, paper_title
 from rankgauge.result.tags import Tag
 
 # The fields of a cell that are marked, each with the notation's mark of the same name.
@@ -25,18 +25,20 @@ class Heading(NamedTuple):
     span: int = 1
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     labels: list[str]
     cells: list[str]
     opens_block: bool  # whether a rule parts it from the row above
 
 
-def column_name(layout: Layout, column: TagValues, titled: bool = False) -> str:
+def column_name(arrangement: Arrangement, column: TagValues, titled: bool = False) -> str:
     """A column's tags in one line, such as "i2t/map, 16 bits"."""
-    tags = {tag: value for tag, value in zip(layout.column_tags, column, strict=True) if value is not None}
-    if layout.chosen_columns or "metric" not in tags:
-        if "metric" not in layout.row_tags + layout.column_tags:
-            tags = {"metric": layout.all_numbers[0].tags["metric"], **tags}
+    tags = {
+        tag: value for tag, value in zip(arrangement.column_tags, column, strict=True) if value is not None
+    }
+    if arrangement.chosen_columns or "metric" not in tags:
+        if "metric" not in arrangement.row_tags + arrangement.column_tags:
+            tags = {"metric": arrangement.all_numbers[0].tags["metric"], **tags}
         return ", ".join(tag_text(tag, value) for tag, value in tags.items()) or "value"
     key = scoped(scope_in(tags), tags["metric"])
     others = [tag_text(tag, value) for tag, value in tags.items() if tag not in KEY_TAGS]
@@ -44,10 +46,12 @@ def column_name(layout: Layout, column: TagValues, titled: bool = False) -> str:
 
 
 class Grid:
-    def __init__(self, layout: Layout, cells: dict[Address, Cell], style: Style, notation: Notation) -> None:
-        self.layout, self.cells, self.style, self.notation = layout, cells, style, notation
-        self._contests = {address: contest for contest in layout.contests for address in contest}
-        self._of_identities = any(map(of_identities, results_of(layout.all_numbers)))
+    def __init__(
+        self, arrangement: Arrangement, cells: dict[Address, Cell], style: TableStyle, notation: Notation
+    ) -> None:
+        self.arrangement, self.cells, self.style, self.notation = arrangement, cells, style, notation
+        self._contests = {address: contest for contest in arrangement.contests for address in contest}
+        self._of_identities = any(map(of_identities, results_of(arrangement.all_numbers)))
 
     def label(self, tag: str, value: Tag | None, bare: bool = False) -> str:
         """One value of a tag. A bare one stands under its tag's name."""
@@ -66,50 +70,52 @@ class Grid:
 
     @property
     def corner(self) -> list[str]:
-        return [self.notation.text(tag[:1].upper() + tag[1:]) for tag in self.layout.row_tags]
+        return [self.notation.text(tag[:1].upper() + tag[1:]) for tag in self.arrangement.row_tags]
 
     @property
     def headed_tags(self) -> list[str]:
         """The columns' tags that have a line of headings. The legend names a lone split or direction."""
-        layout, tags = self.layout, self.layout.column_tags
-        if layout.chosen_columns or not self.style.paper:
+        arrangement, tags = self.arrangement, self.arrangement.column_tags
+        if arrangement.chosen_columns or not self.style.paper:
             return tags
-        return [tag for tag in tags if tag == "metric" or len(values_of(layout.all_numbers, tag)) > 1]
+        return [tag for tag in tags if tag == "metric" or len(values_of(arrangement.all_numbers, tag)) > 1]
 
     def headings(self) -> list[list[Heading]]:
         """A line for each of the columns' tags, in which equal neighbours under one heading are merged."""
-        layout, notation = self.layout, self.notation
-        if not (layout.chosen_columns or self.style.paper) or not self.headed_tags:
-            return [[Heading(self._flat_heading(column)) for column in layout.columns]]
+        arrangement, notation = self.arrangement, self.notation
+        if not (arrangement.chosen_columns or self.style.paper) or not self.headed_tags:
+            return [[Heading(self._flat_heading(column)) for column in arrangement.columns]]
         lines = []
-        for depth, tag in enumerate(layout.column_tags):
-            runs = [list(run) for _, run in groupby(column[: depth + 1] for column in layout.columns)]
+        for depth, tag in enumerate(arrangement.column_tags):
+            runs = [list(run) for _, run in groupby(column[: depth + 1] for column in arrangement.columns)]
             line = [Heading(self.label(tag, run[0][depth]), len(run)) for run in runs]
             if tag in self.headed_tags and any(heading.text for heading in line):
                 lines.append(line)
-        return lines or [[Heading(notation.text(column_name(layout, own))) for own in layout.columns]]
+        return lines or [
+            [Heading(notation.text(column_name(arrangement, column))) for column in arrangement.columns]
+        ]
 
     def _flat_heading(self, column: TagValues) -> str:
-        tags = [(t, v) for t, v in zip(self.layout.column_tags, column, strict=True) if v is not None]
+        tags = [(t, v) for t, v in zip(self.arrangement.column_tags, column, strict=True) if v is not None]
         if self.notation.takes_display_names and any(str(v) in self.style.display_names for _, v in tags):
             return ", ".join(self.label(tag, value) for tag, value in tags)
-        return self.notation.text(column_name(self.layout, column, not self.notation.uses_metric_keys))
+        return self.notation.text(column_name(self.arrangement, column, not self.notation.uses_metric_keys))
 
     def _marks(self, cells: list[Cell]) -> list[str]:
         return [mark for mark in MARKS if all(getattr(cell, mark) for cell in cells)]
 
-    def rows(self) -> list[Row]:
-        layout, rows = self.layout, list[Row]()
-        tags, last_block = layout.row_tags, None
+    def rows(self) -> list[TextRow]:
+        arrangement, rows = self.arrangement, list[TextRow]()
+        tags, last_block = arrangement.row_tags, None
         # The tags before the method head blocks of rows.
         outer = tags.index("method") if "method" in tags else 0
-        heads = [place[:outer] for place in layout.rows]
+        heads = [place[:outer] for place in arrangement.rows]
         has_blocks = outer > 0 and len(set(heads)) < len(heads)
         named_once = all(
             isinstance(value, str) and not _SWITCH.fullmatch(value) for head in heads for value in head
         )
-        for number, place in enumerate(layout.rows):
-            addresses = [Address(place, column) for column in layout.columns]
+        for number, place in enumerate(arrangement.rows):
+            addresses = [Address(place, column) for column in arrangement.columns]
             marks = self._marks([self.cells[address] for address in addresses if address in self.cells])
             # A blank would read as the value in the row above.
             labels = [
@@ -121,13 +127,15 @@ class Grid:
                 labels[:outer] = [""] * outer
             labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)
             cells = [self._cell(address, marks) for address in addresses]
-            rows.append(Row(labels, cells, number > 0 and block != last_block))
+            rows.append(TextRow(labels, cells, number > 0 and block != last_block))
             last_block = block
         return rows
 
     @property
     def marks_best(self) -> bool:
-        return not self.layout.unclear_tags and any(len(contest) > 1 for contest in self.layout.contests)
+        return not self.arrangement.unclear_tags and any(
+            len(contest) > 1 for contest in self.arrangement.contests
+        )
 
     def _emphasised(self, address: Address, measure: Measure) -> str:
         """Values that print alike share their place."""
@@ -135,7 +143,7 @@ class Grid:
         best_first = values if measure.definition.less_is_better else values[::-1]
         texts = list(dict.fromkeys(self.style.number(value, measure) for value in best_first))
         text = self.style.number(self.cells[address].value, measure)
-        if len(values) == 1 or self.layout.unclear_tags:
+        if len(values) == 1 or self.arrangement.unclear_tags:
             return text
         if text == texts[0]:
             return self.notation.bold.format(text)
@@ -145,7 +153,7 @@ class Grid:
         style, notation = self.style, self.notation
         if (cell := self.cells.get(address)) is None:
             return notation.missing
-        measure = self.layout.numbers[address][0].measure
+        measure = self.arrangement.numbers[address][0].measure
         text = self._emphasised(address, measure)
         if cell.std is not None and style.std:
             std = style.number(cell.std, measure)

@@ -1,4 +1,4 @@
-"""The sentences under a table, which explain each mark and say what was tested."""
+"""Writes the sentences under a table, which explain each mark and say what was tested."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,7 @@ from rankgauge.metrics.measure import Measure
 from rankgauge.reports.records import REPEATS, tags_of, values_of
 from rankgauge.reports.selection import AREAS
 from rankgauge.reports.statistics.units import plural
-from rankgauge.reports.tables.cells import Basis
+from rankgauge.reports.tables.cells import LegendFacts
 from rankgauge.reports.tables.grid import Grid
 
 
@@ -17,11 +17,13 @@ def _joined(texts: Iterable[str], word: str) -> str:
 
 def _subject(grid: Grid) -> Iterator[str]:
     """What all cells share, since no heading says it."""
-    layout, numbers = grid.layout, grid.layout.all_numbers
-    if not (layout.chosen_columns or grid.style.paper):
+    arrangement, numbers = grid.arrangement, grid.arrangement.all_numbers
+    if not (arrangement.chosen_columns or grid.style.paper):
         return
     evaluated = [number for number in numbers if not number.is_quoted]
-    tags = [tag for tag in tags_of(evaluated) if tag not in (*layout.row_tags, *grid.headed_tags, *REPEATS)]
+    tags = [
+        tag for tag in tags_of(evaluated) if tag not in (*arrangement.row_tags, *grid.headed_tags, *REPEATS)
+    ]
     shared = {tag: values[0] for tag in tags if len(values := values_of(evaluated, tag)) == 1}
     parts = []
     if (metric := shared.pop("metric", None)) is not None:
@@ -32,63 +34,65 @@ def _subject(grid: Grid) -> Iterator[str]:
         yield f"{', '.join(parts)}."
 
 
-def _intervals(basis: Basis, units: str) -> str:
-    resamples = f"{basis.resamples:,} resamples"
-    if all(basis.interval_covers_seeds):
+def _intervals(facts: LegendFacts, units: str) -> str:
+    resamples = f"{facts.resamples:,} resamples"
+    if all(facts.interval_covers_seeds):
         return f"Brackets: 95% intervals over seeds and {units} together (Student's t, {resamples})."
     sentence = f"Brackets: 95% bootstrap intervals over {units} ({resamples})."
-    if any(basis.interval_covers_seeds):
+    if any(facts.interval_covers_seeds):
         sentence += " Where a method has several seeds, they cover the seeds too (Student's t)."
     return sentence
 
 
-def _spread(basis: Basis) -> str:
-    counts = sorted({count for count in basis.seeds_in_std if count})
+def _spread(facts: LegendFacts) -> str:
+    counts = sorted({count for count in facts.seeds_in_std if count})
     if not counts:
         return "trials"
-    if basis.lone_seeds:
+    if facts.lone_seeds:
         counts.insert(0, 1)
     over = f"{counts[0]} seeds" if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
-    return over if all(basis.seeds_in_std) else f"{over}, or over trials where a method has fewer"
+    return over if all(facts.seeds_in_std) else f"{over}, or over trials where a method has fewer"
 
 
-def _test(basis: Basis, units: str, paper: bool) -> str:
-    if any(basis.test_covers_seeds):
+def _test(facts: LegendFacts, units: str, paper: bool) -> str:
+    if any(facts.test_covers_seeds):
         sentence = f"(Welch's t-test over seeds and paired {units} together, Holm's correction)."
-        if not all(basis.test_covers_seeds):
+        if not all(facts.test_covers_seeds):
             sentence += (
                 f" Where neither method has several seeds, a permutation test covers only the {units}."
             )
-        if basis.fixed_rivals:
+        if facts.fixed_rivals:
             sentence += " A single result without a seed is taken as fixed."
         return sentence
     sentence = "(paired permutation test, Holm's correction)."
-    if basis.has_repeats or paper:
+    if facts.has_repeats or paper:
         sentence += f" The test covers the choice of {units}, not the variation between training runs."
     return sentence
 
 
-def _sentences(grid: Grid, basis: Basis) -> Iterator[str]:
+def _sentences(grid: Grid, facts: LegendFacts) -> Iterator[str]:
     notation, style, cells = grid.notation, grid.style, grid.cells.values()
-    baseline = grid.label("method", basis.baseline)
-    units = _joined(map(plural, basis.units or ["query"]), "or")
+    baseline = grid.label("method", facts.baseline)
+    units = _joined(map(plural, facts.units or ["query"]), "or")
     yield from _subject(grid)
-    parting = grid.layout.parting_tags
+    parting = grid.arrangement.parting_tags
     if grid.marks_best and (style.paper or parting):
         best = f"For each {notation.text(_joined(parting, 'and'))}, the best" if parting else "The best"
         yield f"{best} is bold{' and the second best underlined' if style.paper else ''}."
-    if basis.interval_covers_seeds and not style.paper:
-        yield notation.text(_intervals(basis, units))
-    if basis.seeds_in_std and style.std:
-        yield f"{notation.plus_minus} standard deviation over {_spread(basis)}."
-    elif basis.seeds_in_std:
-        yield f"Values are means over {_spread(basis)}."
-    if basis.test_covers_seeds:
-        test = _test(basis, notation.text(units), style.paper)
+    if facts.interval_covers_seeds and not style.paper:
+        yield notation.text(_intervals(facts, units))
+    if facts.seeds_in_std and style.std:
+        yield f"{notation.plus_minus} standard deviation over {_spread(facts)}."
+    elif facts.seeds_in_std:
+        yield f"Values are means over {_spread(facts)}."
+    if facts.test_covers_seeds:
+        test = _test(facts, notation.text(units), style.paper)
         yield f"{notation.significant} differs from {baseline} at the 0.05 level {test}"
     if any(cell.within_ties for cell in cells) and not style.paper:
         yield f"{notation.within_ties} differs from {baseline} by less than the tie range."
-    if pooled := [grid.label("metric", own.name) for own in basis.without_queries if own.name not in AREAS]:
+    if pooled := [
+        grid.label("metric", each.name) for each in facts.without_queries if each.name not in AREAS
+    ]:
         names = _joined(pooled, "or")
         yield f"No interval or test is given for {names}: there is no value per query to resample."
     if any(cell.quoted for cell in cells):
@@ -100,5 +104,5 @@ def _sentences(grid: Grid, basis: Basis) -> Iterator[str]:
         )
 
 
-def legend(grid: Grid, basis: Basis) -> str:
-    return " ".join(_sentences(grid, basis))
+def legend(grid: Grid, facts: LegendFacts) -> str:
+    return " ".join(_sentences(grid, facts))

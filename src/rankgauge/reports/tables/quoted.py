@@ -1,4 +1,4 @@
-"""Published numbers, which a table shows beside the results."""
+"""Reads the numbers that are quoted from other papers, which a table shows beside the results."""
 
 import csv
 import io
@@ -99,10 +99,10 @@ def _value(row: dict[str, str], measure: Measure) -> float | None:
 
 
 def _tag(text: str, known: list[Tag]) -> Tag:
-    """The results' own value where the text differs from it only in case, or is the same number."""
+    """The results' value where the text differs from it only in case, or is the same number."""
     value = tag_from_text(text)
-    same = [own for own in known if own == value or str(own) == text]
-    same_but_for_case = [own for own in known if str(own).lower() == text.lower()]
+    same = [each for each in known if each == value or str(each) == text]
+    same_but_for_case = [each for each in known if str(each).lower() == text.lower()]
     return [*same, *same_but_for_case, value][0]
 
 
@@ -170,7 +170,7 @@ def quoted_warnings(quoted: list[Record]) -> list[str]:
 
 
 def unmatched_warnings(quoted: list[Record], evaluated: list[Record]) -> Iterator[str]:
-    """A tag's value in another spelling makes a column of its own, where it competes with nothing."""
+    """A tag's value in another spelling makes a separate column, where it competes with nothing."""
     for tag in tags_of(quoted):
         known = given_values(evaluated, tag)
         others = [value for value in given_values(quoted, tag) if value not in known]

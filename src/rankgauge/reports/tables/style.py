@@ -1,4 +1,4 @@
-"""How a table's numbers and headings are worded."""
+"""Sets how a table is worded: the marks of each format, and the user's style of numbers and names."""
 
 import csv
 import html
@@ -15,6 +15,21 @@ from rankgauge.io import markup
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.tables.quoted import read_text
+
+DisplayNames = FilePath | Mapping[str, str]
+_MOST_DIGITS = 15
+_PAPER_TITLES = {
+    "hit@K": "R@{}",
+    "recall@K": "Recall@{}",
+    "precision@K": "P@{}",
+    "precision@hD": "P@H≤{}",
+    "recall@hD": "Recall@H≤{}",
+    "r_precision": "R-Precision",
+    "median_rank": "MdR",
+    "mean_rank": "MnR",
+    "rsum": "RSum",
+}
+_MEDIA = {"i": "Image", "t": "Text", "v": "Video", "a": "Audio"}
 
 
 class Notation(NamedTuple):
@@ -56,30 +71,13 @@ LATEX = Notation(
 )
 
 
-DisplayNames = FilePath | Mapping[str, str]
-
-_MOST_DIGITS = 15
-_PAPER_TITLES = {
-    "hit@K": "R@{}",
-    "recall@K": "Recall@{}",
-    "precision@K": "P@{}",
-    "precision@hD": "P@H≤{}",
-    "recall@hD": "Recall@H≤{}",
-    "r_precision": "R-Precision",
-    "median_rank": "MdR",
-    "mean_rank": "MnR",
-    "rsum": "RSum",
-}
-_MEDIA = {"i": "Image", "t": "Text", "v": "Video", "a": "Audio"}
-
-
 @dataclass(frozen=True)
-class Style:
+class TableStyle:
     paper: bool = False
     digits: int | None = None
     fractions: bool = False
     std: bool = True
-    display_names: Mapping[str, str] = field(default_factory=dict)  # the user's own LaTeX
+    display_names: Mapping[str, str] = field(default_factory=dict)  # the user's LaTeX
 
     def number(self, value: float, measure: Measure) -> str:
         as_fraction = self.fractions and measure.scale != 1
@@ -105,7 +103,7 @@ def paper_direction(direction: str, of_identities: bool) -> str:
 
 
 def _names_in_table(path: FilePath, text: str) -> dict[str, str]:
-    """Only the first separator of a line counts, since LaTeX has commas of its own."""
+    """Only the first separator of a line counts, since LaTeX has commas too."""
     names = {}
     for number, written in enumerate(text.splitlines(), 1):
         if not written.strip(" \t,;") or written.startswith("# "):
@@ -148,9 +146,9 @@ def _display_names(given: DisplayNames | None) -> dict[str, str]:
 
 def checked_style(
     style: str, digits: int | None, fractions: bool, std: bool, display_names: DisplayNames | None
-) -> Style:
+) -> TableStyle:
     if style not in ("default", "paper"):
         raise unknown("style", style, ("default", "paper"))
     if digits is not None and whole_number(digits, "digits", 0) > _MOST_DIGITS:
         raise InputError(f"digits must be at most {_MOST_DIGITS}, not {digits}.")
-    return Style(style == "paper", digits, bool(fractions), bool(std), _display_names(display_names))
+    return TableStyle(style == "paper", digits, bool(fractions), bool(std), _display_names(display_names))

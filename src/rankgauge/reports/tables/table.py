@@ -1,4 +1,4 @@
-"""The table that `compare` returns."""
+"""Holds the table that `compare` returns, and hands it out as text, as records or in a file."""
 
 import csv
 import io
@@ -13,15 +13,15 @@ from rankgauge.io.atomic import write_text
 from rankgauge.reports.grouping import TagValues
 from rankgauge.reports.records import tag_text, tags_of, values_of
 from rankgauge.reports.tables import formats
-from rankgauge.reports.tables.arrangement import Address, Layout
-from rankgauge.reports.tables.cells import Basis, Cell
+from rankgauge.reports.tables.arrangement import Address, Arrangement
+from rankgauge.reports.tables.cells import Cell, LegendFacts
 from rankgauge.reports.tables.grid import MARKS, Grid, column_name
 from rankgauge.reports.tables.legend import legend
-from rankgauge.reports.tables.style import HTML, LATEX, MARKDOWN, TERMINAL, Notation, Style
+from rankgauge.reports.tables.style import HTML, LATEX, MARKDOWN, TERMINAL, Notation, TableStyle
 from rankgauge.result.spelling import Named
 
 
-class _Row(Named[Cell]):
+class _CellsByColumn(Named[Cell]):
     """With one metric, a column also answers to its code length alone: 16 or "16 bits"."""
 
     def key_for(self, name: object) -> str | None:
@@ -46,24 +46,26 @@ class Comparison:
     0.75
     """
 
-    def __init__(self, layout: Layout, cells: dict[Address, Cell], basis: Basis, style: Style) -> None:
-        self._layout, self._cells, self._basis, self._style = layout, cells, basis, style
-        self._column_names = {column: column_name(layout, column) for column in layout.columns}
+    def __init__(
+        self, arrangement: Arrangement, cells: dict[Address, Cell], facts: LegendFacts, style: TableStyle
+    ) -> None:
+        self._arrangement, self._cells, self._facts, self._style = arrangement, cells, facts, style
+        self._column_names = {column: column_name(arrangement, column) for column in arrangement.columns}
         self.cells: dict[str, dict[str, Cell]] = {
-            self._row_name(row): _Row(self._cells_of(row)) for row in layout.rows
+            self._row_name(row): _CellsByColumn(self._cells_of(row)) for row in arrangement.rows
         }
 
     def _row_name(self, row: TagValues) -> str:
-        tags = zip(self._layout.row_tags, row, strict=True)
+        tags = zip(self._arrangement.row_tags, row, strict=True)
         return ", ".join(tag_text(tag, value) for tag, value in tags if value is not None)
 
     def _cells_of(self, row: TagValues) -> dict[str, Cell]:
         addresses = {name: Address(row, column) for column, name in self._column_names.items()}
-        return {name: self._cells[own] for name, own in addresses.items() if own in self._cells}
+        return {name: self._cells[address] for name, address in addresses.items() if address in self._cells}
 
     def _written(self, write: Callable[[Grid, str], str], notation: Notation) -> str:
-        grid = Grid(self._layout, self._cells, self._style, notation)
-        return write(grid, legend(grid, self._basis))
+        grid = Grid(self._arrangement, self._cells, self._style, notation)
+        return write(grid, legend(grid, self._facts))
 
     def __str__(self) -> str:
         return self._written(formats.terminal, TERMINAL)
@@ -120,15 +122,17 @@ class Comparison:
         >>> print(rg.compare(result).to_csv().splitlines()[1])
         ours,0.5,,,,,False
         """
-        out, layout = io.StringIO(), self._layout
+        out, arrangement = io.StringIO(), self._arrangement
         writer = csv.writer(out, lineterminator="\n")
         parts = ("", " std", " low", " high", " p", " within_ties")
         marks = [mark for mark in MARKS if any(getattr(cell, mark) for cell in self._cells.values())]
         names = [name + part for name in self._column_names.values() for part in parts]
-        writer.writerow(map(markup.spreadsheet, [*layout.row_tags, *names, *marks]))
-        for row in layout.rows:
-            line: list[object] = [markup.spreadsheet(own) if isinstance(own, str) else own for own in row]
-            for column in layout.columns:
+        writer.writerow(map(markup.spreadsheet, [*arrangement.row_tags, *names, *marks]))
+        for row in arrangement.rows:
+            line: list[object] = [
+                markup.spreadsheet(value) if isinstance(value, str) else value for value in row
+            ]
+            for column in arrangement.columns:
                 if cell := self._cells.get(Address(row, column)):
                     line += [cell.value, cell.std, *(cell.interval or ("", "")), cell.p, cell.within_ties]
                 else:
@@ -147,7 +151,7 @@ class Comparison:
         -------
         list of dict
             Each has `method`, the tags that the cell's results share, `bits`, `split`, `direction`,
-            `metric`, and the cell's own fields. A tag that is named like one of those, as `p` is, becomes
+            `metric`, and the cell's fields. A tag that is named like one of those, as `p` is, becomes
             `tag_p`.
 
         Examples
@@ -157,16 +161,20 @@ class Comparison:
         >>> record["method"], record["dataset"], record["metric"], record["value"]
         ('ours', 'toy', 'mrr', 0.5)
         """
-        layout, records = self._layout, []
-        for address in (Address(row, column) for row in layout.rows for column in layout.columns):
+        arrangement, records = self._arrangement, []
+        for address in (Address(row, column) for row in arrangement.rows for column in arrangement.columns):
             if address not in self._cells:
                 continue
-            numbers, fields = layout.numbers[address], asdict(self._cells[address])
-            record: dict[str, Any] = dict.fromkeys(["method", *layout.row_tags, *layout.column_tags])
+            numbers, fields = arrangement.numbers[address], asdict(self._cells[address])
+            record: dict[str, Any] = dict.fromkeys(
+                ["method", *arrangement.row_tags, *arrangement.column_tags]
+            )
             record |= dict.fromkeys(["bits", "split", "direction"])
-            record |= {tag: own[0] for tag in tags_of(numbers) if len(own := values_of(numbers, tag)) == 1}
+            record |= {
+                tag: values[0] for tag in tags_of(numbers) if len(values := values_of(numbers, tag)) == 1
+            }
             records.append(
-                {f"tag_{tag}" if tag in fields else tag: own for tag, own in record.items()} | fields
+                {f"tag_{tag}" if tag in fields else tag: value for tag, value in record.items()} | fields
             )
         return records
 

@@ -134,5 +134,5 @@ def test_distractors_make_another_truth():
     case = BY_NAME["revisitop"]
     (query, gallery), truth = case.features(), case.truth()
     plain, more = (rg.evaluate(rg.Dot(query, own), truth) for own in (gallery, np.vstack([gallery, -query])))
-    assert plain._fingerprint != more._fingerprint
+    assert plain.details.fingerprint != more.details.fingerprint
     assert any("20 distractors, not 1,001,001" in warning for warning in more.warnings)

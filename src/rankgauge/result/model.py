@@ -30,7 +30,7 @@ def _threshold_text(threshold: float | None) -> str:
     return "none" if np.isnan(threshold) else repr(threshold)
 
 
-@dataclass(eq=False, repr=False, kw_only=True, init=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Result:
     """The numbers of one evaluation, and all that is needed to plot, compare and cite them.
 
@@ -85,27 +85,6 @@ class Result:
     thresholds: dict[str, float] = field(default_factory=dict)
 
     details: Details
-
-    def __init__(self, **given: Any) -> None:
-        vars(self).update({"tags": {}, "protocol": "", "trials": {}, "thresholds": {}} | with_details(given))
-        self.__post_init__()
-
-    @property
-    def _fingerprint(self) -> str:
-        return self.details.fingerprint
-
-    def _estimate(self, measure: Measure) -> Estimate | None:
-        return estimate_of(self, measure)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "_measures":
-            return measures_of(self)
-        if name[0] == "_" and name[1] != "_":
-            return getattr(self.details, name[1:])
-        raise AttributeError(name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        vars(self.details if name[0] == "_" else self)[name.lstrip("_")] = value
 
     def __post_init__(self) -> None:
         for name in _NAMED:

@@ -1,3 +1,0 @@
-"""Scope is in `details`."""
-
-from rankgauge.result.details import Scope as Scope

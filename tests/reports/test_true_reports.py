@@ -100,6 +100,11 @@ def test_seeds_and_trials_go_by_their_tags(tags, labels, cli):
     assert re.findall(r"<li>ours, ([^:]*): <code>", text) == labels
 
 
+def test_a_figure_of_examples_names_the_seed_that_it_shows():
+    seeds = [with_ranks([2], name="ours", tags={"seed": seed}, keep_top=3) for seed in (5, 6)]
+    assert "ours, seed 5" in [text.get_text() for text in rg.plot(seeds, "examples").texts]
+
+
 @pytest.mark.parametrize("metric", ["hit@1", "hit@30", "precision@1", "map@1"])
 def test_queries_that_tie_go_by_the_rank_of_their_match(metric, cli, rng):
     ranks = rng.permutation(np.arange(2, 31))

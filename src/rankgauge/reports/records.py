@@ -150,3 +150,8 @@ def tag_text(tag: str, value: Tag) -> str:
     if tag == "bits":
         return f"{value} bits"
     return value if isinstance(value, str) else f"{tag}={value}"
+
+
+def repeat_text(result: Result) -> str:
+    """Such as "seed 42". It is empty for a result with neither a seed nor a trial among its tags."""
+    return ", ".join(f"{tag} {result.tags[tag]}" for tag in REPEATS if tag in result.tags)

@@ -11,7 +11,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.grouping import Trials, group_by, setting_tags, spans_lengths, trials_of
 from rankgauge.reports.loading import Gathered
-from rankgauge.reports.records import REPEATS, Record, records_of, scopes_of
+from rankgauge.reports.records import Record, records_of, repeat_text, scopes_of
 from rankgauge.reports.retrieved import hardest_first, telling_metric
 from rankgauge.reports.selection import common_metrics
 from rankgauge.reports.statistics.groups import breakdown
@@ -19,6 +19,11 @@ from rankgauge.reports.tables.compare import TableOptions, tabulate
 from rankgauge.result import Result, measures_of
 
 Labelled = dict[str, Result]
+_MOST_METRICS, _MOST_ROWS = 6, 60
+_COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
+_RATES = {"precision": "Precision", "recall": "Recall", "accuracy": "Accuracy", "f1": "F1", "far": "FAR"}
+MOST_TABLES = 12  # One more is made, so that the page knows whether to say that it leaves some out.
+_HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
 
 
 class PlainTable(NamedTuple):
@@ -30,32 +35,27 @@ class PlainTable(NamedTuple):
     words: int = 1
 
 
-def repeat_text(result: Result) -> str:
-    """Such as "seed 42". It is empty for a result with neither a seed nor a trial among its tags."""
-    return ", ".join(f"{tag} {result.tags[tag]}" for tag in REPEATS if tag in result.tags)
+def _repeat_texts(trials: list[Result]) -> list[str]:
+    """Such as "seed 42" for each. They are counted only where their tags do not tell them apart."""
+    texts = list(map(repeat_text, trials))
+    if all(texts) and len(set(texts)) == len(texts):
+        return texts
+    word = "result" if any(texts) else "trial"
+    return [joined(text, f"{word} {number}") for number, text in enumerate(texts, 1)]
 
 
 def labelled(groups: Trials, first_trials: bool = False) -> Labelled:
     """Each result under its label on the page, such as "ours, COCO, seed 42"."""
     found = {}
     for label, trials in groups.items():
-        texts = [repeat_text(result) for result in trials]
-        for number, (text, result) in enumerate(
-            zip(texts, trials[:1] if first_trials else trials, strict=False), 1
-        ):
-            if len(trials) > 1 and (not text or texts.count(text) > 1):
-                text = joined(text, f"{'result' if any(texts) else 'trial'} {number}")
-            found[joined(label, text) if len(trials) > 1 else label] = result
+        texts = _repeat_texts(trials) if len(trials) > 1 else [""]
+        for text, result in list(zip(texts, trials, strict=True))[: 1 if first_trials else None]:
+            found[joined(label, text)] = result
     return found
 
 
 def joined(*parts: str) -> str:
     return ", ".join(filter(None, parts))
-
-
-_MOST_METRICS, _MOST_ROWS = 6, 60
-_COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
-_RATES = {"precision": "Precision", "recall": "Recall", "accuracy": "Accuracy", "f1": "F1", "far": "FAR"}
 
 
 def _compared(records: list[Record]) -> list[str]:
@@ -123,10 +123,6 @@ def threshold_tables(results: Labelled) -> Iterator[PlainTable]:
     if rows:
         head = ["Model", "Threshold", *_COUNTS.values(), *_RATES.values()]
         yield _cut(PlainTable("All pairs at fixed thresholds", head, rows))
-
-
-MOST_TABLES = 12  # One more is made, so that the page knows whether to say that it leaves some out.
-_HARDEST, _MOST_GROUPS, _MOST_COLUMNS = 10, 100, 6
 
 
 def _by_group(results: Labelled, key: str) -> PlainTable | None:

@@ -13,7 +13,7 @@ from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Series
-from rankgauge.reports.records import Record
+from rankgauge.reports.records import Record, repeat_text
 from rankgauge.reports.retrieved import KeptItem, KeptRankings, Retrieved, hardest_with_match
 
 _ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
@@ -40,6 +40,12 @@ def _kept(record: Record) -> KeptRankings:
             f"{record.method!r} has kept no items. Evaluate it with keep_top=10 (--keep-top 10)."
         )
     return kept
+
+
+def _heading(series: Series) -> str:
+    """Rankings cannot be averaged, so of several seeds the first is drawn, and named."""
+    first, *others = series.records
+    return one_line(f"{series.label}, {repeat_text(first.result) or 'trial 1'}" if others else series.label)
 
 
 def _write(ax: Axes, x: float, y: float, text: str, size: float = _SMALL, align: str = "center") -> None:
@@ -124,7 +130,7 @@ class ExamplePlot(Kind):
 
         _write(ax, query_width / 2, -_HEAD / 2, "Query", paper_figure.FONT)
         for left, series in zip(lefts, all_series, strict=True):
-            _write(ax, left + k / 2, -_HEAD / 2, one_line(series.label), paper_figure.FONT)
+            _write(ax, left + k / 2, -_HEAD / 2, _heading(series), paper_figure.FONT)
         for row, rankings in enumerate(rows):
             _draw_item(ax, rankings[0].query, "query", _Box(0, row * height, query_width, height), inches)
             for left, ranking in zip(lefts, rankings, strict=True):

@@ -8,7 +8,7 @@ import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row
 from rankgauge.metrics.aggregate import Estimate, Sample
-from rankgauge.reports import intervals, seeds
+from rankgauge.reports.statistics import intervals, seeds
 
 EXPERIMENTS, RESAMPLES = 1500, 999
 SEEDED_RESAMPLES = 199
@@ -103,7 +103,8 @@ def p_of_t_test(rng, counts, margins):
     seed = int(rng.integers(2**31))
     (gap,) = intervals.bootstraps({0: (estimate, len(gaps))}, {0: "hit@1"}, SEEDED_RESAMPLES, seed).values()
     runs = (
-        seeds.Runs(list(hits.mean(axis=1)), n > 0) for hits, n in zip((ours, theirs), counts, strict=True)
+        seeds.SeedValues(list(hits.mean(axis=1)), n > 0)
+        for hits, n in zip((ours, theirs), counts, strict=True)
     )
     return seeds.p_value(*runs, gap)
 

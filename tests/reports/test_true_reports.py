@@ -67,7 +67,7 @@ def test_each_data_set_has_its_audit(cli, rng):
     cli("retrieval", "{dataset}.npz", "--name", "ours", "--audit", "-o", "study")
     cli("retrieval", "a.npz", "--name", "ours", "--tag", "dataset=c", "-o", "study/ours_dataset=c.json")
     assert copies_found(page("study")) == {"a": "none found", "b": "3"}
-    assert "No audit covers the test set of: ours, c." in page("study")
+    assert "These were not audited: ours, c." in page("study")
 
 
 def test_of_many_audits_those_with_leads_are_shown(cli, rng):
@@ -116,3 +116,11 @@ def test_without_rankings_other_metrics_decide_and_ties_are_counted(cli):
     table = page(with_ranks([2] * 14 + [9], ["hit@1", "hit@5"])).partition("Hardest queries")[2]
     assert re.findall(r"<tr><th>(\d+)</th>", table)[0] == "14"
     assert "5 more at 0.00" in table
+
+
+def test_the_advice_on_an_x_axis_names_a_kind_that_takes_one():
+    results = [with_ranks([2], name="ours", tags={"k": k}, curves="cmc") for k in (1, 2)]
+    with pytest.raises(rg.InputError) as refusal:
+        rg.plot(results, "cmc", x="k")
+    (kind,) = re.findall(r"use '(\w+)'", str(refusal.value))
+    assert rg.plot(results, kind, x="k").lines[0].get_xdata().tolist() == [1, 2]

@@ -154,7 +154,8 @@ def audits_of(settings: list[Labelled], thumbnails: Thumbnails) -> tuple[list[Sh
             if having := {label: result for label, result in rivals.items() if result.details.audit}:
                 audited.append(having)
             else:
-                unaudited.append(next(iter(rivals)))
+                first, *others = rivals
+                unaudited.append(f"{first} (and {len(others)} more like it)" if others else first)
     notes = []
     if len(audited) > _MOST_TEST_SETS:
         audited.sort(key=_has_leads, reverse=True)
@@ -163,5 +164,5 @@ def audits_of(settings: list[Labelled], thumbnails: Thumbnails) -> tuple[list[Sh
             f"{sum(map(_has_leads, audited))} have leads. Those with leads come first."
         )
     if audited and unaudited:
-        notes.append(f"No audit covers the test set of: {'; '.join(unaudited)}.")
+        notes.append(f"These were not audited: {'; '.join(unaudited)}.")
     return [_shown_audit(rivals, thumbnails) for rivals in audited[:_MOST_TEST_SETS]], notes

@@ -118,7 +118,7 @@ def select(given: list[Record], kind: Kind, options: PlotOptions, default: Defau
     known = tags_of(records)
     if options.x is not None:
         if x_tag is None:
-            raise InputError(f"This kind of plot has its own x axis. To draw over {options.x}, use 'metric'.")
+            raise InputError(f"This kind of plot has its own x axis. To draw over {options.x}, use 'bits'.")
         if options.x not in known:
             raise unknown("tag", options.x, known)
     if options.panels is None:

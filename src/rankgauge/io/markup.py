@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001 (the signs that look like others are meant)
 
+import html
 import re
 import unicodedata
 
@@ -82,3 +83,18 @@ def aligned(rows: list[list[str]]) -> str:
     rows = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+
+
+def for_notebook(table: str, notes: list[str]) -> str:
+    """Wrap a table's rows and notes, already HTML, so that a notebook makes no mathematics of dollars."""
+    below = "".join(f"<p><small>{note}</small></p>" for note in notes)
+    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{table}</table>{below}</div>'
+
+
+def html_table(rows: list[list[str]], notes: list[str], caption: str = "") -> str:
+    """From plain text. The first row and the first column are headings."""
+    head, *body = ([html.escape(cell) for cell in row] for row in rows)
+    lines = "".join(f"<tr><th>{name}</th><td>{'</td><td>'.join(cells)}</td></tr>" for name, *cells in body)
+    top = f"<caption>{html.escape(caption)}</caption>" if caption else ""
+    table = f"{top}<thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{lines}</tbody>"
+    return for_notebook(table, list(map(html.escape, notes)))

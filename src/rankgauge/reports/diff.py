@@ -1,6 +1,5 @@
 """Finds and prints what changed from an old model to a new one: overall, by group and by query."""
 
-import html
 import sys
 from numbers import Real
 from typing import Any
@@ -26,7 +25,7 @@ Change = dict[str, Any]
 _MOST_GROUPS, _MOST_QUERIES, _MOST_NAMED = 30, 10, 5
 
 
-def fall(change: Change) -> float:
+def _fall(change: Change) -> float:
     """How much worse it became, in points. It is rounded, so that 80% to 79% is exactly 1."""
     measure = Measure.of_key(change["metric"])
     sign = 1 if measure.definition.less_is_better else -1
@@ -91,10 +90,10 @@ class Diff:
         self.failures: list[Change] = []
         self.undecided: list[Change] = []
         if max_drop is not None:
-            for change in sorted([overall, *groups], key=fall, reverse=True):
-                if fall(change) > max_drop and _significant(change):
+            for change in sorted([overall, *groups], key=_fall, reverse=True):
+                if _fall(change) > max_drop and _significant(change):
                     self.failures.append(change)
-                elif fall(change) > max_drop or (change["too_few"] and not _significant(change)):
+                elif _fall(change) > max_drop or (change["too_few"] and not _significant(change)):
                     self.undecided.append(change)
         self.passed = not self.failures
 
@@ -110,16 +109,10 @@ class Diff:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        head, *body = ([html.escape(cell) for cell in row] for row in rows_of(self))
-        rows = "".join(f"<tr><th>{name}</th><td>{'</td><td>'.join(cells)}</td></tr>" for name, *cells in body)
-        table = (
-            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{rows}</tbody></table>"
-        )
-        notes = "".join(f"<p><small>{html.escape(sentence)}</small></p>" for sentence in sentences_of(self))
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+        return markup.html_table(rows_of(self), sentences_of(self))
 
 
-def name_of(change: Change) -> str:
+def _name_of(change: Change) -> str:
     """Such as "overall", "camera 3" or "t2i site north"."""
     group = "overall" if change["group"] is None else f"{change['group']} {change['value']}"
     return f"{Measure.of_key(change['metric']).scope} {group}".strip()
@@ -133,7 +126,7 @@ def _row(change: Change) -> list[str]:
         return f"-{size}" if value < 0 and float(size) else f"+{size}"
 
     return [
-        name_of(change),
+        _name_of(change),
         "–" if change["queries"] is None else str(change["queries"]),
         measure.show(change["old"]),
         measure.show(change["new"]),
@@ -147,7 +140,7 @@ def rows_of(diff: Diff) -> list[list[str]]:
     """A table of plain text, with its head first. Of many groups, it has those that fell most."""
     groups = diff.groups
     if len(groups) > _MOST_GROUPS:
-        groups = sorted(groups, key=fall, reverse=True)[:_MOST_GROUPS]
+        groups = sorted(groups, key=_fall, reverse=True)[:_MOST_GROUPS]
     head = [Measure.of_key(diff.metric).name, "queries", "old", "new", "change", "95% interval", "test"]
     return [head, *map(_row, [diff._overall, *groups])]
 
@@ -164,7 +157,7 @@ def _queries(indices: Array) -> str:
 def _verdict(diff: Diff) -> list[str]:
     sentences = []
     if diff.undecided:
-        names = _some([name_of(change) for change in diff.undecided], _MOST_NAMED)
+        names = _some([_name_of(change) for change in diff.undecided], _MOST_NAMED)
         sentences.append(
             f"The queries are too few to tell whether these fell by more than {diff.max_drop:g}: {names}."
         )
@@ -172,7 +165,7 @@ def _verdict(diff: Diff) -> list[str]:
         measure = Measure.of_key(change["metric"])
         values = f"{measure.name} from {measure.show(change['old'])} to {measure.show(change['new'])}"
         sentences.append(
-            f"Failed: {name_of(change)} worsened by {measure.show(abs(change['change']))} ({values}, "
+            f"Failed: {_name_of(change)} worsened by {measure.show(abs(change['change']))} ({values}, "
             f"{p_text(change['p'])}), which is more than {diff.max_drop:g}."
         )
     if diff.passed:

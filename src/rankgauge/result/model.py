@@ -1,6 +1,5 @@
 """Holds the numbers of one evaluation, and prints, saves and loads them."""
 
-import html
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from rankgauge.arrays import Array
 from rankgauge.convention import Convention, with_rules
 from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath, write_text
+from rankgauge.io.markup import html_table
 from rankgauge.metrics.aggregate import Estimate, samples_of
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.result.details import Details
@@ -83,7 +83,6 @@ class Result:
     protocol: str = ""
     trials: dict[str, Array] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)
-
     details: Details
 
     def __post_init__(self) -> None:
@@ -162,11 +161,8 @@ class Result:
         """The table's cells, without the columns that would be empty."""
         rows = [["metric", "value", "std over trials", "threshold", "tie range"]]
         for key, measure in measures_of(self).items():
-            value, trials, threshold = (
-                self.metrics[key],
-                dict(self.trials).get(key),
-                dict(self.thresholds).get(key),
-            )
+            value, trials = self.metrics[key], dict(self.trials).get(key)
+            threshold = dict(self.thresholds).get(key)
             least, greatest = map(measure.show, dict(self.tie_range).get(key, (value, value)))
             deviation = "" if trials is None else f"± {measure.show(float(np.std(trials, ddof=1)))}"
             ties = "" if least == greatest else f"{least} to {greatest}"
@@ -188,17 +184,7 @@ class Result:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        head, *body = ([html.escape(cell) for cell in row] for row in self._rows())
-        rows = [
-            "<th>" + "</th><th>".join(head) + "</th>",
-            *("<td>" + "</td><td>".join(r) + "</td>" for r in body),
-        ]
-        notes = "".join(
-            f"<p><small>{html.escape(note)}</small></p>" for note in [self.signature, *self.warnings]
-        )
-        table = "".join(f"<tr>{row}</tr>" for row in rows)
-        caption = f"<caption>{html.escape(self.name or '')}</caption>"
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{caption}{table}</table>{notes}</div>'
+        return html_table(self._rows(), [self.signature, *self.warnings], self.name or "")
 
     def save(self, path: FilePath) -> None:
         """Save the result as JSON, which `load` reads back exactly in this and every later release.

@@ -51,8 +51,7 @@ def html(grid: Grid, legend: str) -> str:
         f"<tr>{''.join(map(th, row.labels))}<td>{'</td><td>'.join(row.cells)}</td></tr>"
         for row in grid.rows()
     )
-    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p><small>{legend}</small></p></div>'
+    return markup.for_notebook(f"<thead>{head}</thead><tbody>{body}</tbody>", [legend])
 
 
 def _latex_row(cells: list[str]) -> str:

@@ -103,7 +103,7 @@ def p_of_t_test(rng, counts, margins):
     seed = int(rng.integers(2**31))
     (gap,) = intervals.bootstraps({0: (estimate, len(gaps))}, {0: "hit@1"}, SEEDED_RESAMPLES, seed).values()
     runs = (
-        seeds.SeedValues(list(hits.mean(axis=1)), n > 0)
+        seeds.RunValues(list(hits.mean(axis=1)), n > 0)
         for hits, n in zip((ours, theirs), counts, strict=True)
     )
     return seeds.p_value(*runs, gap)

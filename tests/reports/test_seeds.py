@@ -10,7 +10,7 @@ from scipy import stats
 import rankgauge as rg
 from rankgauge.reports.statistics.intervals import Bootstrap
 from rankgauge.reports.statistics.resampling import p_values
-from rankgauge.reports.statistics.seeds import SeedValues, p_value
+from rankgauge.reports.statistics.seeds import RunValues, p_value
 from rankgauge.reports.statistics.units import Units, paired
 
 
@@ -66,7 +66,7 @@ def test_equal_methods_seldom_differ(counts, spread, rng):
     resampled, alarms = stats.norm.ppf((np.arange(100) + 0.5) / 100), []
     for _ in range(1500):
         ours, theirs = (
-            SeedValues(list(spread * rng.normal(size=count)) if count else [0.0], seeded=count > 0)
+            RunValues(list(spread * rng.normal(size=count)) if count else [0.0], seeded=count > 0)
             for count in counts
         )
         value = np.mean(ours.values) - np.mean(theirs.values) + rng.normal()

@@ -29,7 +29,7 @@ class Gathered:
     """The records of some results, and the files that they were read from, if any."""
 
     records: list[Record]
-    paths: list[Path] = field(default_factory=list)  # by a record's `place`
+    paths: list[Path] = field(default_factory=list)  # by a record's `result_index`
     warnings: list[str] = field(default_factory=list)  # about those files
     from_folder: bool = False  # If so, their order is only that of the alphabet.
 
@@ -112,7 +112,7 @@ def gather(sources: Sources) -> Gathered:
 
 def _about_file_names(records: list[Record], paths: list[Path]) -> Iterator[str]:
     """Results are named after their input by default, so two methods that read features.npz are namesakes."""
-    stems = {id(record.result): paths[record.place].stem for record in records}
+    stems = {id(record.result): paths[record.result_index].stem for record in records}
     for label, trials in trials_of(records).items():
         files = [stems[id(result)] for result in trials]
         namesakes = len({result.name for result in trials}) == 1 and not trials[0].tags
@@ -125,7 +125,9 @@ def _about_file_names(records: list[Record], paths: list[Path]) -> Iterator[str]
 
 def with_trials(saved: Gathered, trials: bool) -> Gathered:
     """Saved results as the command `compare` groups them, with or without --trials."""
-    results = [each.result for each in sorted(one_per_result(saved.records), key=lambda each: each.place)]
+    results = [
+        each.result for each in sorted(one_per_result(saved.records), key=lambda each: each.result_index)
+    ]
     records = records_of(method_names_of_files(results, trials), results)
     warnings = [*saved.warnings, *_about_file_names(records, saved.paths)]
     return replace(saved, records=records, warnings=warnings)
@@ -155,9 +157,9 @@ def with_images_found(gathered: Gathered, image_root: FilePath | None) -> list[R
         result, items = record.result, record.result.details.items
         if not items.get("sides"):
             return result
-        folder = gathered.paths[record.place].resolve().parent if gathered.paths else None
+        folder = gathered.paths[record.result_index].resolve().parent if gathered.paths else None
         sides = [side | {"root": _root_of(side, folder, given)} for side in items["sides"]]
         return replace(result, details=replace(result.details, items=items | {"sides": sides}))
 
-    copies = {record.place: found(record) for record in one_per_result(gathered.records)}
-    return [record._replace(source=copies[record.place]) for record in gathered.records]
+    copies = {record.result_index: found(record) for record in one_per_result(gathered.records)}
+    return [record._replace(source=copies[record.result_index]) for record in gathered.records]

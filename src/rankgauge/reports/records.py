@@ -22,9 +22,11 @@ def scope_in(tags: Mapping[str, Tag]) -> str:
 
 
 class Record(NamedTuple):
+    """One line of the table: a result or a quoted number, and the tags that say what it is of."""
+
     tags: dict[str, Tag]
     source: Result | float  # a float is a quoted number
-    place: int = -1  # that of its result among those given, so the records of one result share it
+    result_index: int = -1  # among the results that were given, so the records of one result share it
 
     @property
     def is_quoted(self) -> bool:
@@ -57,11 +59,11 @@ class Record(NamedTuple):
         return self.source[self.key] if isinstance(self.source, Result) else self.source
 
 
-def _record(method: str, result: Result, scope: str, place: int) -> Record:
+def _record(method: str, result: Result, scope: str, index: int) -> Record:
     known = result.details.scope_of(scope)
     built_in = {"bits": result.bits, "split": known.split, "direction": known.direction}
     tags = {"method": method, **result.tags, **{tag: value for tag, value in built_in.items() if value}}
-    return Record(tags, result, place)
+    return Record(tags, result, index)
 
 
 def scopes_of(result: Result) -> list[str]:
@@ -73,8 +75,8 @@ def scopes_of(result: Result) -> list[str]:
 def records_of(methods: Sequence[str], results: Sequence[Result]) -> list[Record]:
     """`methods` names the method of each result. The records come method by method."""
     records = [
-        _record(method, result, scope, place)
-        for place, (method, result) in enumerate(zip(methods, results, strict=True))
+        _record(method, result, scope, index)
+        for index, (method, result) in enumerate(zip(methods, results, strict=True))
         for scope in scopes_of(result) or [""]
     ]
     order = {method: number for number, method in enumerate(dict.fromkeys(methods))}
@@ -82,7 +84,7 @@ def records_of(methods: Sequence[str], results: Sequence[Result]) -> list[Record
 
 
 def one_per_result(records: Iterable[Record]) -> list[Record]:
-    return list({record.place: record for record in records if not record.is_quoted}.values())
+    return list({record.result_index: record for record in records if not record.is_quoted}.values())
 
 
 def results_of(records: Iterable[Record]) -> list[Result]:
@@ -91,14 +93,14 @@ def results_of(records: Iterable[Record]) -> list[Result]:
 
 def by_metric(records: list[Record]) -> list[Record]:
     """A record for each metric in these records' scopes."""
-    scopes = {(record.place, record.scope) for record in records}
+    scopes = {(record.result_index, record.scope) for record in records}
     # A sum over directions, such as rsum, has only its split for a scope.
-    scopes |= {(record.place, str(record.tags.get("split", ""))) for record in records}
+    scopes |= {(record.result_index, str(record.tags.get("split", ""))) for record in records}
     metrics = []
     for each in one_per_result(records):
         for measure in measures_of(each.result).values():
-            if (each.place, measure.scope) in scopes:
-                record = _record(each.method, each.result, measure.scope, each.place)
+            if (each.result_index, measure.scope) in scopes:
+                record = _record(each.method, each.result, measure.scope, each.result_index)
                 metrics.append(record._replace(tags=record.tags | {"metric": measure.name}))
     return metrics
 

@@ -103,15 +103,12 @@ def draw_figure(
     return _figure_of(ax), [*gathered.warnings, *warnings]
 
 
-def panels(
-    results: Sources, kind: str, metric: str | None = None, direction: str | None = None
-) -> PaperFigure:
+def panels(results: Sources, kind: str) -> PaperFigure:
     """A plot to stand beside tables: rates in percent, and a panel for each value of each tag that varies.
 
     It gives no warnings, since the tables do.
     """
-    options = PlotOptions(metric=metric, direction=direction, percent=True)
-    return _figure_of(_draw(gather(results).records, kind, options, "all")[0])
+    return _figure_of(_draw(gather(results).records, kind, PlotOptions(percent=True), "all")[0])
 
 
 def plot(

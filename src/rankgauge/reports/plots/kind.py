@@ -76,6 +76,8 @@ class Series(NamedTuple):
 
 
 class Kind(ABC):
+    """A kind of plot, such as "cmc". It draws one panel, and is spared the tags, the grid and the legend."""
+
     # Whether a panel takes the page's whole width, with the legend above it.
     wide: ClassVar[bool] = False
     takes_queries: ClassVar[bool] = False

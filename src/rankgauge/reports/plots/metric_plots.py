@@ -67,8 +67,8 @@ class MetricPlot(Kind):
         return not record.measure.definition.auxiliary
 
     def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
-        metrics = group_by(by_metric(found), lambda record: record.place)
-        by_result = [metrics.get(record.place, []) for record in one_per_result(found)]
+        metrics = group_by(by_metric(found), lambda record: record.result_index)
+        by_result = [metrics.get(record.result_index, []) for record in one_per_result(found)]
         names = listed(options.metric) or _default_metrics(self, by_result, options)
         wanted = list(dict.fromkeys(Measure.of_key(str(name).strip()) for name in names))
         chosen = []

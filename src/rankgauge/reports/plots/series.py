@@ -113,6 +113,7 @@ def _label(method: str, variant: Tags) -> str:
 
 
 def select(given: list[Record], kind: Kind, options: PlotOptions, default: DefaultPanels) -> list[Panel]:
+    """The panels of a plot. In each, a method has a line for each code length, split and direction."""
     methods = list(by_method(given))
     records, x_tag = _chosen(given, kind, options), kind.x_tag(options)
     known = tags_of(records)

@@ -29,7 +29,7 @@ class Variance(NamedTuple):
     freedom: float
 
 
-class SeedValues(NamedTuple):
+class RunValues(NamedTuple):
     """A method's value in each of its independent runs."""
 
     values: list[float]
@@ -53,12 +53,12 @@ def by_run(results: Sequence[Result]) -> list[list[int]]:
     return list(runs.values())
 
 
-def seed_values(results: list[Result], key: str) -> SeedValues:
+def run_values(results: list[Result], key: str) -> RunValues:
     values = [float(np.mean([results[number][key] for number in run])) for run in by_run(results)]
-    return SeedValues(values, any("seed" in result.tags for result in results))
+    return RunValues(values, any("seed" in result.tags for result in results))
 
 
-def _between_runs(runs: SeedValues) -> Variance:
+def _between_runs(runs: RunValues) -> Variance:
     count = len(runs.values)
     return Variance(float(np.var(runs.values, ddof=1)) / count, count - 1)
 
@@ -86,7 +86,7 @@ def _students_t(freedom: float) -> float:
     return float(special.stdtrit(freedom, 1 - SIGNIFICANT / 2))
 
 
-def interval(runs: SeedValues, bootstrap: Bootstrap) -> Interval:
+def interval(runs: RunValues, bootstrap: Bootstrap) -> Interval:
     """The 95% interval of a mean over several seeds: each side of that over queries, widened for them."""
 
     def widened(end: float) -> float:
@@ -99,7 +99,7 @@ def interval(runs: SeedValues, bootstrap: Bootstrap) -> Interval:
     return intervals.within_limits((bootstrap.value - below, bootstrap.value + above), bootstrap)
 
 
-def p_value(ours: SeedValues, theirs: SeedValues, gap: Bootstrap) -> float:
+def p_value(ours: RunValues, theirs: RunValues, gap: Bootstrap) -> float:
     """Two-sided, where at least one method has several seeds.
 
     A method with a single seed is taken to vary as the other does. One without a seed is taken as fixed.

@@ -18,6 +18,8 @@ KEY_TAGS = ("split", "direction", "metric")
 
 
 class Address(NamedTuple):
+    """Where a cell stands: the values of the rows' tags, and those of the columns' tags."""
+
     row: TagValues
     column: TagValues
 

@@ -48,7 +48,7 @@ class _Repeats(NamedTuple):
 
     results: list[Result]
     key: str
-    runs: seeds.SeedValues
+    runs: seeds.RunValues
 
     @property
     def tie_width(self) -> float:
@@ -77,7 +77,7 @@ class _Repeats(NamedTuple):
 
 def _evaluated(numbers: list[Record]) -> _Repeats:
     results, key = results_of(numbers), numbers[0].key
-    return _Repeats(results, key, seeds.seed_values(results, key))
+    return _Repeats(results, key, seeds.run_values(results, key))
 
 
 class CellStatistics:

@@ -67,7 +67,8 @@ def _with_canonical_metrics(where: Where | None) -> Where | None:
 
 def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
     """Those of the metrics that every result has in some scope, or else of all."""
-    by_result = group_by((number for number in numbers if not number.is_quoted), lambda number: number.place)
+    evaluated = [number for number in numbers if not number.is_quoted]
+    by_result = group_by(evaluated, lambda number: number.result_index)
     held = [given_values(group, "metric") for group in by_result.values()]
     main = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
     return [key for key in main if all(Measure.of_key(key).name in names for names in held)] or main
@@ -99,6 +100,7 @@ def _keys(
 
 
 def _baseline(given: str | None, methods: list[Tag], numbers: list[Record]) -> str:
+    """The method that the others are tested against: by default, the first that is not quoted."""
     with_results = {number.method for number in numbers if not number.is_quoted}
     evaluated = [str(method) for method in methods if method in with_results]
     if not evaluated:
@@ -139,8 +141,8 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     arrangement = arrange(numbers, rows, columns, orders, grouped=options.style.paper)
     filled = CellStatistics(arrangement, baseline, resamples, seed)
 
-    shown = {number.place for number in numbers}
-    warnings = mixing_warnings([record for record in records if record.place in shown])
+    shown = {number.result_index for number in numbers}
+    warnings = mixing_warnings([record for record in records if record.result_index in shown])
     warnings += arrangement.warnings
     if quoted:
         warnings += unmatched_warnings(quoted, evaluated)

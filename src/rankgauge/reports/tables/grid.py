@@ -46,6 +46,8 @@ def column_name(arrangement: Arrangement, column: TagValues, titled: bool = Fals
 
 
 class Grid:
+    """The text of a table's headings, labels and cells, with their emphasis and marks."""
+
     def __init__(
         self, arrangement: Arrangement, cells: dict[Address, Cell], style: TableStyle, notation: Notation
     ) -> None:

@@ -33,6 +33,8 @@ _MEDIA = {"i": "Image", "t": "Text", "v": "Video", "a": "Audio"}
 
 
 class Notation(NamedTuple):
+    """How one format escapes text, and writes emphasis and marks. Each {} stands for what is wrapped."""
+
     text: Callable[[str], str]
     bold: str
     underlined: str

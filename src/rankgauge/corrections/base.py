@@ -78,7 +78,7 @@ class Correction(Ranker):
             kinds = " or ".join(measure.capitalize() for measure in self.measures)
             hint = " Wrap each direction's scores by itself." if isinstance(scores, Mapping) else ""
             raise InputError(f"{name} is defined for {kinds} scores, not {given}.{hint}")
-        self.inner, self.one_set = scores, scores.one_set
+        self.inner, self.one_set, self.is_similarity = scores, scores.one_set, scores.is_similarity
 
     @abstractmethod
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:

@@ -143,6 +143,7 @@ class KReciprocal(Correction):
     ) -> None:
         self._settings = k1, k2, blend = checked(k1, k2, blend)
         super().__init__(scores)
+        self.is_similarity = False
         self.record({"k1": k1, "k2": k2, "blend": blend})
         # The method always uses them, and saved results know it by the shorter name.
         self.measure = self.measure.removesuffix(WITH_TEST_QUERIES)

@@ -113,7 +113,12 @@ class Accumulator:
         tables, seen = {}, set()
         for scope, cases in self.setup.scopes.items():
             total, same_pairs = self._total(cases), (cases[0].split.name, cases[0].ranker)
-            mirrored = same_pairs in seen and cases[0].split.captioned and not cases[0].corrections
+            mirrored = (
+                same_pairs in seen
+                and cases[0].split.captioned
+                and cases[0].all_scores.symmetric
+                and not cases[0].corrections
+            )
             if total is None or total.confusion is None or self.plan.thresholds is None or mirrored:
                 continue
             seen.add(same_pairs)

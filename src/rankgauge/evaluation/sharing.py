@@ -45,7 +45,9 @@ def _can_transpose(case: Case, needs: Needs, leader: Case) -> bool:
     small = entries * len(case.split.asked) <= _TRANSPOSED_BLOCKS * blocks.ENTRIES_PER_BLOCK
     by_identity = needs.identities and relevance.identities() is not None
     scans_every_row = len(leader.split.asked) == leader.split.relevance.queries
-    return bool(small) and scans_every_row and not by_identity and not needs.best
+    return (
+        bool(small) and scans_every_row and case.all_scores.symmetric and not by_identity and not needs.best
+    )
 
 
 def _can_join(case: Case, needs: Needs, leader: Case) -> bool:

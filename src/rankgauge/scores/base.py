@@ -27,6 +27,7 @@ class Ranker(Public, ABC):
     measure = "custom scores"  # its name in a result's signature, such as "cosine"
     bits: int | None = None  # the length of hash codes
     one_set = False  # whether the queries are the gallery's items, so that each ignores itself
+    is_similarity = False  # whether more is closer, in the measure's units
     one_scale = True  # whether one threshold has the same meaning for all queries
     warnings: tuple[str, ...] = ()
     protocol: tuple[str, ...] = ()  # in words, each choice behind the scores that the measure does not name
@@ -46,6 +47,9 @@ class Scores(Ranker):
 
     A subclass needs only `shape` and `keys`. It may override the rest, to be faster or to have units.
     """
+
+    # Whether `transposed` keeps each pair's key, so that one scan can serve both directions.
+    symmetric = True
 
     def __init_subclass__(cls) -> None:
         # A parent's shortcuts are right only for the parent's keys.

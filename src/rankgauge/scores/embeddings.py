@@ -148,6 +148,7 @@ class Dot(Embeddings):
     """
 
     measure = "dot"
+    is_similarity = True
 
     @staticmethod
     def _terms(query_squares: Array, gallery_squares: Array) -> tuple[Terms, Terms]:

@@ -132,6 +132,7 @@ class Similarities(Matrix):
     """
 
     measure = "similarities"
+    is_similarity = True
     sign = -1
 
 

@@ -111,7 +111,7 @@ def test_lists_of_unlike_depth_warn_only_without_a_cutoff():
     ],
 )
 def test_a_result_names_every_rule(name, words):
-    from rankgauge.reports.report import method_sentence
+    from rankgauge.reports.page.report import method_sentence
 
     result = evaluations()[name]
     assert words in result.protocol

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.reports.strips import Kept
+from rankgauge.reports.retrieved import KeptRankings
 
 
 def assert_kept(kept, query, order, relevant, k, values=None):
     """`order` is the query's whole ranking, without its ignored items."""
-    strip = kept.strip(query, k)
-    assert [(each.item.number, each.hit) for each in strip.top] == [(n, relevant[n]) for n in order[:k]]
+    ranking = kept.ranking(query, k)
+    assert [(each.item.number, each.hit) for each in ranking.top] == [(n, relevant[n]) for n in order[:k]]
     missed = [(n, rank) for rank, n in enumerate(order, 1) if rank > k and relevant[n]][:1]
-    assert [(each.item.number, each.rank) for each in filter(None, [strip.missed])] == missed
+    assert [(each.item.number, each.rank) for each in filter(None, [ranking.missed])] == missed
     if values is not None:
-        shown = [*strip.top, *filter(None, [strip.missed])]
+        shown = [*ranking.top, *filter(None, [ranking.missed])]
         assert [each.score for each in shown] == pytest.approx([values[each.item.number] for each in shown])
 
 
@@ -29,7 +29,7 @@ def test_the_top_and_the_missed_match_are_those_of_a_stable_sort(kind, k, rng, t
     }[kind]
     truth = rg.Identities(*ids, query_cameras=cameras[0], gallery_cameras=cameras[1])
     rg.evaluate(scores, truth, keep_top=k).save(tmp_path / "r.json")
-    kept = Kept(rg.load(tmp_path / "r.json"), "")
+    kept = KeptRankings(rg.load(tmp_path / "r.json"), "")
     for query in range(25):
         same = ids[1] == ids[0][query]
         ignored = (ids[1] == -1) | (same & (cameras[1] == cameras[0][query]))
@@ -45,13 +45,13 @@ def test_captions_keep_both_directions_over_folds(rng):
     result = rg.evaluate(
         rg.Similarities(matrix), rg.Captions(image_of_text, folds=2), keep_top=2, item_names=names
     )
-    by_text, by_image = Kept(result, "t2i"), Kept(result, "i2t")
+    by_text, by_image = KeptRankings(result, "t2i"), KeptRankings(result, "i2t")
     for text, image in enumerate(image_of_text):
         order = [n for n in np.argsort(-matrix[:, text]) if n // 3 == image // 3]
         assert_kept(by_text, text, order, np.arange(6) == image, 2, matrix[:, text])
         order = [n for n in np.argsort(-matrix[image]) if n // 6 == image // 3]
         assert_kept(by_image, image, order, image_of_text == image, 2, matrix[image])
-    assert (by_text.strip(7, 2).query.text, by_image.strip(4, 2).query.text) == ("text 7", "4.jpg")
+    assert (by_text.ranking(7, 2).query.text, by_image.ranking(4, 2).query.text) == ("text 7", "4.jpg")
 
 
 def test_one_set_leaves_out_the_query_itself(rng):
@@ -59,13 +59,13 @@ def test_one_set_leaves_out_the_query_itself(rng):
     result = rg.evaluate(rg.Euclidean(points), rg.Labels(labels), "map", keep_top=3, queries=[2, 9])
     for query in (2, 9):
         order = np.argsort(abs(points - points[query]).ravel())[1:]
-        assert_kept(Kept(result, ""), query, order, labels == labels[query], 3)
+        assert_kept(KeptRankings(result, ""), query, order, labels == labels[query], 3)
 
 
 def test_a_match_beyond_a_ranked_list_has_no_rank():
     lists = rg.RankedLists([[0, 1, 2], [0, 1, 2]])
-    kept = Kept(rg.evaluate(lists, rg.Pairs([[2, 5], [5]]), "hit@1", keep_top=1), "")
-    missed = [kept.strip(query, 1).missed for query in (0, 1)]
+    kept = KeptRankings(rg.evaluate(lists, rg.Pairs([[2, 5], [5]]), "hit@1", keep_top=1), "")
+    missed = [kept.ranking(query, 1).missed for query in (0, 1)]
     assert [(each.item.number, each.rank, each.score) for each in missed] == [(2, 3, None), (5, None, None)]
 
 

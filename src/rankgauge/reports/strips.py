@@ -1,7 +1,0 @@
-"""The former names of `retrieved`."""
-
-from rankgauge.reports.retrieved import KeptRankings
-
-
-class Kept(KeptRankings):
-    strip = KeptRankings.ranking

@@ -75,7 +75,7 @@ def test_running_out_of_memory_gives_one_line(retrieval, monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("rankgauge.cli.evaluating.run", exhausted)
+    monkeypatch.setattr("rankgauge.cli.one_evaluation.run_once", exhausted)
     run = retrieval()
     assert (run.code, run.err.count("\n")) == (1, 1)
     assert "Out of memory" in run.err

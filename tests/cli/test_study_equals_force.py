@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from rankgauge.cli.options import LEAVE_RESULT_ALONE
+from rankgauge.cli.commands.shared_flags import LEAVE_RESULT_ALONE
 from rankgauge.reports import gather
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")

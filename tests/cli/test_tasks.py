@@ -208,14 +208,6 @@ def test_retrieval_of_one_set(cli, people):
 
 
 @pytest.mark.parametrize(
-    "command",
-    ["hashing", "reid", "image-text", "retrieval", "compare", "plot", "report", "inspect", "embed", "demo"],
-)
-def test_help_has_an_example(command, cli):
-    assert f"Example: rankgauge {command}" in cli(command, "--help").out
-
-
-@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("reid", "--query is missing"),

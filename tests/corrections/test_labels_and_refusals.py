@@ -2,11 +2,6 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.cli.commands.flags import CODES, COMPUTED, EVALUATION, READING, RULES
-from rankgauge.cli.correcting import corrected
-from rankgauge.cli.correction_options import Correcting
-from rankgauge.cli.inputs import Inputs, Task
-from rankgauge.cli.options import Shared
 
 QUERY, GALLERY, BANK = (np.random.default_rng(count).normal(size=(count, 4)) for count in (6, 12, 9))
 SCORES, TRUTH = rg.Cosine(QUERY, GALLERY), rg.Identities(np.arange(6), np.arange(12) % 6)
@@ -76,60 +71,3 @@ def test_junk_warns_only_where_it_bears_on_other_items():
     assert not any(warns(kind(SCORES), *ids) for kind in (rg.NNN, rg.QBNorm, rg.DualSoftmax))
     assert warns(rg.NNN(rg.Cosine(GALLERY)), ids[1])
     assert not warns(rg.NNN(rg.Cosine(GALLERY), BANK), ids[1])
-
-
-def by_flags(scores=SCORES, **flags):
-    inputs = Inputs(None, {}, Shared(CODES, COMPUTED, EVALUATION, RULES, READING))
-    return corrected(Task(scores, TRUTH, []), inputs, Correcting(**flags)).scores
-
-
-def test_flags_give_what_python_gives(tmp_path):
-    np.savetxt(tmp_path / "bank.csv", BANK, delimiter=",")
-    np.savez(tmp_path / "bank.npz", columns=BANK.T)
-    rows, columns = str(tmp_path / "bank.csv"), f"{tmp_path / 'bank.npz'}:columns"
-    assert by_flags() is SCORES
-    for found, expected in [
-        (by_flags(correction="dual-softmax", beta=3), rg.DualSoftmax(SCORES, beta=3)),
-        (by_flags(correction="qb-norm", bank=columns, k=2), rg.QBNorm(SCORES, BANK, k=2)),
-        (by_flags(correction="nnn", bank=rows, weight=0), rg.NNN(SCORES, BANK, weight=0)),
-        (by_flags(correction="query-expansion", alpha=0), rg.QueryExpansion(SCORES, alpha=0)),
-        (by_flags({"a": SCORES}, correction="nnn"), {"a": rg.NNN(SCORES)}),
-    ]:
-        assert rg.evaluate(found, TRUTH) == rg.evaluate(expected, TRUTH)
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ({"correction": "qbnorm"}, "Did you mean 'qb-norm'"),
-        ({"beta": 3}, "--beta needs --correction dual-softmax or qb-norm"),
-        ({"correction": "dual-softmax", "bank": "b.npy"}, "--bank needs --correction qb-norm or nnn"),
-        ({"correction": "nnn", "scores": rg.KReciprocal(SCORES)}, "either --rerank or --correction"),
-        ({"correction": "nnn", "bank": "b.npy", "scores": {"a": SCORES, "b": SCORES}}, "one direction"),
-    ],
-)
-def test_flags_that_do_not_go_together(flags, message):
-    with pytest.raises(rg.InputError, match=message):
-        by_flags(**flags)
-
-
-def test_a_correction_and_its_bank_from_the_command_line(cli, rng):
-    query, gallery, bank = (rng.normal(size=(count, 6)) for count in (12, 30, 20))
-    labels = np.arange(12) % 3, np.arange(30) % 3
-    np.savez("a.npz", query=query, gallery=gallery, query_labels=labels[0], gallery_labels=labels[1])
-    np.save("bank.npy", bank)
-    run = cli(
-        "retrieval", "a.npz", "--correction", "nnn", "--bank", "bank.npy", "--k", 5, "-m", "map", "--json"
-    )
-    expected = rg.evaluate(rg.NNN(rg.Cosine(query, gallery), bank, k=5), rg.Labels(*labels), "map")
-    assert (
-        run.metrics["map"]
-        == expected["map"]
-        != cli("retrieval", "a.npz", "-m", "map", "--json").metrics["map"]
-    )
-
-
-def test_hashing_says_why_it_takes_no_correction(cli):
-    codes, labels = np.eye(4), np.arange(4) % 2
-    np.savez("a.npz", query=codes, gallery=codes, query_labels=labels, gallery_labels=labels)
-    assert "Hamming" in cli("hashing", "a.npz", "--correction", "nnn").refusal

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import rankgauge as rg
 from rankgauge import compat
-from rankgauge.cli.commands import app
+from rankgauge.cli.commands import app, flags_of
 from rankgauge.convention import PRESETS, RULES
 from rankgauge.metrics.registry import CURVES, METRICS
 from rankgauge.reports.plots import KINDS
@@ -35,10 +35,7 @@ def surface():
     )
     for command in (name for name in app if not name.startswith("-")):
         yield f"command {command}"
-        for argument in app[command].assemble_argument_collection(default_parameter=app.default_parameter):
-            # A hidden flag comes with a shared group, but the command refuses it.
-            if not argument.children and argument.show:
-                yield from (f"command {command} {flag}" for flag in argument.names)
+        yield from (f"command {command} {flag}" for flag in flags_of(command))
     for what, names in {
         "metric": METRICS,
         "curve": CURVES,

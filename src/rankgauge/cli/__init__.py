@@ -6,11 +6,10 @@ import os
 import sys
 from typing import NoReturn
 
-from cyclopts import CycloptsError, MissingArgumentError, UnusedCliTokensError
+from cyclopts import CycloptsError, MissingArgumentError, UnknownOptionError, UnusedCliTokensError
 
-from rankgauge.cli.call import call
-from rankgauge.cli.commands import app
-from rankgauge.cli.options import ONE_FILE_EACH
+from rankgauge.cli.commands import about_misplaced_flag, app
+from rankgauge.cli.commands.shared_flags import ONE_FILE_EACH
 from rankgauge.errors import InputError
 
 
@@ -34,10 +33,14 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        call(command, bound)
+        command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
     except MissingArgumentError as error:
         _stop(f"{error} {(error.argument and error.argument.parameter.help) or ''}", 2)
+    except UnknownOptionError as error:
+        typed = (error.token.keyword or error.token.value).partition("=")[0]
+        misplaced = error.command_chain and about_misplaced_flag(error.command_chain[0], typed)
+        _stop(misplaced or error, 2)
     except UnusedCliTokensError as error:
         from_a_glob = error.unused_tokens and all(map(os.path.exists, error.unused_tokens))
         _stop(f"{error} {ONE_FILE_EACH}" if from_a_glob else error, 2)

@@ -5,12 +5,13 @@ A caption file, an index or a fixed count says which image each text describes.
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector
-from rankgauge.cli.inputs import Inputs, Task, flag_of, set_aside_clauses
+from rankgauge.cli.commands.evaluation_commands import ImageTextFlags
+from rankgauge.cli.commands.shared_flags import spelt
+from rankgauge.cli.inputs import Inputs, Task, set_aside_notes
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.copies import repeats_in_a_row
@@ -22,11 +23,11 @@ from rankgauge.files.captions import CaptionFile, read_captions
 from rankgauge.truth.captions import Captions
 
 
-def caption_clauses(file: CaptionFile) -> list[str]:
-    clauses = set_aside_clauses("--captions", file.rows_set_aside, file.columns_set_aside)
+def caption_notes(file: CaptionFile) -> list[str]:
+    notes = set_aside_notes("--captions", file.rows_set_aside, file.columns_set_aside)
     if file.split is not None and len(file.splits) > 1:
-        clauses.append(f"only the {file.split} split of the captions")
-    return clauses
+        notes.append(f"only the {file.split} split of the captions")
+    return notes
 
 
 def split_warnings(file: CaptionFile, asked: str | None, path: Path) -> list[str]:
@@ -62,7 +63,7 @@ def _read_caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> 
                 f"{files.shape}. Choose one with --split."
             )
     inputs.used.add("split")
-    inputs.notes += caption_clauses(file)
+    inputs.notes += caption_notes(file)
     inputs.warnings += split_warnings(file, split, path)
     return file
 
@@ -151,41 +152,35 @@ def _check_repeats(files: ScoreFiles, file: CaptionFile, per_image: int | None) 
         even = owners is None or np.array_equal(owners, np.arange(texts) // step)
         mend = keep_every(step) if even else "Keep one row of each image"
         rows = f"::{step},:" if first.from_text else f"::{step}"
-        flag = f": {flag_of(files.kind or 'images')} {first.origin}:{rows}" if even else "."
+        flag = f": {spelt(files.kind or 'images')} {first.origin}:{rows}" if even else "."
         raise InputError(f"{first.origin} repeats each image once per caption. {mend}{flag}")
 
 
 def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
     saved_root = Path(inputs.load("image_root").values.item()) if inputs.has("image_root") else None
-    if not inputs.shared.evaluation.shows_items or not file.images or not file.captions:
+    if not inputs.flags.ranking.shows_items or not file.images or not file.captions:
         return None
     images, root = file.images, inputs.image_root(saved_root or Path())
     with suppress(InputError):  # The report says which images it could not show.
         images = find_images(root, images)
-    pictured = saved_root or inputs.shared.evaluation.image_root
+    pictured = saved_root or inputs.flags.ranking.image_root
     return Items(np.array(images), root if pictured else None), Items(np.array(file.captions))
 
 
-def image_text(
-    inputs: Inputs,
-    measure: str | None,
-    per_image: int | None,
-    split: str | None,
-    direction: Literal["both", "i2t", "t2i"],
-    folds: int,
-) -> Task:
+def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
+    per_image, direction = flags.captions_per_image, flags.direction
     per_image = None if per_image is None else whole_number(per_image, "--captions-per-image")
     matrices = inputs.matrices_by_direction("images", "texts")
     if matrices and len(matrices) < len(TWO_MATRICES):
         raise InputError(
             f"{inputs.bundle} holds only {next(iter(matrices.values()))}. Give it as --similarities."
         )
-    files_by_direction = {own: ScoreFiles(inputs, (), name) for own, name in matrices.items()}
+    files_by_direction = {way: ScoreFiles(inputs, (), name) for way, name in matrices.items()}
     files = files_by_direction["i2t"] if files_by_direction else ScoreFiles(inputs, ("images", "texts"))
-    file = _caption_file(inputs, files, split)
+    file = _caption_file(inputs, files, flags.split)
     _check_repeats(files, file, per_image)
     images, texts = _count_images_and_texts(files, file, per_image, direction)
-    truth = Captions(_image_of_text(file, per_image, images, texts), direction=direction, folds=folds)
+    truth = Captions(_image_of_text(file, per_image, images, texts), direction=direction, folds=flags.folds)
     if file.image_of_text is None:
         inputs.notes.append(
             f"{per_image} consecutive caption(s) per image"
@@ -196,7 +191,7 @@ def image_text(
         shapes = {"i2t": (images, texts), "t2i": (texts, images)}
         media = {"i2t": ("images", "texts"), "t2i": ("texts", "images")}
         scores_by_direction = {
-            own: files_by_direction[own].precomputed(shapes[own], media[own]) for own in truth.directions
+            way: files_by_direction[way].precomputed(shapes[way], media[way]) for way in truth.directions
         }
         return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, file))
     if not files.kind:
@@ -205,10 +200,10 @@ def image_text(
             inputs.warnings.append(
                 f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
             )
-        scores = measured(inputs, measure, *files.features((images, texts), "in the captions"))
+        scores = measured(inputs, flags.measure, *files.features((images, texts), "in the captions"))
         name = (
             str(inputs.load("model").values.item())
-            if inputs.has("model") and "images" not in inputs.flags
+            if inputs.has("model") and "images" not in inputs.flagged
             else None
         )
         return Task(scores, truth, ["cmc"], _pictures(inputs, file), name)

@@ -1,87 +1,101 @@
 """An evaluating command's inputs: from its flags, or else from its bundle."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_integers, as_whole
-from rankgauge.cli.options import ONE_FILE_EACH, Shared
+from rankgauge.cli.commands.shared_flags import ONE_FILE_EACH, EvaluationFlags, spelt
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
-from rankgauge.evaluation.setup import ONE_SET, AnyScores, Setup
+from rankgauge.evaluation.setup import ONE_SET, AnyScores
 from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Loaded, Sources
+from rankgauge.result.provenance import Digests
 from rankgauge.truth.base import Truth
 
-Files = Mapping[str, str | list[str] | None]
 SIDES = ("query", "gallery")
-COMPUTED = ("distances", "similarities", "ranked_lists")
+PRECOMPUTED = ("distances", "similarities", "ranked_lists")
 
 
 @dataclass(frozen=True)
 class Task:
+    """What a command makes of its inputs. The scores are not corrected yet."""
+
     scores: AnyScores
     truth: Truth
-    usual_curves: list[str]
-    pictures: tuple[Items, Items] | None = None
+    usual_curves: list[str]  # They are saved with the result, for plots and reports.
+    pictures: tuple[Items, Items] | None = None  # the names of the queries and of the gallery items
     name: str | None = None
-    with_junk: Setup | None = None  # the same task before junk was dropped for re-ranking
+    # If junk was dropped for re-ranking: the fingerprint and the gallery's size with it. They let the result
+    # pair with those that were not re-ranked.
+    truth_with_junk: list[Any] | None = None
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def set_aside_clauses(flag: str, rows: int, columns: tuple[str, ...]) -> list[str]:
-    clauses = []
+def set_aside_notes(flag: str, rows: int, columns: tuple[str, ...]) -> list[str]:
+    notes = []
     if rows:
-        clauses.append(f"{rows} header, title or comment row(s) of {flag} set aside")
+        notes.append(f"{rows} header, title or comment row(s) of {flag} set aside")
     if columns:
         more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
-        clauses.append(f"column(s) {', '.join(columns[:8])}{more} of {flag} set aside")
-    return clauses
+        notes.append(f"column(s) {', '.join(columns[:8])}{more} of {flag} set aside")
+    return notes
 
 
 def _one_query(row: Array, counts: set[int]) -> bool:
+    """Whether this row could be the multi-hot labels of the only query."""
     return 1 in counts and row.size > 1 and row.dtype.kind in "biuf" and bool(np.isin(row, (-1, 0, 1)).all())
 
 
+class _DigestedSources(Sources):
+    """Takes each file's digest just before it is read, so that one rewritten later counts as changed."""
+
+    def __init__(self, options: ReadOptions, digests: Digests) -> None:
+        super().__init__(options)
+        self.digests = digests
+
+    def locate(self, source: str) -> tuple[Path, str]:
+        path, selector = super().locate(source)
+        self.digests.of(path)
+        return path, selector
+
+
 class Inputs:
-    def __init__(self, bundle: str | None, files: Files, shared: Shared) -> None:
-        self.shared, self.sources = shared, Sources(ReadOptions(**asdict(shared.reading)))
-        given = {**files, **asdict(shared.computed)}
-        self.flags = {
-            name: [value] if isinstance(value, str) else value for name, value in given.items() if value
-        }
-        # Both go into the result: choices that bear on the figures, as short lower-case clauses, and what
-        # looks like a mistake, as sentences. A clause names no file, so that like runs have like clauses.
+    """Finds and reads each input by its name, such as "query_labels", and remembers what has been used."""
+
+    def __init__(self, flags: EvaluationFlags, digests: Digests) -> None:
+        self.flags, options = flags, flags.read_options()
+        self.sources = _DigestedSources(options, digests) if flags.output else Sources(options)
+        # The inputs that a flag gives, each with its FILE or FILE:key. The others may be in the bundle.
+        self.flagged = {name: sources for name, sources in flags.files().items() if name != "bundle"}
+        # The choices that bear on the figures, in a few lower-case words each. They join the result's
+        # protocol, so they name no file: like runs must have like protocols.
         self.notes: list[str] = []
         self.warnings: list[str] = []
         # The labels, ids and cameras read so far, which no column of the features may repeat.
         self.per_item_values: dict[str, Array] = {}
+        self.used: set[str] = set()  # the names of the inputs and flags that have been put to use
         self.bundle: Path | None = None
         self._keys: list[str] = []
         self._read: set[str] = set()
-        self.used: set[str] = set()  # the names of the inputs and options that have been put to use
-        if bundle is not None:
+        if (bundle := flags.bundle) is not None:
             self.bundle, inside = self.sources.locate(bundle)
             if not is_container(self.bundle):
                 raise InputError(
-                    f"{bundle} is no bundle of named arrays. Give each input its own flag. {ONE_FILE_EACH}"
+                    f"{bundle} is no bundle of named arrays. Give each input with its flag. {ONE_FILE_EACH}"
                 )
             entries = self.sources.entries(self.bundle)
             self._keys = [key for key in entries if not inside or key.startswith(f"{inside}.")]
 
     def sources_of(self, name: str) -> list[str]:
-        if name in self.flags:
-            return self.flags[name]
+        if name in self.flagged:
+            return self.flagged[name]
         key = find_key(self._keys, name, self.bundle)
         return [] if key is None else [f"{self.bundle}:{key}"]
 
@@ -97,11 +111,11 @@ class Inputs:
 
     def missing(self, name: str) -> InputError:
         if self.bundle is None:
-            return InputError(f"{flag_of(name)} is missing. Give it, or a bundle that holds it; see --help.")
+            return InputError(f"{spelt(name)} is missing. Give it, or a bundle that holds it; see --help.")
         usual = " or ".join(USUAL_KEYS.get(name, (name,)))
         held = listing(self.sources.entries(self.bundle))
         return InputError(
-            f"{flag_of(name)} is missing, and {self.bundle} has no key {usual}. It holds: {held}."
+            f"{spelt(name)} is missing, and {self.bundle} has no key {usual}. It holds: {held}."
         )
 
     def load_all(self, name: str, role: Role = "numbers") -> list[Loaded]:
@@ -113,38 +127,41 @@ class Inputs:
         if loaded.from_text:
             self.used |= {"header", "index_column"}
         self.warnings += loaded.warnings
-        self.notes += set_aside_clauses(flag_of(name), loaded.rows_set_aside, loaded.columns_set_aside)
+        self.notes += set_aside_notes(spelt(name), loaded.rows_set_aside, loaded.columns_set_aside)
         return loaded
 
     def load(self, name: str, role: Role = "numbers") -> Loaded:
         return self.load_all(name, role)[0]
 
     def precomputed_kind(self, *features: str) -> str | None:
-        """Which kind of computed scores stands in for the features, if any. Flags outrank the bundle."""
-        flagged = [name for name in COMPUTED if name in self.flags]
-        both = [*flagged, *[name for name in features if name in self.flags][:1]]
+        """Which of the distances, similarities and ranked lists stands in for the features, if any.
+
+        Flags outrank the bundle.
+        """
+        flagged = [name for name in PRECOMPUTED if name in self.flagged]
+        both = [*flagged, *[name for name in features if name in self.flagged][:1]]
         if flagged and len(both) > 1:
-            raise InputError(f"Give either {flag_of(both[0])} or {flag_of(both[1])}, not both.")
+            raise InputError(f"Give either {spelt(both[0])} or {spelt(both[1])}, not both.")
         if flagged or both:
             return flagged[0] if flagged else None
-        held = list(filter(self.has, COMPUTED))
+        held = list(filter(self.has, PRECOMPUTED))
         used = held.pop(0) if held and not any(map(self.has, features)) else None
         for name in held:
-            self.notes.append(f"scored by the bundle's {used or 'features'}, not by its {flag_of(name)}")
+            self.notes.append(f"scored by the bundle's {used or 'features'}, not by its {spelt(name)}")
         return used
 
     def matrices_by_direction(self, *features: str) -> dict[str, str]:
         """The names of a bundle's similarities for each direction, unless a flag gives other scores."""
-        flagged = any(name in self.flags for name in (*features, *COMPUTED))
+        flagged = any(name in self.flagged for name in (*features, *PRECOMPUTED))
         held = {direction: name for direction, name in TWO_MATRICES.items() if not flagged and self.has(name)}
-        if held and any(map(self.has, (*features, *COMPUTED))):
+        if held and any(map(self.has, (*features, *PRECOMPUTED))):
             self.notes.append(f"scored by the bundle's {' and '.join(held.values())}")
         return held
 
     def from_zero(self, loaded: Loaded) -> Array:
         """Indices counted from 0. -1 stays as padding."""
         self.used.add("index_base")
-        base, indices = self.shared.evaluation.index_base, as_whole(loaded.values, loaded.origin)
+        base, indices = self.flags.index_base, as_whole(loaded.values, loaded.origin)
         if base not in (0, 1):
             raise InputError(f"--index-base must be 0 or 1, not {base}.")
         if base and np.any(indices == 0):
@@ -156,8 +173,8 @@ class Inputs:
     def per_item(self, what: str, role: Role, counts: set[int], sides: tuple[str, ...]) -> list[Any]:
         """The sides' labels, ids or cameras. `counts` are the numbers of items that the scores allow."""
         names = [f"{side}_{what}" for side in sides]
-        loaded = [self._tidied(name, self.load(name, role), counts) for name in names]
-        values = self._matched(loaded, what, counts)
+        loaded = [self.row_per_item(name, self.load(name, role), counts) for name in names]
+        values = self._alike_on_both_sides(loaded, what, counts)
         self.per_item_values |= dict(zip(names, values, strict=True))
         return values
 
@@ -165,22 +182,28 @@ class Inputs:
         """The values of one --group."""
         flag = f"group {name}"
         self._read.add(source)
-        return self._tidied(flag, self._recorded(flag, self.sources.load(source, "labels")), counts).values
+        return self.row_per_item(
+            flag, self._recorded(flag, self.sources.load(source, "labels")), counts
+        ).values
 
-    def _matched(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
+    def _alike_on_both_sides(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
         """The sides in one type, with an item in each row."""
         if len({each.values.dtype.kind == "U" for each in loaded}) > 1 and all(
             each.from_text for each in loaded
         ):
             # In text, a column is only numeric for want of a word in it.
             return [
-                e.values if e.values.dtype.kind == "U" else as_integers(e.values, e.origin).astype(str)
-                for e in loaded
+                side.values
+                if side.values.dtype.kind == "U"
+                else as_integers(side.values, side.origin).astype(str)
+                for side in loaded
             ]
         tables = [each.values for each in loaded]
-        in_columns = all(t.ndim == 2 and len(t) not in counts and t.shape[1] in counts for t in tables)
+        in_columns = all(
+            table.ndim == 2 and len(table) not in counts and table.shape[1] in counts for table in tables
+        )
         if in_columns or (
-            all(t.ndim == 2 for t in tables)
+            all(table.ndim == 2 for table in tables)
             and len(tables[0]) == len(tables[-1])
             and tables[0].shape != tables[-1].shape
         ):
@@ -188,7 +211,8 @@ class Inputs:
             return [table.T for table in tables]
         return tables
 
-    def _tidied(self, name: str, loaded: Loaded, counts: set[int]) -> Loaded:
+    def row_per_item(self, name: str, loaded: Loaded, counts: set[int]) -> Loaded:
+        """Flatten a lone row or column, and drop a header that only the number of items gives away."""
         values, header = loaded.values, self.sources.options.header
         # A lone row is a vector, unless it could be a single query's multi-hot labels.
         if values.ndim == 2 and 1 in values.shape and (len(values) > 1 or not _one_query(values, counts)):
@@ -198,7 +222,7 @@ class Inputs:
             if not (lone_word if header is None else header):
                 hint = " If its first row is a header, pass --header." if values[0] in (0, "0") else ""
                 raise InputError(f"{loaded.origin} has {len(values)} rows for {len(values) - 1} items.{hint}")
-            self.notes.append(f"the first row of {flag_of(name)} set aside as a header, being one too many")
+            self.notes.append(f"the first row of {spelt(name)} set aside as a header, being one too many")
             values = values[1:]
         if (
             loaded.rows_set_aside
@@ -215,8 +239,13 @@ class Inputs:
     @property
     def bundle_is_unused(self) -> bool:
         """Whether none of its arrays has been read, by its usual name or as --query BUNDLE:key."""
-        read = [*self._read, *(source for sources in self.flags.values() for source in sources)]
+        read = [*self._read, *(source for sources in self.flagged.values() for source in sources)]
         return self.bundle is not None and not any(source.startswith(f"{self.bundle}:") for source in read)
+
+    @property
+    def bundle_may_be_a_stray_file(self) -> bool:
+        """An unused bundle of one array is most likely the second file after a flag."""
+        return bool(self.flagged) and len(self._keys) == 1 and self.bundle_is_unused
 
     def unused_keys(self) -> list[str]:
         """The bundle's arrays that nothing has read."""
@@ -248,12 +277,12 @@ class Inputs:
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
         """Each side's image paths, where they were given and will be shown or kept."""
-        if not self.shared.evaluation.shows_items:
+        if not self.flags.ranking.shows_items:
             return None
         query = self.names("query_names")
         gallery = query if one_set else self.names("gallery_names")
         if query is None or gallery is None:
-            if query or gallery or self.shared.evaluation.image_root:
+            if query or gallery or self.flags.ranking.image_root:
                 raise InputError("Pictures of the items need both --query-names and --gallery-names.")
             return None
         sides = []
@@ -269,7 +298,7 @@ class Inputs:
 
     def image_root(self, otherwise: Path) -> Path:
         self.used.add("image_root")
-        root = self.shared.evaluation.image_root
+        root = self.flags.ranking.image_root
         if root is not None and not root.is_dir():
             raise InputError(f"--image-root {root} is not a folder.")
         return root or otherwise

@@ -1,203 +1,219 @@
-"""One evaluation by an evaluating command: from its files to its result."""
+"""One evaluation by a command: from its flags to its result, and to the files that are written."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.auditing.audit import audit_setup
 from rankgauge.auditing.model import to_plain
-from rankgauge.cli.correcting import corrected
-from rankgauge.cli.given import Given, assignments
+from rankgauge.cli.commands.shared_flags import (
+    LEAVE_RESULT_ALONE,
+    EmbeddingFlags,
+    EvaluationFlags,
+    Flags,
+    assignments,
+)
+from rankgauge.cli.correction_flags import check_corrections, corrected
 from rankgauge.cli.inputs import Inputs, Task
-from rankgauge.cli.options import Evaluation, Rules, Shared
+from rankgauge.cli.output_paths import check_report_name, check_result_name
+from rankgauge.cli.printing import Printout, as_document, as_text, strict_json, tell
 from rankgauge.cli.unused_flags import about_unused_bundle, about_unused_flags
-from rankgauge.convention import Convention, as_convention, with_rules
+from rankgauge.convention import RULES, Convention, as_convention, with_rules
 from rankgauge.errors import InputError, import_extra, whole_number
 from rankgauge.evaluation.confusion import as_thresholds
 from rankgauge.evaluation.evaluate import evaluate_setup
 from rankgauge.evaluation.kept_items import keep_items
 from rankgauge.evaluation.setup import Setup, set_up
+from rankgauge.files.sources import locate
 from rankgauge.io.atomic import check_outputs
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
-from rankgauge.reports import hardest_first
-from rankgauge.reports.explain import Claim, Explanation, explain_with
+from rankgauge.reports import queries_to_keep
+from rankgauge.reports.explain import Claim, explain_with
 from rankgauge.result import Result
 from rankgauge.result.provenance import Digests, seen_from
 from rankgauge.result.tags import Tag, checked_tags, tag_from_text
 from rankgauge.truth.base import Truth
 
-Build = Callable[[Inputs], Task]
+# What each command supplies: a function that reads its inputs as scores and a truth.
+BuildTask = Callable[[Inputs, Flags], Task]
 
 
 @dataclass(frozen=True)
-class Request:
-    """The flags that can be checked before any file is read."""
+class CheckedFlags:
+    """The flags whose text is parsed before any file is read, so that a slip is refused at once."""
 
     metrics: list[str] | None
     claim: Claim | None
     thresholds: Array | None
     tags: dict[str, Tag]
-    default_name: str | None = None  # a study's, which outranks the file's
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    result: Result
-    notes: tuple[str, ...] = ()
-    explanation: Explanation | None = None
+def check_flags(flags: EvaluationFlags) -> CheckedFlags:
+    _convention(flags)
+    if isinstance(flags, EmbeddingFlags):
+        check_corrections(flags)
+    if flags.ranking.keep_top is not None:
+        whole_number(flags.ranking.keep_top, "--keep-top")
+        if not (flags.output or flags.report):
+            raise InputError("--keep-top keeps items in the saved result, so it needs -o or --report.")
+    for name in flags.curve or []:
+        Measure.parse_curve(name)
+    tags = assignments("--tag", flags.tag, "dataset=COCO")
+    return CheckedFlags(
+        metrics=[str(Measure.parse(name)) for name in flags.metric_names()] or None,
+        claim=None if flags.ranking.claimed is None else Claim.parse(flags.ranking.claimed),
+        thresholds=as_thresholds(flags.confusion) if flags.confusion else None,
+        tags={name: tag_from_text(text) for name, text in tags.items()},
+    )
 
 
-def _convention(rules: Rules, truth: Truth | None = None) -> Convention:
-    """Without a preset, the flags change the truth's own convention."""
-    changes = {rule: value for rule, value in asdict(rules).items() if value is not None and rule != "preset"}
-    if rules.preset is not None:
-        return Convention.preset(rules.preset, **changes)
+def _convention(flags: EvaluationFlags, truth: Truth | None = None) -> Convention:
+    """Without a preset, the flags change the truth's convention."""
+    changes = {name: value for name, value in flags.given().items() if name in RULES}
+    if flags.ranking.preset is not None:
+        return Convention.preset(flags.ranking.preset, **changes)
     return with_rules(as_convention(None if truth is None else truth.convention), changes)
 
 
-def checked_request(shared: Shared) -> Request:
-    options = shared.evaluation
-    _convention(shared.rules)
-    if options.keep_top is not None:
-        whole_number(options.keep_top, "--keep-top")
-        if not (options.output or options.report):
-            raise InputError("--keep-top keeps items in the saved result, so it needs -o or --report.")
-    claim = None if options.claimed is None else Claim.parse(options.claimed)
-    metrics = options.metric and [
-        str(Measure.parse(name)) for given in options.metric for name in given.split(",")
-    ]
-    for name in options.curve or []:
-        Measure.parse_curve(name)
-    thresholds = as_thresholds(options.confusion) if options.confusion else None
-    tags = assignments("--tag", options.tag, "dataset=COCO")
-    return Request(metrics, claim, thresholds, {name: tag_from_text(text) for name, text in tags.items()})
-
-
 @contextmanager
-def runner_for(options: Evaluation) -> Iterator[Runner]:
-    if options.scheduler is None:
-        yield Runner(options.threads, options.device)
+def runner_for(flags: EvaluationFlags) -> Iterator[Runner]:
+    if flags.scheduler is None:
+        yield Runner(flags.threads, flags.device)
         return
     distributed = import_extra("distributed", "dask", "--scheduler")
     try:
-        client = distributed.Client(options.scheduler, timeout=10)
+        client = distributed.Client(flags.scheduler, timeout=10)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {options.scheduler}: {error}") from error
+        raise InputError(f"Cannot reach a Dask scheduler at {flags.scheduler}: {error}") from error
     with client:
-        yield Runner(options.threads, options.device, client)
+        yield Runner(flags.threads, flags.device, client)
 
 
-def _set_up(task: Task, inputs: Inputs, group_files: dict[str, str]) -> Setup:
-    setup = set_up(task.scores, task.truth)
-    if not group_files:
-        return setup
-    counts = {count for count in setup.extent[:2] if count}
-    groups = {name: inputs.group(name, source, counts) for name, source in group_files.items()}
-    return set_up(task.scores, task.truth, groups=groups)
+class OneEvaluation:
+    """Making one reads the files, and `run` then evaluates. In between, a study asks for its `provenance`."""
+
+    def __init__(
+        self,
+        flags: Flags,
+        checked: CheckedFlags,
+        build_task: BuildTask[Flags],
+        digests: Digests,
+        default_name: str | None = None,
+    ) -> None:
+        self.flags: EvaluationFlags = flags
+        self.checked, self.digests = checked, digests
+        self.inputs = inputs = Inputs(flags, digests)
+        try:
+            self.task = task = build_task(inputs, flags)
+            self.scores = (
+                corrected(task.scores, inputs, flags) if isinstance(flags, EmbeddingFlags) else task.scores
+            )
+            self.setup = self._set_up()
+        except InputError as error:
+            if inputs.bundle_may_be_a_stray_file:
+                raise InputError(f"{error} {about_unused_bundle(inputs)}") from error
+            raise
+        self.name = flags.name or task.name or default_name or inputs.sources.paths[0].stem
+        self.tags = checked_tags(checked.tags, self.setup.code_lengths.values())
+        self.notes = tuple(dict.fromkeys(inputs.notes))
+        self.warnings = [*inputs.warnings, *about_unused_flags(inputs)]
+
+    def _set_up(self) -> Setup:
+        setup = set_up(self.scores, self.task.truth)
+        if not (group_files := self.flags.group_files()):
+            return setup
+        counts = {count for count in setup.extent[:2] if count}
+        groups = {name: self.inputs.group(name, source, counts) for name, source in group_files.items()}
+        return set_up(self.scores, self.task.truth, groups=groups)
+
+    def provenance(self, saved: Path) -> dict[str, Any]:
+        """Digests of all that decides a result saved there: one for each file, and one for all the rest.
+
+        The last is None where a file has no digest, as a pipe has none.
+        """
+
+        def from_saved(source: str) -> str:
+            try:
+                path, selector = locate(source)
+            except InputError:  # It went unused.
+                return source
+            return f"{seen_from(saved, path)}:{selector}"
+
+        paths, given = self.inputs.sources.paths, self.flags.with_files(from_saved).given()
+        rest = {
+            "command": type(self.flags).__name__,
+            "flags": {name: value for name, value in given.items() if name not in LEAVE_RESULT_ALONE},
+            "saved as it is": [self.name, self.tags, self.notes, self.warnings],
+            # No file's digest shows where a link to a folder leads, or which images --image-root holds.
+            "folders": [seen_from(saved, path.resolve()) for path in paths if path.is_dir()],
+            "pictures": [
+                (side.names.tolist(), side.root and side.root.resolve()) for side in self.task.pictures or ()
+            ],
+        }
+        digest = hashlib.sha256(json.dumps(rest, sort_keys=True, default=str).encode()).hexdigest()
+        return {
+            "files": self.digests.records(paths, saved),
+            "options": digest if all(map(self.digests.of, paths)) else None,
+        }
+
+    def run(self, runner: Runner) -> Printout:
+        """Evaluate, and write the files that the flags ask for."""
+        flags, task, setup, metrics = self.flags, self.task, self.setup, self.checked.metrics
+        check_outputs([flags.output, flags.report], self.inputs.sources.paths)
+        curves = [*(flags.curve or []), *(task.usual_curves if flags.output or flags.report else [])]
+        convention = _convention(flags, task.truth)
+        result = evaluate_setup(
+            setup, metrics, curves, convention, runner, flags.progress, self.checked.thresholds
+        )
+        printout = self.printout(result, runner)
+        if flags.ranking.audit:
+            result.details.audit = to_plain(audit_setup(setup, runner, metrics, convention))
+        if task.truth_with_junk is not None:
+            result.details.correction[""]["truth_with_junk"] = task.truth_with_junk
+        result.name, result.tags = self.name, self.tags
+        result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *self.notes]))
+        result.warnings = list(dict.fromkeys([*self.warnings, *result.warnings]))
+        self._write_files(result, runner)
+        return printout
+
+    def printout(self, result: Result, runner: Runner) -> Printout:
+        """An explanation is not saved, so it is worked out even for a result that is up to date."""
+        explanation, metrics, claim = None, self.checked.metrics, self.checked.claim
+        if self.flags.ranking.explain or claim:
+            explanation = explain_with(
+                self.scores, self.task.truth, metrics, claim, runner, result.convention
+            )
+        return Printout(result, self.notes, explanation)
+
+    def _write_files(self, result: Result, runner: Runner) -> None:
+        flags, setup, pictures = self.flags, self.setup, self.task.pictures
+        if keep_top := flags.ranking.keep_top:
+            result.details.items = keep_items(setup, keep_top, pictures, runner, flags.output)
+        if flags.output:
+            result.details.inputs = self.provenance(flags.output)
+            result.save(flags.output)
+        if flags.report:
+            from rankgauge.reports.page import TOP, write_report  # It loads Matplotlib.
+
+            if not keep_top:
+                hardest = {scope: queries_to_keep(result, scope) for scope in setup.scopes}
+                result.details.items = keep_items(setup, TOP, pictures, runner, hardest=hardest)
+            result.warnings = list(dict.fromkeys([*result.warnings, *write_report(result, flags.report)]))
 
 
-def _write_files(task: Task, setup: Setup, result: Result, options: Evaluation, runner: Runner) -> None:
-    if options.keep_top and (options.output or options.report):
-        result.details.items = keep_items(setup, options.keep_top, task.pictures, runner, options.output)
-    if options.output:
-        result.save(options.output)
-    if options.report:
-        from rankgauge.reports.page import TOP, write_report
-
-        if not options.keep_top:
-            hardest = {scope: hardest_first(result, scope)[1] for scope in setup.scopes}
-            result.details.items = keep_items(setup, TOP, task.pictures, runner, hardest=hardest)
-        problems = write_report(result, options.report)
-        result.warnings += problems
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """An evaluation whose files have been read."""
-
-    options: Evaluation
-    task: Task
-    setup: Setup
-    convention: Convention
-    name: str
-    tags: dict[str, Tag]
-    notes: tuple[str, ...]
-    warnings: list[str]
-    paths: list[Path]
-    # Digests of the files and of all else that decides the saved result. Empty if nothing is saved.
-    provenance: dict[str, Any]
-
-
-def prepare(given: Given, build: Build, request: Request, digests: Digests) -> Prepared:
-    options = given.shared.evaluation
-    if options.output:
-        for path in given.paths():  # Before it is read, so that a file rewritten meanwhile counts as changed.
-            digests.of(path)
-    inputs = Inputs(given.bundle, given.files, given.shared)
-    try:
-        task = corrected(build(inputs), inputs, options.correcting)
-        setup = _set_up(task, inputs, given.groups)
-    except InputError as error:
-        # A bundle of one array is most likely the second file after a flag, and so the cause.
-        if (
-            inputs.bundle
-            and inputs.bundle_is_unused
-            and inputs.flags
-            and len(inputs.sources.entries(inputs.bundle)) == 1
-        ):
-            raise InputError(f"{error} {about_unused_bundle(inputs)}") from error
-        raise
-    warnings = [*inputs.warnings, *about_unused_flags(inputs, given.own_options)]
-    name = options.name or task.name or request.default_name or inputs.sources.paths[0].stem
-    tags = checked_tags(request.tags, setup.code_lengths.values())
-    notes, paths = tuple(dict.fromkeys(inputs.notes)), inputs.sources.paths
-    provenance: dict[str, Any] = {}
-    if options.output:
-        provenance = {"files": digests.records(paths, options.output), "options": None}
-        if all(map(digests.of, paths)):
-            # These also depend on where links lead and on which images exist, which no file's digest shows.
-            pictures = [
-                (side.names.tolist(), side.root and side.root.resolve()) for side in task.pictures or ()
-            ]
-            folders = [seen_from(options.output, path.resolve()) for path in paths if path.is_dir()]
-            found = [name, tags, notes, warnings, pictures, folders]
-            text = f"{given.digest(options.output)} {found}"
-            provenance["options"] = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
-    convention = _convention(given.shared.rules, task.truth)
-    return Prepared(options, task, setup, convention, name, tags, notes, warnings, paths, provenance)
-
-
-def explained(prepared: Prepared, request: Request, result: Result, runner: Runner) -> Evaluated:
-    explanation = None
-    if prepared.options.explain or request.claim:
-        scores, truth = prepared.task.scores, prepared.task.truth
-        explanation = explain_with(scores, truth, request.metrics, request.claim, runner, result.convention)
-    return Evaluated(result, prepared.notes, explanation)
-
-
-def evaluate_once(prepared: Prepared, request: Request, runner: Runner) -> Evaluated:
-    """Evaluate, and write the files that the flags ask for."""
-    options, task, setup, convention = prepared.options, prepared.task, prepared.setup, prepared.convention
-    check_outputs([options.output, options.report], prepared.paths)
-    metrics = request.metrics
-    curves = [*(options.curve or []), *(task.usual_curves if options.output or options.report else [])]
-    result = evaluate_setup(setup, metrics, curves, convention, runner, options.progress, request.thresholds)
-    evaluated = explained(prepared, request, result, runner)
-    if options.audit:
-        result.details.audit = to_plain(audit_setup(setup, runner, metrics, convention))
-    result.name, result.tags = prepared.name, prepared.tags
-    if task.with_junk is not None:
-        result.details.correction[""]["truth_with_junk"] = [
-            task.with_junk.fingerprint,
-            task.with_junk.sizes[1],
-        ]
-    result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *prepared.notes]))
-    result.warnings = list(dict.fromkeys([*prepared.warnings, *result.warnings]))
-    result.details.inputs = prepared.provenance
-    _write_files(task, setup, result, options, runner)
-    return evaluated
+def run_once(flags: Flags, build_task: BuildTask[Flags]) -> None:
+    checked = check_flags(flags)
+    check_result_name(flags.output)
+    check_report_name(flags.report)
+    check_outputs([flags.output, flags.report], [])  # before the inputs are read, which may take long
+    with runner_for(flags) as runner:
+        printout = OneEvaluation(flags, checked, build_task, Digests()).run(runner)
+    tell("note", printout.notes)
+    tell("warning", printout.result.warnings)
+    print(strict_json(as_document(printout, flags)) if flags.json else as_text(printout, flags))

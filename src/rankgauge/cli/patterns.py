@@ -58,7 +58,7 @@ def fill_source(source: str, values: Mapping[str, str]) -> str:
     return start + fill(rest, values)
 
 
-def _readings(pieces: list[str], text: str, values: Values) -> Iterator[Values]:
+def _ways_to_fit(pieces: list[str], text: str, values: Values) -> Iterator[Values]:
     """Every way in which the text fits. `pieces` are literal text and field names in turn."""
     literal, *rest = pieces
     if not text.startswith(literal):
@@ -70,15 +70,15 @@ def _readings(pieces: list[str], text: str, values: Values) -> Iterator[Values]:
         return
     for end in range(1, len(text.partition("/")[0]) + 1):
         if values.get(rest[0], text[:end]) == text[:end]:
-            yield from _readings(rest[1:], text[end:], values | {rest[0]: text[:end]})
+            yield from _ways_to_fit(rest[1:], text[end:], values | {rest[0]: text[:end]})
 
 
-def _run_of(path: str, readings: list[Values]) -> PatternMatch:
+def _run_of(path: str, ways: list[Values]) -> PatternMatch:
     def counted(values: Values) -> int:
         return sum(values.get(name, "").isdecimal() for name in _COUNTS)
 
-    most = max(map(counted, readings))
-    first, *others = (values for values in readings if counted(values) == most)
+    most = max(map(counted, ways))
+    first, *others = (values for values in ways if counted(values) == most)
     if not others:
         return PatternMatch(path, first)
     name = next(name for name in first if first[name] != others[0][name])
@@ -100,9 +100,9 @@ def _matches(source: str, known: Values) -> list[PatternMatch]:
         # Unlike pathlib's, this glob passes over hidden files, such as the ._ files of macOS.
         names = glob.glob(wildcards, root_dir=Path(start).expanduser())  # noqa: PTH207
         runs = [
-            _run_of(start + name, readings)
+            _run_of(start + name, ways)
             for name in sorted(names, key=natural_order)
-            if (readings := list(_readings(pieces, name.replace(os.sep, "/"), known)))
+            if (ways := list(_ways_to_fit(pieces, name.replace(os.sep, "/"), known)))
         ]
         if runs:
             return runs
@@ -127,9 +127,12 @@ def find_runs(sources: list[str]) -> list[PatternMatch]:
 
 
 def _joined(run: PatternMatch, source: str) -> list[PatternMatch]:
+    """The run with each file that fits a further pattern, if that has fields which the run lacks."""
     if run.problem or run.values.keys() >= set(fields_of(source)):
         return [run]
-    found = [replace(own, source=f"{run.source} with {own.source}") for own in _matches(source, run.values)]
+    found = [
+        replace(match, source=f"{run.source} with {match.source}") for match in _matches(source, run.values)
+    ]
     return found or [replace(run, problem=f"No file matches {fill_source(source, run.values)}.")]
 
 

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from rankgauge.cli.inputs import COMPUTED, Inputs, Task, flag_of
+from rankgauge.cli.commands.evaluation_commands import ProtocolFlags
+from rankgauge.cli.commands.shared_flags import spelt
+from rankgauge.cli.inputs import PRECOMPUTED, Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
-from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores
@@ -19,8 +19,7 @@ from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
 from rankgauge.protocols.registry import PROTOCOLS, open_protocol
 from rankgauge.protocols.truth import Protocol
-from rankgauge.scores.base import Ranker
-from rankgauge.scores.embeddings import Cosine, Euclidean
+from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import TEXT_TO_IMAGE
 
@@ -35,10 +34,10 @@ def list_of_protocols() -> str:
 
 def _one_or_others(inputs: Inputs, one: str, others: tuple[str, ...]) -> bool:
     """Whether `one` is used in place of the `others`. Flags outrank the bundle."""
-    flagged = [name for name in others if name in inputs.flags]
-    if one in inputs.flags and flagged:
-        raise InputError(f"Give either {flag_of(one)} or {flag_of(flagged[0])}, not both.")
-    return one in inputs.flags or (inputs.has(one) and not any(map(inputs.has, others)))
+    flagged = [name for name in others if name in inputs.flagged]
+    if one in inputs.flagged and flagged:
+        raise InputError(f"Give either {spelt(one)} or {spelt(flagged[0])}, not both.")
+    return one in inputs.flagged or (inputs.has(one) and not any(map(inputs.has, others)))
 
 
 def _feature_inputs(inputs: Inputs) -> tuple[str, ...]:
@@ -53,7 +52,7 @@ def _feature_inputs(inputs: Inputs) -> tuple[str, ...]:
 
 def _load_names(inputs: Inputs, name: str) -> Loaded | None:
     loaded = inputs.names(name)
-    if loaded is not None and loaded.path.is_dir():  # The folder's own name may tell the camera or the side.
+    if loaded is not None and loaded.path.is_dir():  # The folder's name may tell the camera or the side.
         return replace(loaded, values=np.char.add(f"{loaded.path.resolve().as_posix()}/", loaded.values))
     return loaded
 
@@ -73,10 +72,10 @@ def _counts(files: ScoreFiles, truth: Protocol) -> tuple[int, ...]:
         widths_agree = len({part.values.shape[1] for side in files.sides for part in side}) == 1
         choices = [as_is, turned] if widths_agree else [turned, as_is]
         choices += [(as_is[0], turned[-1]), (turned[0], as_is[-1])] if len(as_is) > 1 else []
-    choices = [(own[0], own[-1]) for own in choices]
-    if files.inputs.shared.evaluation.transpose:
+    choices = [(shape[0], shape[-1]) for shape in choices]
+    if files.inputs.flags.transpose:
         choices = [(as_is[0], as_is[-1])]
-    counts = next((own for own in choices if truth.accepts(*own)), choices[0])
+    counts = next((shape for shape in choices if truth.accepts(*shape)), choices[0])
     truth.check(Extent(counts[0], counts[1], one_set=not files.kind and len(files.sides) == 1))
     return counts
 
@@ -87,7 +86,7 @@ def _media(truth: Protocol, transposed: bool = False) -> list[str]:
     return nouns[::-1] if transposed else nouns
 
 
-def _computed(files: ScoreFiles, truth: Protocol) -> AnyScores:
+def _precomputed(files: ScoreFiles, truth: Protocol) -> AnyScores:
     if files.kind != "ranked_lists":
         return files.precomputed(_counts(files, truth), _media(truth))
     shape = files.sides[0][0].values.shape
@@ -109,19 +108,19 @@ def _computed(files: ScoreFiles, truth: Protocol) -> AnyScores:
 
 
 def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
-    if _one_or_others(inputs, "run", ("features", "query", "gallery", *COMPUTED)):
+    if _one_or_others(inputs, "run", ("features", "query", "gallery", *PRECOMPUTED)):
         return truth.read_run(inputs.sources.locate(inputs.take("run")[0])[0])
     if (
         truth.benchmark.read_run is not None
         and inputs.bundle is None
-        and set(inputs.flags) <= {"annotations"}
+        and set(inputs.flagged) <= {"annotations"}
     ):
         raise InputError(f"--run is missing. {truth.name} needs a run, or features or scores.")
     features = _feature_inputs(inputs)
     if truth.directions and (matrices := inputs.matrices_by_direction(*features)):
         by_column = {transposed: direction for direction, transposed in truth.directions.items()}
         files_by_direction = {
-            by_column[own == TEXT_TO_IMAGE]: ScoreFiles(inputs, (), name) for own, name in matrices.items()
+            by_column[way == TEXT_TO_IMAGE]: ScoreFiles(inputs, (), name) for way, name in matrices.items()
         }
         return {
             direction: files.precomputed(files.shape, _media(truth, truth.directions[direction]))
@@ -131,7 +130,7 @@ def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
         raise InputError("The features are missing. Give --features, or --query and --gallery; see --help.")
     files = ScoreFiles(inputs, features)
     if files.kind:
-        return _computed(files, truth)
+        return _precomputed(files, truth)
     return measured(inputs, measure, *files.features(_counts(files, truth), f"in {truth.name}"))
 
 
@@ -148,9 +147,9 @@ def _as_paths(names: list[str], root: Path) -> list[str]:
 def _pictures(
     inputs: Inputs, truth: Protocol, scores: AnyScores, folders: bool
 ) -> tuple[Items, Items] | None:
-    """Strips need to know where the images are: under --image-root, or in the folders that named them."""
-    options = inputs.shared.evaluation
-    if not options.shows_items or not (folders or options.image_root) or not isinstance(scores, Ranker):
+    """A report needs to know where the images are: under --image-root, or in the folders that named them."""
+    flags = inputs.flags.ranking
+    if not flags.shows_items or not (folders or flags.image_root) or not isinstance(scores, Scores):
         return None
     root, sides = inputs.image_root(Path()), []
     for side, count in zip(truth.sides, scores.shape, strict=True):
@@ -160,27 +159,19 @@ def _pictures(
     return sides[0], sides[1]
 
 
-def task(
-    inputs: Inputs, name: str, annotations: str | None, measure: str | None, reranking: dict[str, Any] | None
-) -> Task:
-    """`reranking` holds the parameters of --rerank, where that was given."""
+def protocol_task(inputs: Inputs, flags: ProtocolFlags) -> Task:
     if _one_or_others(inputs, "names", _NAMES):
         loaded = [_load_names(inputs, "names")]
     else:
         loaded = [_load_names(inputs, side) for side in _NAMES]
     given = list(map(_given, loaded))
-    path = inputs.take("annotations")[0] if "annotations" in inputs.flags else annotations
     read_before = len(inputs.sources.paths)
-    truth = open_protocol(name, path, inputs.sources, given[0], given[-1])
-    if path is not None and len(inputs.sources.paths) == read_before:
-        inputs.warnings.append("--annotations was not used, since the rows' names say all that is needed.")
+    truth = open_protocol(flags.benchmark, flags.annotations, inputs.sources, given[0], given[-1])
+    if len(inputs.sources.paths) > read_before:
+        inputs.used.add("annotations")
     first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
-    scores = _scores(inputs, truth, measure)
-    if reranking is not None:
-        if not isinstance(scores, Cosine | Euclidean):
-            raise InputError("--rerank needs the features themselves, under --measure cosine or euclidean.")
-        scores = KReciprocal(scores, **reranking)
+    scores = _scores(inputs, truth, flags.measure)
     # A method is named after its scores' file, and not after the annotations, which are read first.
     inputs.sources.paths.insert(0, inputs.sources.paths.pop(first_of_scores))
-    folders = all(own is not None and own.path.is_dir() for own in loaded)
+    folders = all(names is not None and names.path.is_dir() for names in loaded)
     return Task(scores, truth, ["cmc"], _pictures(inputs, truth, scores, folders))

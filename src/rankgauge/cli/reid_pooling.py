@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, as_table
-from rankgauge.cli.inputs import Inputs, flag_of
+from rankgauge.cli.commands.shared_flags import spelt
+from rankgauge.cli.inputs import Inputs
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
@@ -36,7 +37,7 @@ class Tracklets:
                 raise InputError(
                     f"The frames of tracklet {self.names.item(tracklet)!r} differ in their {name}: "
                     f"{merged.item(tracklet)!r} and {values.item(frame)!r}. "
-                    "Each tracklet needs a name of its own."
+                    "No two tracklets may share a name."
                 )
             return np.asarray(merged)
         if len(values) != len(self.names):
@@ -79,8 +80,8 @@ def _multi_query_arrays(inputs: Inputs) -> tuple[Array, Array, Array]:
     return features if len(features) == len(ids) else features.T, ids, cameras
 
 
-def _shots(ids: Array, cameras: Array) -> list[str]:
-    return [f"identity {own} and camera {camera}" for own, camera in zip(ids, cameras, strict=True)]
+def _identities_and_cameras(ids: Array, cameras: Array) -> list[str]:
+    return [f"identity {who} and camera {camera}" for who, camera in zip(ids, cameras, strict=True)]
 
 
 def _multi_queries(inputs: Inputs, arrays: dict[str, Any], width: int, how: How, unit: bool) -> Array:
@@ -96,9 +97,9 @@ def _multi_queries(inputs: Inputs, arrays: dict[str, Any], width: int, how: How,
         features = features.astype(np.result_type(features, np.float32), copy=False)
         lengths = np.linalg.norm(features, axis=1, keepdims=True)
         features = features / np.where(lengths > 0, lengths, 1)
-    pooled, shots = pool(features, _shots(ids, cameras), how)
+    pooled, shots = pool(features, _identities_and_cameras(ids, cameras), how)
     rows = {shot: row for row, shot in enumerate(shots.tolist())}
-    wanted = _shots(*(as_names(arrays[key], key) for key in ("query_ids", "query_cameras")))
+    wanted = _identities_and_cameras(*(as_names(arrays[key], key) for key in ("query_ids", "query_cameras")))
     if lacking := [shot for shot in wanted if shot not in rows]:
         raise InputError(f"--multi-query has no row for {len(lacking)} of the queries, such as {lacking[0]}.")
     inputs.notes.append(f"each query replaced by the {how} of the rows with its identity and camera")
@@ -111,10 +112,10 @@ class FramePooling:
     def __init__(self, inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...], how: How | None) -> None:
         self.inputs, self.files, self.sides = inputs, files, sides
         self.how: How = how or "mean"
-        flags = [flag_of(name) for name in _FLAGS if name in inputs.flags]
+        flags = [spelt(name) for name in _FLAGS if name in inputs.flagged]
         if how and not flags:
             raise InputError("--pool needs --query-tracklets, --gallery-tracklets or --multi-query.")
-        if flags and (files.kind or inputs.shared.codes.packed_bits):
+        if flags and (files.kind or inputs.flags.packed_bits):
             raise InputError(
                 f"{flags[0]} pools features, so it needs them unpacked, as --query and --gallery."
             )
@@ -123,9 +124,9 @@ class FramePooling:
         self.tracklets = {
             side: _read_tracklets(inputs, side, files.counts)
             for side in sides
-            if f"{side}_tracklets" in inputs.flags
+            if f"{side}_tracklets" in inputs.flagged
         }
-        self.counts = {len(own.names) for own in self.tracklets.values()}
+        self.counts = {len(tracklets.names) for tracklets in self.tracklets.values()}
 
     def _of_both_sides(self) -> list[Tracklets | None]:
         """In one set, the gallery's are the query's."""
@@ -135,16 +136,17 @@ class FramePooling:
         """The ids, cameras and clothes of what is ranked."""
         merged = dict(arrays)
         for name, values in arrays.items():
-            if own := self.tracklets.get(name.partition("_")[0]):
-                merged[name] = own.per_tracklet(values, name)
+            if tracklets := self.tracklets.get(name.partition("_")[0]):
+                merged[name] = tracklets.per_tracklet(values, name)
                 # The features' columns are compared with these, frame by frame.
-                self.inputs.per_item_values[name] = merged[name][own.of_frame]
+                self.inputs.per_item_values[name] = merged[name][tracklets.of_frame]
         return merged
 
     def rows(self, *items: int) -> tuple[int, ...]:
         """How many rows each side's file has, for these numbers of queries and gallery items."""
         return tuple(
-            len(own.of_frame) if own else n for own, n in zip(self._of_both_sides(), items, strict=True)
+            len(tracklets.of_frame) if tracklets else count
+            for tracklets, count in zip(self._of_both_sides(), items, strict=True)
         )
 
     def pictures(self, frames: tuple[Items, Items] | None) -> tuple[Items, Items] | None:
@@ -152,8 +154,8 @@ class FramePooling:
         if frames is None:
             return None
         query, gallery = (
-            items._replace(names=items.names[own.first_frames]) if own else items
-            for own, items in zip(self._of_both_sides(), frames, strict=True)
+            items._replace(names=items.names[tracklets.first_frames]) if tracklets else items
+            for tracklets, items in zip(self._of_both_sides(), frames, strict=True)
         )
         return query, gallery
 
@@ -164,7 +166,7 @@ class FramePooling:
             if side in self.tracklets:
                 features[place] = pool(features[place], self.tracklets[side].of_frame, self.how)[0]
                 self.inputs.notes.append(f"the {side} frames pooled into tracklets by their {self.how}")
-        if "multi_query" in self.inputs.flags:
+        if "multi_query" in self.inputs.flagged:
             unit = measured(self.inputs, measure, features[0]).measure == "cosine"
             features[0] = _multi_queries(self.inputs, arrays, features[0].shape[1], self.how, unit)
         return features

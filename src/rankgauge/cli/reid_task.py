@@ -5,14 +5,13 @@ from typing import Any, cast
 import numpy as np
 
 from rankgauge.arrays import Array, as_vector
+from rankgauge.cli.commands.evaluation_commands import ReidFlags
 from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.reid_pooling import FramePooling
 from rankgauge.cli.score_files import ScoreFiles, measured
-from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import set_up
-from rankgauge.features.pool import How
 from rankgauge.files.image_names import ids_and_cameras
 from rankgauge.scores.shards import as_table_or_shards
 from rankgauge.truth.identities import NO_CAMERAS, Identities, Rule
@@ -47,11 +46,11 @@ def _read_ids_and_cameras(inputs: Inputs, counts: set[int]) -> dict[str, Array]:
     given: dict[str, Array] = {}
     for what in ("ids", "cameras", "clothes"):
         if sides := tuple(side for side in SIDES if inputs.has(f"{side}_{what}")):
-            for side, own in zip(sides, inputs.per_item(what, what, counts, sides), strict=True):
-                given[f"{side}_{what}"] = as_vector(own, f"{side}_{what}")
+            for side, values in zip(sides, inputs.per_item(what, what, counts, sides), strict=True):
+                given[f"{side}_{what}"] = as_vector(values, f"{side}_{what}")
     arrays, named = dict(given), {}
     for side in SIDES:
-        outranking = inputs.flags if f"{side}_names" in inputs.flags else given
+        outranking = inputs.flagged if f"{side}_names" in inputs.flagged else given
         wanted = [what for what in ("ids", "cameras") if f"{side}_{what}" not in outranking]
         if not wanted or (names := inputs.names(f"{side}_names")) is None:
             continue
@@ -60,7 +59,7 @@ def _read_ids_and_cameras(inputs: Inputs, counts: set[int]) -> dict[str, Array]:
         except InputError:
             if f"{side}_ids" not in given:
                 raise
-            if f"{side}_names" in inputs.flags:
+            if f"{side}_names" in inputs.flagged:
                 inputs.notes.append(f"the {side} names unused for ids and cameras, being in no known pattern")
             continue
         inputs.notes.append(f"the {side} {' and '.join(wanted)} read from file names")
@@ -85,48 +84,41 @@ def _identity_arrays(
     return arrays
 
 
-def reid(
-    inputs: Inputs,
-    measure: str | None,
-    rule: str | None,
-    junk_id: str,
-    reranking: dict[str, Any] | None,
-    pool: How | None,
-) -> Task:
+def _identities(flags: ReidFlags, arrays: dict[str, Any]) -> Identities:
+    rule = flags.rule or ("sysu" if flags.has_preset("sysu") else "market")
+    junk_id = None if flags.junk_id.lower() == "none" else flags.junk_id
+    others = {name: values for name, values in arrays.items() if not name.endswith("_ids")}
+    return Identities(
+        arrays["query_ids"], arrays.get("gallery_ids"), rule=cast(Rule, rule), junk_id=junk_id, **others
+    )
+
+
+def reid_task(inputs: Inputs, flags: ReidFlags) -> Task:
     one_set = not any(inputs.has(f"gallery{what}") for what in ("", "_ids", "_names", "_cameras"))
     sides = SIDES[:1] if one_set else SIDES
     files = ScoreFiles(inputs, sides)
-    rerank = reranking is not None
-    if rerank and files.kind:
-        raise InputError("--rerank needs the features themselves, as --query and --gallery.")
-    rule = rule or ("sysu" if str(inputs.shared.rules.preset).lower() == "sysu" else "market")
-
-    def identities(query_ids: Any, gallery_ids: Any = None, **more: Any) -> Identities:
-        junk = None if junk_id.lower() == "none" else junk_id
-        return Identities(query_ids, gallery_ids, rule=cast(Rule, rule), junk_id=junk, **more)
-
-    pooling = FramePooling(inputs, files, sides, pool)
+    pooling = FramePooling(inputs, files, sides, flags.pool)
     arrays = pooling.per_item(_identity_arrays(inputs, files, sides, files.counts | pooling.counts))
-    truth = identities(**arrays)
+    truth = _identities(flags, arrays)
     counts = pooling.rows(truth.queries, truth.gallery)
     pictures = pooling.pictures(inputs.pictures(counts, truth.one_set))
     if truth.one_set:
         inputs.note_one_set("--gallery and --gallery-ids")
     if files.kind:
         return Task(files.precomputed(counts), truth, ["cmc"], pictures)
-    features = pooling.features(counts, arrays, measure)
-    with_junk = None
-    if rerank and truth.junk.any():
-        with_junk = None if truth.one_set else set_up(measured(inputs, measure, *features), truth)
-        inputs.notes.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
-        kept = np.flatnonzero(~truth.junk)
-        truth = identities(
-            **{name: own[kept] if name.startswith(sides[-1]) else own for name, own in arrays.items()}
-        )
-        features[-1] = as_table_or_shards(features[-1], "gallery")[kept]
-        if pictures:
-            gallery = Items(pictures[1].names[kept], pictures[1].root)
-            pictures = gallery if one_set else pictures[0], gallery
-    scores: Any = measured(inputs, measure, *features)
-    scores = scores if reranking is None else KReciprocal(scores, **reranking)
-    return Task(scores, truth, ["cmc"], pictures, with_junk=with_junk)
+    features = pooling.features(counts, arrays, flags.measure)
+    scores = measured(inputs, flags.measure, *features)
+    if "k-reciprocal" not in flags.corrections() or not truth.junk.any():
+        return Task(scores, truth, ["cmc"], pictures)
+
+    # Junk would be among the neighbours that re-ranking goes by, so it is dropped first.
+    inputs.notes.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
+    truth_with_junk = None if one_set else [set_up(scores, truth).fingerprint, truth.gallery]
+    kept = np.flatnonzero(~truth.junk)
+    arrays |= {name: values[kept] for name, values in arrays.items() if name.startswith(sides[-1])}
+    features[-1] = as_table_or_shards(features[-1], "gallery")[kept]
+    if pictures:
+        gallery = Items(pictures[1].names[kept], pictures[1].root)
+        pictures = gallery if one_set else pictures[0], gallery
+    scores = measured(inputs, flags.measure, *features)
+    return Task(scores, _identities(flags, arrays), ["cmc"], pictures, truth_with_junk=truth_with_junk)

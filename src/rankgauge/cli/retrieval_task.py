@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.cli.commands.evaluation_commands import LabelFlags, RetrievalFlags
 from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
@@ -28,7 +29,7 @@ def _may_begin_with_queries(table: Array) -> bool:
     return bool(np.all(np.diff(first) >= 0)) or len(np.unique(first)) == len(table)
 
 
-def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool]:
+def _read_pairs(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool]:
     """Each query's gallery indices, or a queries × gallery matrix; and whether it is the matrix."""
     loaded, queries = inputs.load(name, "scores"), counts[0]
     if loaded.padded and len(loaded.values) == queries:
@@ -50,7 +51,7 @@ def _read(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any, bool
     if _may_begin_with_queries(table) or "query" in "".join(loaded.column_names[:1]).lower():
         raise InputError(
             f"{loaded.origin} may hold rows of (query, item), or the items of each query. Instead, "
-            "list each query's items in a row of their own, and end each row with -1."
+            "list each query's items in one row, and end each row with -1."
         )
     return table, False
 
@@ -59,21 +60,21 @@ def _listed_pairs(inputs: Inputs, counts: tuple[int, ...]) -> Pairs:
     """`counts` are the numbers of queries and, where it is known, of gallery items."""
     ignore = None
     if inputs.has("ignore"):
-        ignore, is_matrix = _read(inputs, "ignore", counts)
+        ignore, is_matrix = _read_pairs(inputs, "ignore", counts)
         ignore = ignore != 0 if is_matrix else ignore
-    relevant, is_matrix = _read(inputs, "pairs", counts)
+    relevant, is_matrix = _read_pairs(inputs, "pairs", counts)
     return Pairs.from_grades(relevant, ignore=ignore) if is_matrix else Pairs(relevant, ignore=ignore)
 
 
 def _truth(inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...]) -> tuple[Relevance, tuple[int, ...]]:
     """With the numbers of queries and gallery items."""
     has_labels = inputs.has("query_labels") or inputs.has("gallery_labels")
-    if "pairs" in inputs.flags or (inputs.has("pairs") and not has_labels):
-        if "query_labels" in inputs.flags or "gallery_labels" in inputs.flags:
+    if "pairs" in inputs.flagged or (inputs.has("pairs") and not has_labels):
+        if "query_labels" in inputs.flagged or "gallery_labels" in inputs.flagged:
             raise InputError("Give either --pairs or labels, not both.")
         counts = files.shape[:1] if files.kind == "ranked_lists" else (files.shape[0], files.shape[-1])
         return _listed_pairs(inputs, counts), counts
-    if "ignore" in inputs.flags:
+    if "ignore" in inputs.flagged:
         raise InputError("--ignore lists items to leave out of --pairs, so it needs that flag.")
     if inputs.has("ignore"):
         inputs.warnings.append(f"{inputs.bundle} holds ignore, which goes with pairs, and so was not used.")
@@ -84,36 +85,43 @@ def _truth(inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...]) -> tuple[R
     return labels, (labels.queries, labels.gallery)
 
 
-def _labelled(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
+def _score_files(inputs: Inputs, sides: tuple[str, ...], cross_modal: bool) -> dict[str, ScoreFiles]:
+    """By direction, or under the empty name where there is only one."""
+    cross_modal_codes = [name for names in CROSS_MODAL.values() for name in names]
+    if matrices := inputs.matrices_by_direction(*SIDES, *cross_modal_codes):
+        return {direction: ScoreFiles(inputs, (), name) for direction, name in matrices.items()}
+    if cross_modal:
+        return {direction: ScoreFiles(inputs, names) for direction, names in CROSS_MODAL.items()}
+    return {"": ScoreFiles(inputs, sides)}
+
+
+def _task(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
     one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
     sides = SIDES[:1] if one_set else SIDES
-    matrices = inputs.matrices_by_direction(*SIDES, *(name for own in CROSS_MODAL.values() for name in own))
-    files_by_direction = {own: ScoreFiles(inputs, (), name) for own, name in matrices.items()}
-    files_by_direction = files_by_direction or {
-        own: ScoreFiles(inputs, names) for own, names in (CROSS_MODAL if cross_modal else {"": sides}).items()
-    }
+    files_by_direction = _score_files(inputs, sides, cross_modal)
     files = next(iter(files_by_direction.values()))
     truth, counts = _truth(inputs, files, sides)
     inputs.warn_of_unused_cameras("For re-identification, use the reid command.")
     one_set = truth.one_set or (one_set and not files.kind)
     if one_set:
         inputs.note_one_set("--gallery and --gallery-labels")
-    scores = {
-        direction: own.precomputed(counts) if own.kind else measured(inputs, measure, *own.features(counts))
-        for direction, own in files_by_direction.items()
-    }
+    scores = {}
+    for direction, read in files_by_direction.items():
+        scores[direction] = (
+            read.precomputed(counts) if read.kind else measured(inputs, measure, *read.features(counts))
+        )
     return Task(
         scores.get("", scores), truth, ["pr_rank"] if files.kind else curves, inputs.pictures(counts, one_set)
     )
 
 
-def hashing(inputs: Inputs) -> Task:
+def hashing_task(inputs: Inputs, flags: LabelFlags) -> Task:
     cross_modal = inputs.has("q_img") and not inputs.has("query")
     if cross_modal and (matrix := inputs.precomputed_kind("query")):
         cross_modal = False
-        if matrix not in inputs.flags:
+        if matrix not in inputs.flagged:
             inputs.notes.append(f"scored by the bundle's {matrix}, not by its cross-modal codes")
-    if cross_modal and "gallery" in inputs.flags:
+    if cross_modal and flags.gallery:
         raise InputError(
             f"{inputs.bundle} has a gallery for each direction, so --gallery cannot replace them. Give "
             f"--query too, as in --query {inputs.bundle}:q_img"
@@ -128,8 +136,8 @@ def hashing(inputs: Inputs) -> Task:
             f"{inputs.missing('query')} For cross-modal codes, the keys are q_img, q_txt, r_img, r_txt, "
             "q_l and r_l."
         )
-    return _labelled(inputs, "hamming", ["pr_radius", "pr_rank"], cross_modal)
+    return _task(inputs, "hamming", ["pr_radius", "pr_rank"], cross_modal)
 
 
-def retrieval(inputs: Inputs, measure: str | None) -> Task:
-    return _labelled(inputs, measure, ["pr_rank"])
+def retrieval_task(inputs: Inputs, flags: RetrievalFlags) -> Task:
+    return _task(inputs, flags.measure, ["pr_rank"])

@@ -9,7 +9,6 @@ import numpy as np
 from rankgauge.arrays import Array, check_table
 from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.cli.inputs import Inputs
-from rankgauge.cli.options import Codes
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files.columns import Role
 from rankgauge.files.sources import Loaded, Sources
@@ -36,7 +35,11 @@ def _as_rows(loaded: Loaded) -> Loaded:
 
 
 class ScoreFiles:
-    """The files of the scores, before it is known how many queries and gallery items there are."""
+    """The files of the scores, before it is known how many queries and gallery items there are.
+
+    `kind` is "distances", "similarities" or "ranked_lists", or None for features. `sides` holds the files of
+    the queries and those of the gallery, or else the one file of that kind.
+    """
 
     def __init__(self, inputs: Inputs, features: tuple[str, ...], matrix: str | None = None) -> None:
         """`matrix` names a bundle's similarities of one direction, to be read in place of the features."""
@@ -55,7 +58,7 @@ class ScoreFiles:
     @property
     def shape(self) -> tuple[int, ...]:
         """Queries and gallery items, as the files lie or as --transpose turns them."""
-        turned = self.inputs.shared.evaluation.transpose
+        turned = self.inputs.flags.transpose
         if self.kind:
             return tuple(self.sides[0][0].values.shape[:: -1 if turned else 1])
         return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
@@ -67,14 +70,14 @@ class ScoreFiles:
         self.inputs.notes.append("item i taken to match query i, since the square matrix has no ids")
         return [np.arange(self.shape[0])] * 2
 
-    def _turn(self, first: Loaded, as_is: bool, turned: bool, rows: str, layout: str) -> bool:
-        """Whether to transpose. `as_is` and `turned` say which orientations fit the labels.
+    def _should_transpose(self, first: Loaded, as_is: bool, turned: bool, rows: str, layout: str) -> bool:
+        """`as_is` and `turned` say which orientations fit the labels.
 
         For the notes, `rows` says what the rows should be, and `layout` names the other orientation.
         """
         self.inputs.used.add("transpose")
         what = (self.kind or "features").replace("_", " ")
-        if self.inputs.shared.evaluation.transpose or (turned and not as_is):
+        if self.inputs.flags.transpose or (turned and not as_is):
             self.inputs.notes.append(f"the {what} transposed from {layout}")
             return True
         if turned and first.from_matlab:
@@ -93,7 +96,9 @@ class ScoreFiles:
         if self.kind == "ranked_lists":
             lists = self.inputs.from_zero(first)
             as_is, turned = shape[0] == counts[0], shape[1] == counts[0]
-            turn = self._turn(first, as_is, turned, "a query in each row", "a query in each column")
+            turn = self._should_transpose(
+                first, as_is, turned, "a query in each row", "a query in each column"
+            )
             return RankedLists(lists.T if turn else lists)
         if first.padded:
             raise InputError(f"The rows of {first.origin} differ in length, so it is no matrix of scores.")
@@ -102,13 +107,14 @@ class ScoreFiles:
         rows, layout = "a query in each row", "gallery × query"
         if media:
             rows, layout = f"the {media[0]} in rows", f"{media[1]} × {media[0]}"
-        turn = self._turn(first, shape == counts, shape[::-1] == counts, rows, layout)
+        turn = self._should_transpose(first, shape == counts, shape[::-1] == counts, rows, layout)
         return (Distances if self.kind == "distances" else Similarities)(
             first.values.T if turn else first.values
         )
 
     def features(self, counts: tuple[int, ...], counted_by: str = "in the labels or ids") -> list[Any]:
         """Each side's rows: one array, or the parts of a gallery in several files."""
+        # By axis: whether each side has the right number of items along it, and the features' widths then.
         fits = [
             [
                 sum(part.values.shape[axis] for part in side) == count
@@ -119,12 +125,12 @@ class ScoreFiles:
         widths = [{part.values.shape[1 - axis] for side in self.sides for part in side} for axis in (0, 1)]
         as_is, turned = (all(fit) and len(width) == 1 for fit, width in zip(fits, widths, strict=True))
         layouts = "an item in each row", "features × items"
-        if as_is or turned or self.inputs.shared.evaluation.transpose:
-            turns = [self._turn(self.sides[0][0], as_is, turned, *layouts)] * len(self.sides)
+        if as_is or turned or self.inputs.flags.transpose:
+            turns = [self._should_transpose(self.sides[0][0], as_is, turned, *layouts)] * len(self.sides)
         else:
             turns = [
-                self._turn(s[0], own, not own and other, *layouts)
-                for s, own, other in zip(self.sides, *fits, strict=True)
+                self._should_transpose(side[0], rows_fit, columns_fit and not rows_fit, *layouts)
+                for side, rows_fit, columns_fit in zip(self.sides, *fits, strict=True)
             ]
         for side, turn, count in zip(self.sides, turns, counts, strict=False):
             if (rows := sum(part.values.shape[turn] for part in side)) != count:
@@ -142,9 +148,9 @@ class ScoreFiles:
         start = 0
         for part in side:
             features = part.values.T if turn else part.values
-            own = {key: values[start : start + len(features)] for key, values in known.items()}
+            in_part = {key: values[start : start + len(features)] for key, values in known.items()}
             start += len(features)
-            stray = find_stray_columns(features, own)
+            stray = find_stray_columns(features, in_part)
             named = len(part.column_names) == features.shape[1] and not turn
             names = part.column_names if named else range(features.shape[1])
             axis, index = ("Row", "FIRST:END,:") if turn else ("Column", ":,FIRST:END")
@@ -163,8 +169,9 @@ class ScoreFiles:
                 )
 
     def _joined(self, side: list[Loaded], turn: bool) -> Any:
+        """A side's one array, or its shards."""
         parts = [part.values.T if turn else part.values for part in side]
-        if len(parts) == 1 or self.inputs.shared.evaluation.scheduler is None:
+        if len(parts) == 1 or self.inputs.flags.scheduler is None:
             return parts[0] if len(parts) == 1 else parts
         # Workers read the files themselves, so the gallery never passes through this process.
         array, dask = (import_extra(module, "dask", "--scheduler") for module in ("dask.array", "dask"))
@@ -175,7 +182,10 @@ class ScoreFiles:
         if len({part.shape[1] for part in parts}) > 1:
             return parts
         return array.concatenate(
-            [array.from_delayed(t, p.shape, p.dtype) for t, p in zip(tasks, parts, strict=True)]
+            [
+                array.from_delayed(task, part.shape, part.dtype)
+                for task, part in zip(tasks, parts, strict=True)
+            ]
         )
 
 
@@ -197,14 +207,15 @@ def _may_be_packed(features: Any) -> bool:
 
 
 def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
-    codes = inputs.shared.codes
-    inputs.used |= {"measure", *vars(codes)}
+    """The sides' features under --measure, or else under the usual measure."""
+    flags = inputs.flags
+    inputs.used |= {"measure", "packed_bits", "threshold"}
     if measure == "hamming":
-        return Hamming(*sides, packed_bits=codes.packed_bits, threshold=codes.threshold)
-    if codes != Codes():
+        return Hamming(*sides, packed_bits=flags.packed_bits, threshold=flags.threshold)
+    if flags.packed_bits is not None or flags.threshold:
         raise InputError("--packed-bits and --threshold describe hash codes, so they need --measure hamming.")
     if measure is None:
-        measure = "euclidean" if str(inputs.shared.rules.preset).lower() == "torchreid" else "cosine"
+        measure = "euclidean" if flags.ranking.has_preset("torchreid") else "cosine"
         if measure == "cosine" and any(map(_cosine_misranks, sides)):
             inputs.warnings.append(
                 "The features are 0/1 codes, which cosine ranks differently from the Hamming distance. Pass "

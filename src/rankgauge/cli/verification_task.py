@@ -1,29 +1,20 @@
 """The scores and truth of `verification`."""
 
 from rankgauge.arrays import Array, as_vector
-from rankgauge.cli.inputs import Inputs, Task, flag_of
-from rankgauge.cli.options import Codes, Evaluation
+from rankgauge.cli.commands.evaluation_commands import VerificationFlags
+from rankgauge.cli.commands.shared_flags import spelt
+from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
-from rankgauge.evaluation.verification import USUAL_CURVES, as_one_query, check_measures
+from rankgauge.evaluation.verification import USUAL_CURVES, as_one_query
 from rankgauge.scores.base import Scores
 from rankgauge.scores.matrices import Distances, Similarities
 
 
-def check_options(options: Evaluation) -> None:
-    check_measures([name for given in options.metric or [] for name in given.split(",")], options.curve)
-    about_rankings = ("explain", "claimed", "audit", "keep_top", "group", "image_root")
-    for name, value in (
-        {own: getattr(options, own) for own in about_rankings} | vars(options.correcting)
-    ).items():
-        if value is not None and value is not False:
-            raise InputError(f"{flag_of(name)} is about queries and their rankings, which listed pairs lack.")
-
-
-def _value_per_pair(inputs: Inputs, kind: str, measure: str | None) -> Scores:
-    if measure or inputs.shared.codes != Codes() or "pair_indices" in inputs.flags:
+def _value_per_pair(inputs: Inputs, kind: str) -> Scores:
+    if inputs.flags.given().keys() & {"measure", "packed_bits", "threshold", "pair_indices"}:
         raise InputError(
-            f"{flag_of(kind)} holds each pair's score already. --pair-indices, --measure and the flags of "
+            f"{spelt(kind)} holds each pair's score already. --pair-indices, --measure and the flags of "
             "hash codes go with --features."
         )
     loaded = inputs.load(kind, "scores")
@@ -51,18 +42,18 @@ def _index_pairs(inputs: Inputs) -> tuple[Array, str]:
     return pairs, loaded.origin
 
 
-def verification(inputs: Inputs, measure: str | None) -> Task:
+def verification_task(inputs: Inputs, flags: VerificationFlags) -> Task:
     kind, pairs, pairs_origin = inputs.precomputed_kind("features"), None, ""
     if kind in ("similarities", "distances"):
-        scores = _value_per_pair(inputs, kind, measure)
+        scores = _value_per_pair(inputs, kind)
     elif kind is None and inputs.has("features"):
         files = ScoreFiles(inputs, ("features",))
-        scores = measured(inputs, measure, *files.features(files.shape))
+        scores = measured(inputs, flags.measure, *files.features(files.shape))
         pairs, pairs_origin = _index_pairs(inputs)
     else:
         raise InputError(
             "Give a score per pair with --similarities or --distances, or give --features and --pair-indices."
         )
     count = scores.shape[0] if pairs is None else len(pairs)
-    matches = inputs._tidied("matches", inputs.load("matches", "labels"), {count})
+    matches = inputs.row_per_item("matches", inputs.load("matches", "labels"), {count})
     return Task(*as_one_query(scores, matches.values, pairs, matches.origin, pairs_origin), USUAL_CURVES)

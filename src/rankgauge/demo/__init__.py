@@ -1,16 +1,19 @@
 """The three tasks on the UCI optical digits (see NOTICE). Every model is fitted and evaluated on the spot."""
 
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.demo.faults import ITEMS, QUERIES, with_faults
+from rankgauge.auditing.audit import audit_setup
+from rankgauge.auditing.model import Audit, to_plain
+from rankgauge.demo.faults import ITEMS, PLANTED, QUERIES, with_faults
 from rankgauge.demo.models import cca, itq, lsh, principal_axes
 from rankgauge.evaluation.evaluate import evaluate_setup
 from rankgauge.evaluation.kept_items import keep_items
-from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.evaluation.setup import AnyScores, set_up
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
 from rankgauge.scores.embeddings import Cosine, Euclidean
@@ -66,22 +69,26 @@ def reid() -> list[Result]:
     ]
 
 
-def faulty_reid(folder: Path) -> list[tuple[Result, Setup]]:
-    """A weak and a better model on a set with planted faults. Its pictures are saved in the folder."""
+def faulty_reid(folder: Path) -> tuple[Result, Result, Audit]:
+    """A weak and a better model on a set with planted faults, and the better one's audit.
+
+    The set's pictures are saved in the folder.
+    """
     pixels, digit = _shuffled()
     faulty, rest = with_faults(pixels, digit), pixels[ITEMS:]
     sides, axes = faulty.save_pictures(folder), principal_axes(rest - rest.mean(axis=0))
-    evaluated = []
+    results = []
     for count in (4, 24):
         features = faulty.pixels @ axes[:, :count]
         scores = Euclidean(features[:QUERIES], features[QUERIES:])
-        result, setup = (
-            _named(f"PCA, {count} axes", scores, faulty.truth, ["cmc"]),
-            set_up(scores, faulty.truth),
-        )
+        result = _named(f"PCA, {count} axes", scores, faulty.truth, ["cmc"])
+        setup = set_up(scores, faulty.truth)
         result.details.items = keep_items(setup, 10, sides, Runner())
-        evaluated.append((result, setup))
-    return evaluated
+        results.append(result)
+    weak, better = results
+    audit = audit_setup(setup, Runner(), ["map", "hit@1"])
+    better.details.audit = to_plain(replace(audit, notes=[f"{PLANTED} {CREDIT}", *audit.notes]))
+    return weak, better, audit
 
 
 def image_text() -> list[Result]:

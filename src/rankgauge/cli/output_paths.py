@@ -1,11 +1,7 @@
-"""What may be written, and under which names."""
+"""Under which names results, reports and folders may be written."""
 
-import json
-import math
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from rankgauge.errors import InputError
 
@@ -34,16 +30,10 @@ def check_report_name(path: Path | None) -> None:
         raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def strict_json(document: Any) -> str:
-    """JSON has no infinity or NaN, so they become null. Arrays become lists."""
-    return json.dumps(_plain(document), allow_nan=False)
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another with -o."
+        ) from error

@@ -112,6 +112,13 @@ def test_queries_that_tie_go_by_the_rank_of_their_match(metric, cli, rng):
     assert ranks[list(map(int, shown))].tolist() == list(range(30, 22, -1))
 
 
+def test_the_command_finds_the_hardest_among_many_that_tie(cli):
+    distances = np.tile(np.arange(30), (200, 1))
+    np.savez("b.npz", distances=distances, query_labels=[1] * 199 + [29], gallery_labels=np.arange(30))
+    assert cli("retrieval", "b.npz", "-m", "hit@1", "--report", "r.html").code == 0
+    assert re.findall(r'data-query="(\d+)"', Path("r.html").read_text(encoding="utf-8"))[0] == "199"
+
+
 def test_without_rankings_other_metrics_decide_and_ties_are_counted(cli):
     table = page(with_ranks([2] * 14 + [9], ["hit@1", "hit@5"])).partition("Hardest queries")[2]
     assert re.findall(r"<tr><th>(\d+)</th>", table)[0] == "14"

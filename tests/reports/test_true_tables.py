@@ -114,6 +114,11 @@ def test_other_signs_are_named(sign, cli):
     result = scoring(50, "a", dataset=f"x{sign}")
     with pytest.warns(rg.InputWarning, match=f"set {sign} "):
         rg.compare(result, columns="dataset", resamples=20).to_latex()
+    result.save("r.json")
+    assert (
+        f"warning: pdfLaTeX may not be able to set {sign}"
+        in cli("compare", "r.json", "--rows", "dataset", "-o", "t.tex").err
+    )
     assert "Mine" in rg.compare(result, columns="dataset", display_names={f"x{sign}": "Mine"}).to_latex()
 
 

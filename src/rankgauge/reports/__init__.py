@@ -6,15 +6,7 @@ user chose, `grouping` decides which records belong together, and `mixing` check
 
 from rankgauge.reports.loading import Gathered, gather, with_trials
 from rankgauge.reports.records import natural_order
-from rankgauge.reports.retrieved import hardest_first, queries_to_keep
+from rankgauge.reports.retrieved import queries_to_keep
 from rankgauge.reports.selection import parse_where
 
-__all__ = [
-    "Gathered",
-    "gather",
-    "hardest_first",
-    "natural_order",
-    "parse_where",
-    "queries_to_keep",
-    "with_trials",
-]
+__all__ = ["Gathered", "gather", "natural_order", "parse_where", "queries_to_keep", "with_trials"]

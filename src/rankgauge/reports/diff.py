@@ -97,12 +97,6 @@ class Diff:
                     self.undecided.append(change)
         self.passed = not self.failures
 
-    def _document(self) -> dict[str, Any]:
-        """What --json prints."""
-        overall = {key: value for key, value in self._overall.items() if key not in ("group", "value")}
-        names = ("fixed", "broken", "groups", "max_drop", "passed", "failures", "undecided")
-        return overall | {name: getattr(self, name) for name in names}
-
     def __str__(self) -> str:
         return "\n".join([markup.aligned(rows_of(self)), *map(markup.one_line, sentences_of(self))])
 
@@ -110,6 +104,13 @@ class Diff:
 
     def _repr_html_(self) -> str:
         return markup.html_table(rows_of(self), sentences_of(self))
+
+
+def diff_as_json(diff: Diff) -> dict[str, Any]:
+    """What --json prints."""
+    overall = {key: value for key, value in diff._overall.items() if key not in ("group", "value")}
+    names = ("fixed", "broken", "groups", "max_drop", "passed", "failures", "undecided")
+    return overall | {name: getattr(diff, name) for name in names}
 
 
 def _name_of(change: Change) -> str:

@@ -127,12 +127,12 @@ def diff(
     json: Json = False,
 ) -> None:
     from rankgauge.cli.printing import strict_json, tell
-    from rankgauge.reports.diff import diff_quietly, one_result
+    from rankgauge.reports.diff import diff_as_json, diff_quietly, one_result
 
     (before, old_warnings), (after, new_warnings) = one_result(old, str(old)), one_result(new, str(new))
     changes, warnings = diff_quietly(before, after, metric, max_drop, resamples, seed)
     tell("warning", [*old_warnings, *new_warnings, *warnings])
-    print(strict_json(changes._document()) if json else changes, flush=True)
+    print(strict_json(diff_as_json(changes)) if json else changes, flush=True)
     if not changes.passed:
         sys.exit(1)
 

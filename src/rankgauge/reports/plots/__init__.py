@@ -8,6 +8,4 @@ from rankgauge.reports.plots.drawing import KINDS, draw_figure, panels, plot
 from rankgauge.reports.plots.kind import Limits, PlotOptions
 from rankgauge.reports.plots.paper_figure import check_format
 
-Options = PlotOptions
-
-__all__ = ["KINDS", "Limits", "Options", "PlotOptions", "check_format", "draw_figure", "panels", "plot"]
+__all__ = ["KINDS", "Limits", "PlotOptions", "check_format", "draw_figure", "panels", "plot"]

@@ -8,6 +8,4 @@ from rankgauge.reports.tables.compare import TableOptions, tabulate
 from rankgauge.reports.tables.style import checked_style
 from rankgauge.reports.tables.table import check_table_name, write_table
 
-Request = TableOptions
-
-__all__ = ["Request", "TableOptions", "check_table_name", "checked_style", "tabulate", "write_table"]
+__all__ = ["TableOptions", "check_table_name", "checked_style", "tabulate", "write_table"]

@@ -26,13 +26,26 @@ from rankgauge.files.reading import (
     ReadOptions,
     as_rectangle,
     check_claim,
+    format_suffix,
     read_text,
     reading,
 )
 
 # Python 2 pickled an array's data as a str, and only this encoding gives its bytes back.
 _PICKLED_TEXT: Final = "latin1"
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".lst", ".list", ".token")
+_TEXT_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".json",
+    ".jsonl",
+    ".lst",
+    ".list",
+    ".token",
+    ".trec",
+    ".run",
+    ".qrels",
+)
 
 
 def _needs_pickle(where: object) -> InputError:
@@ -250,6 +263,7 @@ READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {
     ".pth.tar": read_torch,
     ".pt.tar": read_torch,
     ".json": read_json,
+    ".json.gz": read_json,
     ".parquet": read_parquet,
     ".pkl": read_pickle,
     ".pickle": read_pickle,
@@ -265,7 +279,7 @@ def read_plain_text(path: Path, encoding: str) -> str:
     try:
         return read_text(path, encoding)
     except NotTextError as error:
-        if path.suffix.lower() in _TEXT_SUFFIXES:
+        if format_suffix(path) in _TEXT_SUFFIXES:
             raise
         raise InputError(
             f"{path} is not {encoding} text, and its name ends in none of the known suffixes: "

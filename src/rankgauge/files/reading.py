@@ -1,8 +1,10 @@
 """What every reader of files shares: its options, its errors, and the arrays that it yields."""
 
+import gzip
+import io
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,11 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, kind_of
 from rankgauge.errors import InputError
+
+# Runs and corpora shrink 3 to 30 times under gzip. A file made to fill the memory shrinks 1,000 times.
+GZIP_MOST_GROWTH = 200
+GZIP_ALWAYS_READ = 32_000_000  # characters
+_CHUNK = 1 << 16  # characters; the cells of that many stay in the processor's cache
 
 
 class UnreadableError(InputError):
@@ -73,10 +80,36 @@ def reading(path: Path) -> Iterator[None]:
         raise UnreadableError(f"Cannot read {path}: {reason}.{guess}") from error
 
 
-def read_text(path: Path, encoding: str) -> str:
-    with reading(path):
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that tells the format, in lower case: ".json" for run.json and for run.json.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def text_chunks(path: Path, encoding: str) -> Iterator[str]:
+    """The text of a file, which may be gzipped, a piece at a time. Every kind of line end becomes \\n."""
+    length, blank = 0, True
+    with reading(path), path.open("rb") as file:
         try:
-            text = path.read_text(encoding=encoding).removeprefix("\ufeff")
+            stream = io.TextIOWrapper(gzip.GzipFile(fileobj=file) if is_gzipped(path) else file, encoding)
+            while chunk := stream.read(_CHUNK):
+                chunk = chunk if length else chunk.removeprefix("\ufeff")
+                length += len(chunk)
+                blank = blank and not chunk.strip()
+                if "\0" in chunk:
+                    raise NotTextError(
+                        f"{path} holds NUL bytes, so it is not {encoding} text. If it is UTF-16, pass "
+                        "--encoding utf-16."
+                    )
+                if is_gzipped(path) and length > max(GZIP_ALWAYS_READ, GZIP_MOST_GROWTH * file.tell()):
+                    raise UnreadableError(
+                        f"{path} unpacks to more than {GZIP_MOST_GROWTH} times its size, which is the limit. "
+                        "If you trust it, unpack it first."
+                    )
+                yield chunk
         except LookupError as error:
             raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
         except UnicodeError as error:
@@ -84,13 +117,28 @@ def read_text(path: Path, encoding: str) -> str:
                 f"{path} is not {encoding} text. Name its encoding, as in --encoding cp1252 or --encoding "
                 "utf-16."
             ) from error
-    if "\0" in text:
-        raise NotTextError(
-            f"{path} holds NUL bytes, so it is not {encoding} text. If it is UTF-16, pass --encoding utf-16."
-        )
-    if not text or text.isspace():
+        except EOFError as error:
+            raise UnreadableError(f"{path} is cut off: its gzipped data end too early.") from error
+    if blank:
         raise InputError(f"{path} is empty.")
-    return text
+
+
+def read_text(path: Path, encoding: str) -> str:
+    return "".join(text_chunks(path, encoding))
+
+
+def line_blocks(chunks: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The same text in blocks of whole lines that end in \\n, each with the number of its first line."""
+    number = 1
+    pending: list[str] = []
+    for chunk in chunks:
+        lines, line_end, rest = chunk.rpartition("\n")
+        if line_end:
+            yield number, "".join([*pending, lines, line_end])
+            number, pending = number + lines.count("\n") + 1, []
+        pending.append(rest)
+    if any(pending):
+        yield number, "".join([*pending, "\n"])
 
 
 class Entry(NamedTuple):

@@ -38,9 +38,9 @@ if TYPE_CHECKING:
     from rankgauge.scores.embeddings import Dot as Dot
     from rankgauge.scores.embeddings import Euclidean as Euclidean
     from rankgauge.scores.hamming import Hamming as Hamming
+    from rankgauge.scores.lists import RankedLists as RankedLists
     from rankgauge.scores.matrices import Distances as Distances
     from rankgauge.scores.matrices import Similarities as Similarities
-    from rankgauge.scores.ranked_lists import RankedLists as RankedLists
     from rankgauge.truth.captions import Captions as Captions
     from rankgauge.truth.identities import Identities as Identities
     from rankgauge.truth.labels import Labels as Labels
@@ -70,7 +70,7 @@ _HOMES = {
     "Pairs": "truth.pairs",
     "QBNorm": "corrections.qb_norm",
     "QueryExpansion": "corrections.query_expansion",
-    "RankedLists": "scores.ranked_lists",
+    "RankedLists": "scores.lists",
     "Result": "result",
     "Similarities": "scores.matrices",
     "audit": "auditing.audit",

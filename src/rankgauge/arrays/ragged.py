@@ -91,7 +91,7 @@ class Ragged(NamedTuple):
         return self.find(wanted) >= 0
 
 
-def padded(rows: Sequence[Any]) -> Array:
-    """Lists of indices as a table, with -1 after the end of each short list."""
+def padded(rows: Sequence[Any], name: str = "indices", padding: float = -1) -> Array:
+    """Lists as a table, with `padding` after the end of each short list."""
     width = max(map(len, rows), default=0)
-    return as_array([[*row, *[-1] * (width - len(row))] for row in rows], "indices")
+    return as_array([[*row, *[padding] * (width - len(row))] for row in rows], name)

@@ -14,14 +14,15 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.evaluation.copies import by_likeness
 from rankgauge.placement.blocks import scan_costs
-from rankgauge.placement.nearest import Nearest
+from rankgauge.placement.ranking import top_of_block
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.hamming import Codes, Hamming
+from rankgauge.scores.lists import Lists
 from rankgauge.scores.product import Product
-from rankgauge.scores.ranked_lists import Lists
+from rankgauge.truth.judgments import Judgments
 
 NEIGHBOURS = 30
 
@@ -59,16 +60,13 @@ def _searches(scores: Scores, sides: list[Array]) -> Iterator[_Search]:
 def _nearest_in_block(junk: Array, block: Block) -> tuple[Array, Array]:
     count = len(block.rows)
     hidden = Ragged(np.zeros(count, np.int64), np.full(count, len(junk)), junk)
-    nearest = Nearest(count, NEIGHBOURS + 1, (hidden,))  # One more, which may be the item itself.
-    block.scan([nearest])
-    return nearest.result()
+    nothing_relevant = Ragged.of_runs(np.zeros(count, int), np.zeros(0))
+    # One more, which may be the item itself.
+    return top_of_block(Judgments(nothing_relevant, None, (hidden,)), NEIGHBOURS + 1, block)
 
 
 def _search(search: _Search, is_junk: Array, runner: Runner) -> tuple[Array, Array]:
     scores, count = search.scores, len(search.rows)
-    if isinstance(form := scores.form, Lists):
-        lists = form.indices
-        return lists, np.broadcast_to(np.arange(lists.shape[1], dtype=float), lists.shape)
     job = partial(_nearest_in_block, np.flatnonzero(is_junk[search.columns]).astype(np.int32))
     found = runner.on(scores).map(job, np.arange(count), scan_costs(scores, np.full(count, 4 * NEIGHBOURS)))
     indices, keys = map(np.concatenate, zip(*found, strict=True))

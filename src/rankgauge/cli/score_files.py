@@ -16,8 +16,8 @@ from rankgauge.files.stray_columns import find_stray_columns
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import MEASURES
 from rankgauge.scores.hamming import Hamming
+from rankgauge.scores.lists import RankedLists
 from rankgauge.scores.matrices import Distances, Similarities, check_no_gaps
-from rankgauge.scores.ranked_lists import RankedLists
 
 
 def _as_rows(loaded: Loaded) -> Loaded:

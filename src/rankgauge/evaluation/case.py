@@ -9,7 +9,7 @@ from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection
 from rankgauge.corrections.base import Correction, corrected, unwrapped
 from rankgauge.placement.runner import Runner
 from rankgauge.scores.base import Ranker, Scores
-from rankgauge.scores.ranked_lists import Lists
+from rankgauge.scores.lists import Lists
 from rankgauge.truth.base import Split
 
 
@@ -50,9 +50,14 @@ class Case:
         return corrected(self.scores, self.corrections, runner)
 
     @property
-    def lists(self) -> Array | None:
+    def lists(self) -> Lists | None:
         form = self.all_scores.form
-        return form.indices if isinstance(form, Lists) else None
+        return form if isinstance(form, Lists) else None
+
+    @property
+    def has_scores(self) -> bool:
+        """False where only the order of the items is known."""
+        return self.lists is None or self.ranker.is_similarity
 
     @property
     def gallery(self) -> int | None:
@@ -66,7 +71,9 @@ class Case:
     @property
     def ranks(self) -> int:
         """How many of a query's ranks are known."""
-        return (self.gallery or 0) if self.lists is None else int(self.lists.shape[1])
+        if (lists := self.lists) is None:
+            return self.gallery or 0
+        return lists.depth or max(1, int(lists.items.counts.max()))
 
     @property
     def pairs_to_scan(self) -> int:

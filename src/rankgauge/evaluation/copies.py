@@ -4,12 +4,13 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.arrays.indexing import EVERYTHING, Selection, cached_chunks, evenly_spaced
+from rankgauge.arrays.ragged import offsets
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import Cosine, Embeddings, embeddings_of
 from rankgauge.scores.hamming import Codes
+from rankgauge.scores.lists import Lists
 from rankgauge.scores.matrices import Stored
 from rankgauge.scores.product import Product
-from rankgauge.scores.ranked_lists import Lists
 from rankgauge.scores.rows import Rows
 from rankgauge.truth.base import Relevance
 
@@ -78,13 +79,17 @@ def _in_matrix(matrix: Stored, rows: Array) -> Array | None:
     return np.where(alone, np.argmin(gaps, axis=1), -1)
 
 
-def _in_lists(lists: Array, gallery: int | None, rows: Array) -> Array | None:
+def _in_lists(lists: Lists, gallery: int | None, rows: Array) -> Array | None:
     """A search of an index with its own items finds each one, and first unless it ties."""
-    sample = evenly_spaced(len(lists), 512)
-    finds_itself = lists[sample] == sample[:, None]
-    always_listed = finds_itself.any(axis=1).all() and 4 * lists.shape[1] <= len(lists)
-    itself = gallery == len(lists) > 8 and (always_listed or finds_itself[:, 0].mean() >= 0.95)
-    return rows if itself else None
+    if lists.depth is None or not gallery == lists.queries > 8:
+        return None
+    sample = evenly_spaced(lists.queries, 512)
+    taken = lists.items.take(sample)
+    owner, items = taken.pairs()
+    finds_itself = np.flatnonzero(items == sample[owner])
+    always_listed = len(finds_itself) == len(sample) and 4 * lists.depth <= lists.queries
+    first = np.isin(finds_itself, offsets(taken.counts)).sum() >= 0.95 * len(sample)
+    return rows if always_listed or first else None
 
 
 def duplicates(scores: Scores, rows: Array, gallery: int | None) -> Array | None:
@@ -96,7 +101,7 @@ def duplicates(scores: Scores, rows: Array, gallery: int | None) -> Array | None
         return _among_codes(form, rows)
     if isinstance(form, Stored):
         return _in_matrix(form, rows)
-    return _in_lists(form.indices, gallery, rows) if isinstance(form, Lists) else None
+    return _in_lists(form, gallery, rows) if isinstance(form, Lists) else None
 
 
 def shared_run(scores: Scores, rows: Array) -> int | None:

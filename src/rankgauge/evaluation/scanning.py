@@ -71,7 +71,7 @@ def _jobs(
         by_needs.setdefault(needs, {})[accumulator] = measure
         accumulator.to_values[case] = scores.to_values
     for needs, measures in by_needs.items():
-        placer = choose_placer(scores, split.relevance, needs, scanner.backend)
+        placer = choose_placer(scores, split.relevance, needs, None, scanner.backend)
         yield Job(rows[queries], queries, transposed, needs, placer, list(measures.values())), list(measures)
 
 

@@ -17,8 +17,8 @@ from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.queries import choose, grouped
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.embeddings import embeddings_of
+from rankgauge.scores.lists import Lists
 from rankgauge.scores.matrices import Matrix
-from rankgauge.scores.ranked_lists import Lists
 from rankgauge.scores.shards import part_lengths, read_as_shards
 from rankgauge.truth.base import Extent, Split, Truth, digest
 
@@ -139,7 +139,7 @@ def _extent(ranker: Ranker, transposed: bool) -> Extent:
     width = scores.bits if embeddings is None else embeddings.query.width
     gallery = None if isinstance(form, Lists) else items
     # Lists that never hold a 0 may count from 1, so they prove nothing about the gallery's size.
-    listed = items if isinstance(form, Lists) and np.any(form.indices == 0) else 0
+    listed = items if isinstance(form, Lists) and np.any(form.items.items == 0) else 0
     rows, columns = (gallery, queries) if transposed else (queries, gallery)
     return Extent(rows, columns, scores.one_set, width, listed)
 

@@ -7,7 +7,7 @@ from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
 from rankgauge.placement.model import Needs
 from rankgauge.scores.hamming import Codes
-from rankgauge.scores.ranked_lists import Lists
+from rankgauge.scores.lists import Lists
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
 _TRANSPOSED_BLOCKS = 4

@@ -10,41 +10,26 @@ from rankgauge.arrays.ragged import owners
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import AnyScores, set_up
-from rankgauge.placement.blocks import scan_costs
+from rankgauge.placement.listed import ListedItems
 from rankgauge.placement.model import Needs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.placers import CountingPlacer
+from rankgauge.placement.ranking import find_top, top_costs, top_of_block
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Ranker
-from rankgauge.scores.ranked_lists import ABSENT, Lists
+from rankgauge.scores.lists import Lists
 from rankgauge.truth.base import Relevance, Truth
 from rankgauge.truth.judgments import Judgments
 from rankgauge.truth.pairs import Pairs
 
 
-def _nearest(relevance: Relevance, k: int, block: Block) -> tuple[Array, Array]:
-    judgments, form = relevance.judge(block.rows), block.scores.form
-    if isinstance(form, Lists):
-        listed = form.indices
-        left_out = judgments.ignores_listed(listed) | (listed == ABSENT)
-        order = np.argsort(left_out, axis=1, kind="stable")[:, :k]
-        indices = np.take_along_axis(np.where(left_out, -1, listed), order, axis=1)
-        return indices, np.where(indices < 0, np.nan, np.arange(1, indices.shape[1] + 1))
-    nearest = Nearest(len(block.rows), k, judgments.ignored)
-    block.scan([nearest])
-    indices, keys = nearest.result()
-    return indices, block.scores.to_values(keys)
-
-
 def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
     """The k nearest items of some queries, and their scores. Both sides are numbered as in the split."""
-    scores, relevance = case.corrected_scores(runner), case.split.relevance
-    costs = scan_costs(scores, relevance.most_relevant()[queries] + 4 * k)
-    indices, values = zip(
-        *runner.on(scores).map(partial(_nearest, relevance, k), queries, costs), strict=True
-    )
-    return np.concatenate(indices), np.concatenate(values)
+    scores = case.corrected_scores(runner)
+    indices, keys = find_top(scores, case.split.relevance, k, queries, runner)
+    ranks = np.where(indices < 0, np.nan, np.arange(1, k + 1))
+    return indices, scores.to_values(keys) if case.has_scores else ranks
 
 
 def top_k(
@@ -71,7 +56,7 @@ def top_k(
     indices : array of shape (queries, k)
         -1 pads a ranking that ignored items leave short.
     values : array of shape (queries, k)
-        In the scores' own units, with NaN as padding. For ranked lists they are ranks.
+        In the scores' own units, with NaN as padding. For lists without scores they are ranks.
 
     Examples
     --------
@@ -139,24 +124,37 @@ def _scanned(placer: CountingPlacer, k: int, block: Block) -> Rankings:
     return Rankings(top, values(top_keys), hits, missed, values(missed_keys), ranks)
 
 
-def _listed(case: Case, k: int, queries: Array, runner: Runner) -> Rankings:
-    """Ranked lists have no scores, and a match that they do not list has no rank."""
-    listed, judgments = nearest_in(case, case.ranks, queries, runner)[0], case.split.relevance.judge(queries)
-    found = judgments.find_listed(listed)
+def _listed(relevance: Relevance, k: int, block: Block) -> Rankings:
+    """A match that is not listed has no score and no rank."""
+    judgments, form = relevance.judge(block.rows), block.all_scores.form
+    assert isinstance(form, Lists)
+    listed, ahead = ListedItems.of(form, block.rows, judgments).ranked(form.gallery_order)
+    places = listed.places_in(judgments.relevant)
     ranks = np.full(len(judgments.relevant.items), np.inf)
-    ranks[found[found >= 0]] = np.nonzero(found >= 0)[1] + 1
-    missed, rank = _best_missed(judgments, found[:, :k], ranks)
-    unknown = np.full((len(queries), k), np.nan)
-    known_rank = np.where(np.isfinite(rank), rank, 0).astype(int)
-    return Rankings(listed[:, :k], unknown, found[:, :k] >= 0, missed, unknown[:, 0], known_rank)
+    ranks[places[places >= 0]] = ahead[places >= 0] + 1
+    top, top_keys = top_of_block(judgments, k, block)
+    found = judgments.find_listed(top)
+    missed, rank = _best_missed(judgments, found, ranks)
+    has_rank, values = np.isfinite(rank), block.scores.to_values
+    missed_keys = np.where(has_rank, block.keys(np.arange(len(top)), missed), np.nan)
+    return Rankings(
+        top,
+        values(top_keys),
+        found >= 0,
+        missed,
+        values(missed_keys),
+        np.where(has_rank, rank, 0).astype(int),
+    )
 
 
 def rankings_in(case: Case, k: int, queries: Array, runner: Runner) -> Rankings:
     """For these rising queries of a split. One scan finds the top and counts the missed match's rank."""
-    if case.lists is not None:
-        return _listed(case, k, queries, runner)
     scores, relevance = case.corrected_scores(runner), case.split.relevance
-    placer = CountingPlacer(scores, relevance, Needs(found=k + 1, index_order=True))
-    costs = np.maximum(placer.costs(queries), scan_costs(scores, np.full(len(queries), 4 * k)))
-    blocks = runner.on(scores).map(partial(_scanned, placer, k), queries, costs)
-    return Rankings(*map(np.concatenate, zip(*blocks, strict=True)))
+    job, costs = partial(_listed, relevance, k), top_costs(scores, relevance, k, queries)
+    if not isinstance(scores.form, Lists):
+        placer = CountingPlacer(scores, relevance, Needs(found=k + 1, index_order=True))
+        job, costs = partial(_scanned, placer, k), np.maximum(costs, placer.costs(queries))
+    found = Rankings(*map(np.concatenate, zip(*runner.on(scores).map(job, queries, costs), strict=True)))
+    if case.has_scores:
+        return found
+    return found._replace(scores=np.full(found.top.shape, np.nan), missed_score=np.full(len(queries), np.nan))

@@ -18,8 +18,8 @@ from rankgauge.metrics.threshold_metrics import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
 from rankgauge.scores.base import Ranker
+from rankgauge.scores.lists import Lists
 from rankgauge.scores.matrices import Distances, Matrix
-from rankgauge.scores.ranked_lists import Lists
 from rankgauge.truth.base import Extent, Split, digest
 from rankgauge.truth.classes import as_names
 from rankgauge.truth.pairs import Pairs

@@ -60,6 +60,11 @@ class Context:
         return length if self.parameter is None else np.minimum(length, min(self.parameter, ALL))
 
     @property
+    def items_in_top(self) -> Array:
+        """How many items each query's top K holds: fewer where its ranking is shorter."""
+        return np.asarray(np.minimum(self.k, self.placement.ranked))
+
+    @property
     def total(self) -> Array:
         return self.placement.total
 

@@ -116,7 +116,7 @@ class ByRank(MeanCurve):
     def of_block(self, context: Context) -> Array:
         placement, points = context.placement, context.setting.ranks
         steps = np.zeros((3, points + 2))
-        _rank_steps(*context.order.arrays, placement.total, placement.length, context.weights, steps)
+        _rank_steps(*context.order.arrays, placement.total, placement.ranked, context.weights, steps)
         return steps[:, :points]
 
     def means(self, sums: Array, weight: float) -> Array:

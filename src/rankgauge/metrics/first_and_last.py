@@ -88,9 +88,10 @@ def hits_against_chance(placement: Placement, known: int) -> Array:
 
     A random order has about an even chance at the first cutoff, and one in a hundred at the second.
     """
-    total, length, rows = placement.total, np.maximum(placement.length, 1), []
+    total, length, rows = placement.total - placement.unranked, np.maximum(placement.ranked, 1), []
+    deepest = np.maximum(known if placement.known is None else np.minimum(placement.known, known), 1)
     for rarity in (1, 50):
-        k = np.clip(length // (total + 1) // rarity, 1, known)
+        k = np.clip(length // (total + 1) // rarity, 1, deepest)
         hits = _outermost(*placement.tied.arrays, k, False, np.zeros((0, 0)))[0]
         # The chance of a miss is a product of `few` factors. Taking the middle one for all is close enough.
         few, many = np.minimum(total, k), np.maximum(total, k)

@@ -39,7 +39,8 @@ def _discounts(depth: int) -> Array:
 
 
 def precision(order: TieGroups, context: Context) -> Array:
-    found, cutoff, rule = found_in_top(order, context.k), context.k, context.convention.precision_cutoff
+    found, cutoff = found_in_top(order, context.k), context.items_in_top
+    rule = context.convention.precision_cutoff
     if rule == "fixed":
         cutoff = np.full(len(found), float(context.parameter))
     elif rule == "last_relevant":
@@ -59,7 +60,7 @@ def r_precision(order: TieGroups, context: Context) -> Array:
 
 
 def acg(order: TieGroups, context: Context) -> Array:
-    return ratio(found_in_top(order, context.k, order.grade), context.k)
+    return ratio(found_in_top(order, context.k, order.grade), context.items_in_top)
 
 
 def ndcg(order: TieGroups, context: Context) -> Array:

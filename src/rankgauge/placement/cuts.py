@@ -60,12 +60,21 @@ class Cuts:
     starts: Array  # query q owns the cuts from starts[q] up to starts[q + 1]
     keys: Array
     first: Array  # the relevant entries before each cut, and last their total
-    items: Array  # for index order, the entries' gallery indices; otherwise empty
+    items: Array  # for index order, the entries' gallery indices or tie ranks; otherwise empty
     grades: Array | None = None
 
     @classmethod
-    def at_relevant(cls, judgments: Judgments, values: Array, needs: Needs) -> "Cuts":
+    def at_relevant(
+        cls, judgments: Judgments, values: Array, needs: Needs, tie_ranks: Array | None = None
+    ) -> "Cuts":
+        """`values` are the relevant entries' keys. Tied ones go by their `tie_ranks`, or else by index."""
         relevant = judgments.relevant
+        if tie_ranks is not None:
+            order = np.lexsort((tie_ranks, owners(relevant.counts)))
+            relevant, values = relevant._replace(items=tie_ranks[order].astype(np.int32)), values[order]
+            judgments = judgments._replace(
+                grades=None if judgments.grades is None else judgments.grades[order]
+            )
         counts = relevant.counts
         ordered = np.full((len(counts), counts.max()), np.inf)
         ordered[np.arange(ordered.shape[1]) < counts[:, None]] = values
@@ -160,7 +169,7 @@ def _identity_negatives(cuts: Cuts, counts: Array, index_order: bool) -> Identit
 
 
 def read_counts(
-    cuts: Cuts, counts: Array, by_identity: bool, judgments: Judgments, gallery: int, needs: Needs
+    cuts: Cuts, counts: Array, by_identity: bool, judgments: Judgments, gallery: Array | int, needs: Needs
 ) -> Placement:
     summed = counts.sum(axis=1, dtype=np.int32, keepdims=True) if by_identity else counts
     ahead, size, by_index, _ = (each[:, 0] for each in standing(cuts, summed, with_relevant=True))
@@ -175,5 +184,13 @@ def read_counts(
     indexed = TieGroups.strict(cuts.first[cuts.starts], by_index, cuts.grades) if needs.index_order else None
     negatives = _identity_negatives(cuts, counts, needs.index_order) if by_identity else None
     total = judgments.totals
-    ideal = ideal_of_lists(total, judgments.grades) if needs.grades else None
-    return Placement(total, judgments.lengths(gallery), by_grade, indexed, ideal, negatives=negatives)
+    ideal = ideal_of_lists(total, judgments.all_grades) if needs.grades else None
+    return Placement(
+        total,
+        judgments.lengths(gallery),
+        by_grade,
+        indexed,
+        ideal,
+        negatives=negatives,
+        unranked=judgments.unfindable_counts,
+    )

@@ -250,9 +250,13 @@ class ListedHistogramPlacer:
             *(Overlay.ignoring(lists) for lists in judgments.ignored),
         ]
         placement = histogram.read(query, counts, overlays)
-        if not np.any(judgments.unfindable):
+        if not np.any(judgments.unfindable_counts):
             return placement
-        ideal = placement.ideal and ideal_of_lists(judgments.totals, None)
+        ideal = placement.ideal and ideal_of_lists(judgments.totals, judgments.all_grades)
         return replace(
-            placement, total=judgments.totals, length=judgments.lengths(histogram.size), ideal=ideal
+            placement,
+            total=judgments.totals,
+            length=judgments.lengths(histogram.size),
+            ideal=ideal,
+            unranked=judgments.unfindable_counts,
         )

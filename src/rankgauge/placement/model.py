@@ -103,14 +103,19 @@ class IdentityNegatives(NamedTuple):
 @dataclass(frozen=True)
 class Placement:
     total: Array  # relevant items in the whole gallery
-    length: Array  # items in the ranking
+    length: Array  # items in the ranking, and the `unranked` ones
     by_grade: TieGroups  # a tie group appears once for each grade in it, the highest first
-    indexed: TieGroups | None = None  # the strict order in which ties keep their gallery order
+    indexed: TieGroups | None = None  # the strict order in which ties keep their gallery order, or go by name
     ideal: TieGroups | None = None
     radius_counts: RadiusCounts | None = None
     negatives: IdentityNegatives | None = None
     known: Array | None = None  # how many ranks are known, if only lists were given
     best: Array | None = None  # the key of each query's closest item; NaN if it ignores them all
+    unranked: Array | int = 0  # relevant items that the ranking lacks
+
+    @property
+    def ranked(self) -> Array:
+        return np.asarray(self.length - self.unranked)
 
     @cached_property
     def _heads(self) -> Array:

@@ -7,11 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import offsets, owners
+from rankgauge.arrays.ragged import owners
 from rankgauge.placement import blocks
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer, ListedHistogramPlacer
-from rankgauge.placement.model import ALL, Needs, Placement, RadiusCounts, TieGroups, ideal_of_lists
+from rankgauge.placement.listed import ListPlacer
+from rankgauge.placement.model import Needs, Placement, RadiusCounts
 from rankgauge.placement.nearest import BestKeys
 from rankgauge.placement.ranks import RankCounts
 from rankgauge.placement.scan import Backend, Reducer
@@ -19,7 +20,7 @@ from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
 from rankgauge.scores.hamming import Codes
-from rankgauge.scores.ranked_lists import ABSENT, Lists
+from rankgauge.scores.lists import Lists, TieOrder
 from rankgauge.truth.base import Relevance
 
 # The reducers that must see every tile, and the function that afterwards reads a placement from them.
@@ -37,9 +38,12 @@ class Placer(Protocol):
 class CountingPlacer:
     """For any scores and truth: take the relevant items' keys, then count what lies ahead of each."""
 
-    def __init__(self, scores: Scores, relevance: Relevance, needs: Needs) -> None:
+    def __init__(
+        self, scores: Scores, relevance: Relevance, needs: Needs, tie_order: TieOrder | None = None
+    ) -> None:
         self.scores, self.relevance, self.needs = scores, relevance, needs
         self.identities = relevance.identities() if needs.identities else None
+        self.tie_ranks = None if tie_order is None else tie_order(np.arange(scores.shape[1]))
 
     def costs(self, queries: Array) -> Array:
         relevant = self.relevance.most_relevant()[queries].astype(np.int64)
@@ -55,7 +59,9 @@ class CountingPlacer:
         needs, judgments = self.needs, self.relevance.judge(queries)
         owner, hidden = owners(judgments.relevant.counts), (judgments.relevant, *judgments.ignored)
         values = keys(owner, judgments.relevant.items)
-        ranks = RankCounts(rows, Cuts.at_relevant(judgments, values, needs), hidden, self.identities)
+        of_relevant = None if self.tie_ranks is None else self.tie_ranks[judgments.relevant.items]
+        cuts = Cuts.at_relevant(judgments, values, needs, of_relevant)
+        ranks = RankCounts(rows, cuts, hidden, self.identities, self.tie_ranks)
         radii, best = None, BestKeys(rows, judgments.ignored) if needs.best else None
         if needs.thresholds:
             radii = RankCounts(rows, Cuts.at_thresholds(needs.thresholds, len(queries)), hidden)
@@ -85,34 +91,6 @@ def _radius_counts(
     return RadiusCounts((others.ahead + others.tied).reshape(queries, -1) + relevant, relevant)
 
 
-class ListPlacer:
-    """Ranked lists are a placement already, down to their depth."""
-
-    def __init__(self, lists: Array, relevance: Relevance, needs: Needs) -> None:
-        self.lists, self.relevance, self.needs = lists, relevance, needs
-
-    def costs(self, queries: Array) -> Array:
-        entries = self.relevance.most_relevant()[queries] + 4 * self.lists.shape[1]
-        return np.asarray(entries / blocks.ENTRIES_PER_BLOCK)
-
-    def place(self, queries: Array, tick: Tick) -> Placement:
-        judgments, listed = self.relevance.judge(queries), self.lists[queries]
-        kept = ~judgments.ignores_listed(listed) & (listed != ABSENT)
-        places = judgments.find_listed(listed)
-        hits = places >= 0
-        grades = (
-            judgments.grades[places[hits]] if self.needs.grades and judgments.grades is not None else None
-        )
-        groups = TieGroups.strict(offsets(hits.sum(axis=1)), np.cumsum(kept, axis=1)[hits] - 1, grades)
-        total = judgments.totals
-        length = judgments.lengths(self.relevance.gallery or ALL)
-        ideal = ideal_of_lists(total, judgments.grades) if self.needs.grades else None
-        # A padded list ended by itself, so a deeper search would add nothing to it.
-        known = np.where(listed[:, -1] == -1, length, kept.sum(axis=1))
-        indexed = groups if self.needs.index_order else None
-        return Placement(total, length, groups, indexed, ideal, known=known)
-
-
 class _WithoutTiles:
     """A placer that needs no scan."""
 
@@ -123,11 +101,14 @@ class _WithoutTiles:
         return [], lambda tick: self.inner.place(queries, tick)
 
 
-def choose_placer(scores: Scores, relevance: Relevance, needs: Needs, backend: Backend) -> Placer:
+def choose_placer(
+    scores: Scores, relevance: Relevance, needs: Needs, tie_order: TieOrder | None, backend: Backend
+) -> Placer:
+    """`tie_order` is None where ties go by gallery order, or are averaged."""
     form = scores.form
     if isinstance(form, Lists):
-        return _WithoutTiles(ListPlacer(form.indices, relevance, needs))
-    if isinstance(form, Codes) and HistogramPlacer.fits(relevance, needs):
+        return _WithoutTiles(ListPlacer(form, relevance, needs, tie_order))
+    if isinstance(form, Codes) and tie_order is None and HistogramPlacer.fits(relevance, needs):
         histogram = backend.histogram_placer(form, relevance, needs)
         return _WithoutTiles(histogram if relevance.labels else ListedHistogramPlacer(histogram, relevance))
-    return CountingPlacer(scores, relevance, needs)
+    return CountingPlacer(scores, relevance, needs, tie_order)

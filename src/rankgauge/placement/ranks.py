@@ -4,6 +4,8 @@ An item whose approximate key is clear of every cut is counted at once. The few 
 a cut are set aside, and settled by their exact keys.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from rankgauge.arrays import Array
@@ -19,19 +21,33 @@ _NO_IDENTITIES = np.zeros(0, np.int32)
 class RankCounts(Reducer):
     """Counts the items that are not `hidden` into the cuts' slots, for the queries in the scan's `rows`.
 
-    With `identities`, a code for each gallery item, each identity is counted apart.
+    With `identities`, a code for each gallery item, each identity is counted apart. With `tie_ranks`, a
+    number for each gallery item, tied items go by those in place of their indices.
     """
 
     def __init__(
-        self, rows: Array, cuts: Cuts, hidden: tuple[Ragged, ...], identities: Array | None = None
+        self,
+        rows: Array,
+        cuts: Cuts,
+        hidden: tuple[Ragged, ...],
+        identities: Array | None = None,
+        tie_ranks: Array | None = None,
     ) -> None:
-        self.rows, self.cuts, self.hidden = rows, cuts, hidden
+        self.rows, self.cuts, self.hidden, self.tie_ranks = rows, cuts, hidden, tie_ranks
         self.identities = _NO_IDENTITIES if identities is None else identities
         self.counts = np.zeros((cuts.slots, int(self.identities.max(initial=0)) + 1), np.int32)
         self.least_width = 16 * (len(cuts.keys) // len(rows))
 
+    @cached_property
+    def _identities_by_tie_rank(self) -> Array:
+        return (
+            self.identities[np.argsort(np.asarray(self.tie_ranks))]
+            if len(self.identities)
+            else self.identities
+        )
+
     def empty_copy(self) -> "RankCounts":
-        return RankCounts(self.rows, self.cuts, self.hidden, self.identities)
+        return RankCounts(self.rows, self.cuts, self.hidden, self.identities, self.tie_ranks)
 
     def add(self, tile: ScanTile) -> int:
         queries, part = tile.holding(self.rows)
@@ -45,7 +61,11 @@ class RankCounts(Reducer):
         if len(near):
             exact = part.exact(np.ascontiguousarray(near[:, 0]), near[:, 1] + part.first_column)
             layout = starts, cuts.keys, cuts.first, cuts.items, cuts.base
-            tile_kernels.settle(near, part.first_column, exact, self.identities, *layout, counts)
+            near[:, 1] += part.first_column
+            identities = self.identities
+            if self.tie_ranks is not None:
+                near[:, 1], identities = self.tie_ranks[near[:, 1]], self._identities_by_tie_rank
+            tile_kernels.settle(near, 0, exact, identities, *layout, counts)
         return len(near)
 
     def state(self) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import owners
+from rankgauge.arrays.ragged import Ragged, owners
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.names import Items, Name
@@ -116,7 +116,10 @@ class BenchmarkPairs(Pairs):
 
     def judge_all(self, rows: Array) -> Judgments:
         judgments = super().judge_all(rows)
-        return judgments if self.unfindable is None else judgments._replace(unfindable=self.unfindable[rows])
+        if self.unfindable is None:
+            return judgments
+        counts = self.unfindable[rows]
+        return judgments._replace(unfindable=Ragged.of_runs(counts, np.ones(counts.sum())))
 
     def fingerprint(self) -> str:
         unfindable = 0 if self.unfindable is None else self.unfindable

@@ -14,7 +14,7 @@ from rankgauge.files.reading import check_claim, read_text
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, NameIndex
 from rankgauge.protocols.names import Items
-from rankgauge.scores.ranked_lists import RankedLists
+from rankgauge.scores.lists import RankedLists
 from rankgauge.truth.base import Split
 
 _METRICS = ("map", "mrr", "precision@10", "recall@100")

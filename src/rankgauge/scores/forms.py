@@ -1,7 +1,7 @@
 """The form of some scores: how they are held, and so how their tiles are made.
 
 Any scores can be asked pair by pair. The faster forms are `Product` in product.py, `Codes` in hamming.py,
-`Stored` in matrices.py and `Lists` in ranked_lists.py.
+`Stored` in matrices.py and `Lists` in lists.py.
 """
 
 from abc import ABC, abstractmethod

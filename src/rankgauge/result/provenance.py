@@ -103,7 +103,8 @@ class Digests:
 
     def of(self, path: Path) -> str | None:
         """None if it is gone, cannot be read, or is a pipe, which can be read only once."""
-        with suppress(OSError):  # Whoever needs its contents says what is wrong with it.
+        # h5py has several errors for a damaged file. Whoever needs its contents says what is wrong with it.
+        with suppress(OSError, RuntimeError, KeyError, ValueError, TypeError):
             if path.is_file() or path.is_dir():
                 real = path.resolve()
                 if real not in self._known:

@@ -40,6 +40,10 @@ def assert_gives(ran, expected):
         ("--correction nnn --bank rows.csv --weight 0", lambda scores: rg.NNN(scores, BANK, weight=0)),
         ("--correction query-expansion --alpha 0", lambda scores: rg.QueryExpansion(scores, alpha=0)),
         ("--rerank --k1 5 --k2 2 --blend 0", lambda scores: rg.KReciprocal(scores, k1=5, k2=2, blend=0)),
+        (
+            "--correction query-expansion --correction nnn --bank columns.npy --alpha 1",
+            lambda scores: rg.NNN(rg.QueryExpansion(scores, alpha=1), BANK),
+        ),
     ],
 )
 def test_flags_give_what_python_gives(flags, correct, run):
@@ -55,6 +59,22 @@ def test_re_ranking_on_each_command(spelling, run):
         ("image-text texts.npz", rg.Cosine(QUERY, GALLERY[:12]), rg.Captions()),
     ]:
         assert_gives(run(f"{line} {spelling} --k1 4"), rg.evaluate(rg.KReciprocal(scores, k1=4), truth))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--correction query-expansion --rerank",
+        "--rerank --correction query-expansion",
+        "--correction query-expansion --correction k-reciprocal",
+    ],
+)
+def test_re_ranking_after_query_expansion_sees_no_junk(flags, run):
+    expanded = rg.QueryExpansion(rg.Cosine(QUERY, GALLERY[:24]), k=3)
+    expected = rg.evaluate(rg.KReciprocal(expanded, k1=4), rg.Identities(IDS[0], IDS[1][:24]))
+    assert_gives(run(f"reid junk.npz {flags} --k 3 --k1 4 -o nested.json"), expected)
+    run("reid junk.npz -o plain.json")
+    assert run("diff plain.json nested.json").code == 0
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -76,6 +96,7 @@ def test_a_result_without_the_junk_pairs_with_the_plain_one(spelling, run):
         ),
         ("retrieval a.npz --correction query-expansion --correction nnn --k 3", "--k could be meant for"),
         ("retrieval a.npz --correction nnn --rerank", "NNN"),
+        ("retrieval a.npz --correction k-reciprocal --correction query-expansion", "KReciprocal"),
         ("retrieval two.npz --correction nnn --bank rows.csv --pairs two.npz:scores_i2t", "one direction"),
         ("reid --distances two.npz:scores_i2t --rerank", "not Distances"),
     ],

@@ -186,7 +186,7 @@ def test_a_second_file_after_a_flag_is_named(command, suffix, cli, rng):
 
 def test_a_bundle_that_flags_read_is_used(cli, people):
     np.savez("b.npz", x=people["query"], y=people["query_ids"])
-    run = cli("retrieval", "b.npz", "--query", "b.npz:x", "--query-labels", "b.npz:y", "--json")
+    run = cli("retrieval", "./b.npz", "--query", "./b.npz:x", "--query-labels", "./b.npz:y", "--json")
     assert "taken for the bundle" not in said(run, "warnings")
 
 

@@ -23,27 +23,26 @@ from rankgauge.files.captions import CaptionFile, read_captions
 from rankgauge.truth.captions import Captions
 
 
-def caption_notes(file: CaptionFile) -> list[str]:
-    notes = set_aside_notes("--captions", file.rows_set_aside, file.columns_set_aside)
-    if file.split is not None and len(file.splits) > 1:
-        notes.append(f"only the {file.split} split of the captions")
+def caption_notes(caption_file: CaptionFile) -> list[str]:
+    notes = set_aside_notes("--captions", caption_file.rows_set_aside, caption_file.columns_set_aside)
+    if caption_file.split is not None and len(caption_file.splits) > 1:
+        notes.append(f"only the {caption_file.split} split of the captions")
     return notes
 
 
-def split_warnings(file: CaptionFile, asked: str | None, path: Path) -> list[str]:
-    if file.split is None and len(file.splits) > 1:
-        return [
-            f"{path} was used whole, with its splits {', '.join(file.splits[:8])}. Choose one with --split."
-        ]
+def split_warnings(caption_file: CaptionFile, asked: str | None, path: Path) -> list[str]:
+    if caption_file.split is None and len(caption_file.splits) > 1:
+        splits = ", ".join(caption_file.splits[:8])
+        return [f"{path} was used whole, with its splits {splits}. Choose one with --split."]
     # A file without splits is usually the test set, so only another name is surprising.
-    if not file.splits and asked not in (None, "test"):
+    if not caption_file.splits and asked not in (None, "test"):
         return [f"{path} names no splits, so it was used whole despite --split {asked}."]
     return []
 
 
-def _fits(file: CaptionFile, files: ScoreFiles) -> bool:
+def _fits(caption_file: CaptionFile, files: ScoreFiles) -> bool:
     """Whether the arrays could be those of this file's images and captions."""
-    images, texts = len(file.images or ()), len(file.captions)
+    images, texts = len(caption_file.images or ()), len(caption_file.captions)
     if files.kind == "ranked_lists":
         return bool({images, texts} & files.counts)
     return {images, texts} <= files.counts or files.shape == (texts, texts)  # or an image row per caption
@@ -52,25 +51,27 @@ def _fits(file: CaptionFile, files: ScoreFiles) -> bool:
 def _read_caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> CaptionFile | None:
     path, selector = inputs.sources.locate(inputs.take("image_of_text")[0])
     encoding = inputs.sources.options.encoding
-    file = read_captions(path, encoding, split, selector)
-    if file is None:
+    caption_file = read_captions(path, encoding, split, selector)
+    if caption_file is None:
         return None
-    if file.split is None and len(file.splits) > 1 and not _fits(file, files):
-        file = read_captions(path, encoding, "test", selector) if "test" in file.splits else file
-        if file is None or not _fits(file, files):
+    if caption_file.split is None and len(caption_file.splits) > 1 and not _fits(caption_file, files):
+        if "test" in caption_file.splits:
+            caption_file = read_captions(path, encoding, "test", selector)
+        if caption_file is None or not _fits(caption_file, files):
             raise InputError(
                 f"{path} has several splits, and neither all of it nor a test split fits the arrays' sizes "
                 f"{files.shape}. Choose one with --split."
             )
     inputs.used.add("split")
-    inputs.notes += caption_notes(file)
-    inputs.warnings += split_warnings(file, split, path)
-    return file
+    inputs.notes += caption_notes(caption_file)
+    inputs.warnings += split_warnings(caption_file, split, path)
+    return caption_file
 
 
-def _caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> CaptionFile:
+def _known_captions(inputs: Inputs, files: ScoreFiles, split: str | None) -> CaptionFile:
     """What is known of the captions. An index gives only `image_of_text`."""
-    file = CaptionFile([])
+    caption_file = CaptionFile([])
+    # Under this key a bundle holds either the captions' text or each one's image.
     held = inputs.load("captions", "index") if inputs.has("captions") else None
     index = held if held and held.values.dtype.kind in "iuf" else None
     if inputs.has("image_of_text"):
@@ -78,52 +79,48 @@ def _caption_file(inputs: Inputs, files: ScoreFiles, split: str | None) -> Capti
             return read
         index = inputs.load("image_of_text", "index")
     if index:
-        file = file._replace(image_of_text=as_vector(inputs.from_zero(index), index.origin))
+        caption_file = caption_file._replace(image_of_text=as_vector(inputs.from_zero(index), index.origin))
     if held and inputs.has("image_paths"):
         captions, images = (
             each.values.ravel().tolist() for each in (held, inputs.load("image_paths", "names"))
         )
-        file = file._replace(captions=captions, images=images)
-    return file
+        caption_file = caption_file._replace(captions=captions, images=images)
+    return caption_file
 
 
 def _count_images_and_texts(
-    files: ScoreFiles, file: CaptionFile, per_image: int | None, direction: str
+    files: ScoreFiles, caption_file: CaptionFile, per_image: int | None, direction: str
 ) -> tuple[int, int]:
     """The numbers of images and texts: from the captions where they tell, else from the scores."""
-    (images, texts), owners, each = files.shape, file.image_of_text, per_image or 1
-    if owners is not None and file.images:
-        return len(file.images), len(owners)
+    (images, texts), image_of_text, each = files.shape, caption_file.image_of_text, per_image or 1
+    if image_of_text is not None and caption_file.images:
+        return len(caption_file.images), len(image_of_text)
     if files.kind == "ranked_lists":
-        if owners is not None:
-            return images if direction == "i2t" else int(owners.max()) + 1, len(owners)
+        if image_of_text is not None:
+            return images if direction == "i2t" else int(image_of_text.max()) + 1, len(image_of_text)
         return (images, images * each) if direction == "i2t" else (images // each, images)
-    turned = (
-        (texts, images)
-        if files.kind
-        else (files.sides[0][0].values.shape[1], files.sides[1][0].values.shape[1])
-    )
-    could_turn = bool(files.kind) or images == texts
+    captions = len(caption_file.captions if image_of_text is None else image_of_text)  # 0 if unknown
 
     def fit(images: int, texts: int) -> bool:
-        return texts == (len(file.captions) or images * each if owners is None else len(owners))
+        return texts == (captions or images * each)
 
-    if (
-        could_turn
-        and fit(*turned)
-        and (not fit(images, texts) or (not files.kind and turned[0] != turned[1]))
-    ):
-        images, texts = turned
-    return images, len(owners) if owners is not None else len(file.captions) or texts
+    if files.kind:
+        if fit(texts, images) and not fit(images, texts):  # The matrix is texts × images.
+            images, texts = texts, images
+    elif images == texts:  # Equally many rows on both sides may be the features, with the items in columns.
+        image_columns, text_columns = (side[0].values.shape[1] for side in files.sides)
+        if fit(image_columns, text_columns) and (image_columns != text_columns or not fit(images, texts)):
+            images, texts = image_columns, text_columns
+    return images, captions or texts
 
 
-def _image_of_text(file: CaptionFile, per_image: int | None, images: int, texts: int) -> Array:
-    if file.image_of_text is not None:
+def _image_of_text(caption_file: CaptionFile, per_image: int | None, images: int, texts: int) -> Array:
+    if caption_file.image_of_text is not None:
         if per_image is not None:
             raise InputError(
                 "The captions already say which image each belongs to. Leave out --captions-per-image."
             )
-        return file.image_of_text
+        return caption_file.image_of_text
     if texts != images * (per_image or 1):
         if per_image is None:
             mend = (
@@ -138,10 +135,12 @@ def _image_of_text(file: CaptionFile, per_image: int | None, images: int, texts:
     return np.arange(texts) // (per_image or 1)
 
 
-def _check_repeats(files: ScoreFiles, file: CaptionFile, per_image: int | None) -> None:
+def _check_repeats(files: ScoreFiles, caption_file: CaptionFile, per_image: int | None) -> None:
     """Refuse images that are saved once per caption, where the captions say that they are fewer."""
-    (images, texts), first, owners = files.shape, files.sides[0][0], file.image_of_text
-    several = (per_image or 1) > 1 or (owners is not None and len(owners) == texts > owners.max() + 1)
+    (images, texts), first, image_of_text = files.shape, files.sides[0][0], caption_file.image_of_text
+    several = (per_image or 1) > 1 or (
+        image_of_text is not None and len(image_of_text) == texts > image_of_text.max() + 1
+    )
     if (
         files.kind != "ranked_lists"
         and first.values.dtype.kind in "biuf"
@@ -149,22 +148,22 @@ def _check_repeats(files: ScoreFiles, file: CaptionFile, per_image: int | None) 
         and several
         and (step := repeats_in_a_row(first.values[:200])) > 1
     ):
-        even = owners is None or np.array_equal(owners, np.arange(texts) // step)
+        even = image_of_text is None or np.array_equal(image_of_text, np.arange(texts) // step)
         mend = keep_every(step) if even else "Keep one row of each image"
         rows = f"::{step},:" if first.from_text else f"::{step}"
         flag = f": {spelt(files.kind or 'images')} {first.origin}:{rows}" if even else "."
         raise InputError(f"{first.origin} repeats each image once per caption. {mend}{flag}")
 
 
-def _pictures(inputs: Inputs, file: CaptionFile) -> tuple[Items, Items] | None:
+def _pictures(inputs: Inputs, caption_file: CaptionFile) -> tuple[Items, Items] | None:
     saved_root = Path(inputs.load("image_root").values.item()) if inputs.has("image_root") else None
-    if not inputs.flags.ranking.shows_items or not file.images or not file.captions:
+    if not inputs.flags.ranking.shows_items or not caption_file.images or not caption_file.captions:
         return None
-    images, root = file.images, inputs.image_root(saved_root or Path())
+    images, root = caption_file.images, inputs.image_root(saved_root or Path())
     with suppress(InputError):  # The report says which images it could not show.
         images = find_images(root, images)
     pictured = saved_root or inputs.flags.ranking.image_root
-    return Items(np.array(images), root if pictured else None), Items(np.array(file.captions))
+    return Items(np.array(images), root if pictured else None), Items(np.array(caption_file.captions))
 
 
 def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
@@ -177,11 +176,13 @@ def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
         )
     files_by_direction = {way: ScoreFiles(inputs, (), name) for way, name in matrices.items()}
     files = files_by_direction["i2t"] if files_by_direction else ScoreFiles(inputs, ("images", "texts"))
-    file = _caption_file(inputs, files, flags.split)
-    _check_repeats(files, file, per_image)
-    images, texts = _count_images_and_texts(files, file, per_image, direction)
-    truth = Captions(_image_of_text(file, per_image, images, texts), direction=direction, folds=flags.folds)
-    if file.image_of_text is None:
+    caption_file = _known_captions(inputs, files, flags.split)
+    _check_repeats(files, caption_file, per_image)
+    images, texts = _count_images_and_texts(files, caption_file, per_image, direction)
+    truth = Captions(
+        _image_of_text(caption_file, per_image, images, texts), direction=direction, folds=flags.folds
+    )
+    if caption_file.image_of_text is None:
         inputs.notes.append(
             f"{per_image} consecutive caption(s) per image"
             if per_image
@@ -193,7 +194,7 @@ def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
         scores_by_direction = {
             way: files_by_direction[way].precomputed(shapes[way], media[way]) for way in truth.directions
         }
-        return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, file))
+        return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, caption_file))
     if not files.kind:
         first = files.sides[0][0]
         if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
@@ -201,16 +202,13 @@ def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
                 f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
             )
         scores = measured(inputs, flags.measure, *files.features((images, texts), "in the captions"))
-        name = (
-            str(inputs.load("model").values.item())
-            if inputs.has("model") and "images" not in inputs.flagged
-            else None
-        )
-        return Task(scores, truth, ["cmc"], _pictures(inputs, file), name)
+        from_embed = inputs.has("model") and not flags.images  # `embed` saves the model's name.
+        name = str(inputs.load("model").values.item()) if from_embed else None
+        return Task(scores, truth, ["cmc"], _pictures(inputs, caption_file), name)
     listed_by_text = files.kind == "ranked_lists" and direction == "t2i"
     computed = files.precomputed((texts, images) if listed_by_text else (images, texts), ("images", "texts"))
-    if file.images and files.kind != "ranked_lists" and computed.shape != (images, texts):
+    if caption_file.images and files.kind != "ranked_lists" and computed.shape != (images, texts):
         raise InputError(
             f"The captions are {texts} of {images} images, but the matrix has shape {files.shape}."
         )
-    return Task(computed, truth, ["cmc"], _pictures(inputs, file))
+    return Task(computed, truth, ["cmc"], _pictures(inputs, caption_file))

@@ -240,7 +240,9 @@ class Inputs:
     def bundle_is_unused(self) -> bool:
         """Whether none of its arrays has been read, by its usual name or as --query BUNDLE:key."""
         read = [*self._read, *(source for sources in self.flagged.values() for source in sources)]
-        return self.bundle is not None and not any(source.startswith(f"{self.bundle}:") for source in read)
+        return self.bundle is not None and not any(
+            str(Path(source)).startswith(f"{self.bundle}:") for source in read
+        )
 
     @property
     def bundle_may_be_a_stray_file(self) -> bool:

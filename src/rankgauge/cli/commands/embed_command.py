@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, Encoding, Progress, Split, flag
+from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, EncodingFlag, ProgressFlag, SplitFlag, flag
 from rankgauge.errors import InputError
 
 
@@ -16,10 +16,10 @@ def embed(
         str, flag(MOST_USED, "A CLIP or SigLIP model's hub name or folder.", show_default=True)
     ] = ("google/siglip-base-patch16-224"),
     device: Annotated[str, flag(MOST_USED, "A PyTorch device, such as cuda. By default, cpu.")] = "cpu",
-    split: Split = None,
+    split: SplitFlag = None,
     batch_size: Annotated[int, flag(MORE, "By default 16.")] = 16,
-    encoding: Encoding = "utf-8",
-    progress: Progress = None,
+    encoding: EncodingFlag = "utf-8",
+    progress: ProgressFlag = None,
 ) -> None:
     from rankgauge.cli.image_text_task import caption_notes, split_warnings
     from rankgauge.cli.printing import tell

@@ -20,7 +20,7 @@ from rankgauge.cli.commands.shared_flags import (
     Flags,
     MeasureName,
     RankingFlags,
-    Split,
+    SplitFlag,
     flag,
 )
 from rankgauge.errors import InputError
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from rankgauge.cli.one_evaluation import BuildTask
 
 _FORMS = "FILE, FILE:key or FILE:0"
-Bundle = Annotated[str | None, flag(INPUTS, "One file with all the arrays. Flags override it.")]
+BundleArgument = Annotated[str | None, flag(INPUTS, "One file with all the arrays. Flags override it.")]
 
 
 def _evaluate(flags: Flags, build_task: "BuildTask[Flags]") -> None:
@@ -65,7 +65,7 @@ class LabelFlags(QueryGalleryFlags):
     )
 
 
-def hashing(bundle: Bundle = None, /, *, flags: LabelFlags = LabelFlags()) -> None:
+def hashing(bundle: BundleArgument = None, /, *, flags: LabelFlags = LabelFlags()) -> None:
     from rankgauge.cli.retrieval_task import hashing_task
 
     _evaluate(replace(flags, bundle=bundle), hashing_task)
@@ -76,7 +76,7 @@ class RetrievalFlags(LabelFlags, EmbeddingFlags):
     """Those of `hashing`, with a choice of measure and corrections."""
 
 
-def retrieval(bundle: Bundle = None, /, *, flags: RetrievalFlags = RetrievalFlags()) -> None:
+def retrieval(bundle: BundleArgument = None, /, *, flags: RetrievalFlags = RetrievalFlags()) -> None:
     from rankgauge.cli.retrieval_task import retrieval_task
 
     _evaluate(replace(flags, bundle=bundle), retrieval_task)
@@ -112,7 +112,7 @@ class ReidFlags(QueryGalleryFlags, EmbeddingFlags):
     ] = None
 
 
-def reid(bundle: Bundle = None, /, *, flags: ReidFlags = ReidFlags()) -> None:
+def reid(bundle: BundleArgument = None, /, *, flags: ReidFlags = ReidFlags()) -> None:
     from rankgauge.cli.reid_task import reid_task
 
     _evaluate(replace(flags, bundle=bundle), reid_task)
@@ -135,12 +135,12 @@ class ImageTextFlags(EmbeddingFlags):
         ),
     ] = None
     captions_per_image: Annotated[int | None, flag(INPUTS, "Or this many consecutive captions each.")] = None
-    split: Split = None
+    split: SplitFlag = None
     direction: Annotated[Literal["both", "i2t", "t2i"], flag(MORE, "By default, both.")] = "both"
     folds: Annotated[int, flag(MORE, "Average over this many equal parts of the images; 5 for COCO 1K.")] = 1
 
 
-def image_text(bundle: Bundle = None, /, *, flags: ImageTextFlags = ImageTextFlags()) -> None:
+def image_text(bundle: BundleArgument = None, /, *, flags: ImageTextFlags = ImageTextFlags()) -> None:
     from rankgauge.cli.image_text_task import image_text_task
 
     _evaluate(replace(flags, bundle=bundle), image_text_task)
@@ -168,7 +168,7 @@ class ProtocolFlags(EmbeddingFlags):
 
 def protocol(
     benchmark: Annotated[str | None, flag(INPUTS, "The protocol's name. Without it, all are listed.")] = None,
-    bundle: Bundle = None,
+    bundle: BundleArgument = None,
     /,
     *,
     flags: ProtocolFlags = ProtocolFlags(),
@@ -200,7 +200,7 @@ class VerificationFlags(EvaluationFlags):
     matches: Annotated[File, flag(INPUTS, "1 for each pair that matches, else 0.")] = None
 
 
-def verification(bundle: Bundle = None, /, *, flags: VerificationFlags = VerificationFlags()) -> None:
+def verification(bundle: BundleArgument = None, /, *, flags: VerificationFlags = VerificationFlags()) -> None:
     from rankgauge.cli.verification_task import verification_task
     from rankgauge.evaluation.verification import check_measures
 

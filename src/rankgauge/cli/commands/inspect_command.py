@@ -3,14 +3,14 @@
 import shlex
 from typing import Annotated
 
-from rankgauge.cli.commands.shared_flags import MOST_USED, ReadingFlags, Split, flag, spelt
+from rankgauge.cli.commands.shared_flags import MOST_USED, ReadingFlags, SplitFlag, flag, spelt
 
 
 def inspect(
     file: Annotated[str, flag(MOST_USED, "Any file that rankgauge reads.")],
     /,
     *,
-    split: Split = None,
+    split: SplitFlag = None,
     reading: ReadingFlags = ReadingFlags(),  # noqa: B008
 ) -> None:
     from rankgauge.files.describe import describe

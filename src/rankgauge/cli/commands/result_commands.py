@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, Json, flag
+from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, JsonFlag, flag
 from rankgauge.errors import InputError
 
 if TYPE_CHECKING:
     from rankgauge.reports import Gathered
 
-SavedResults = Annotated[Path, flag(MOST_USED, "Results saved with -o, or folders of them.")]
-Where = Annotated[
+ResultsArgument = Annotated[Path, flag(MOST_USED, "Results saved with -o, or folders of them.")]
+WhereFlag = Annotated[
     list[str] | None, flag(MOST_USED, "Keep only these values of a tag, as bits=32,64. Repeatable.")
 ]
-Resamples = Annotated[int, flag(MORE, "For intervals and p-values. By default 10,000.")]
-Seed = Annotated[int, flag(MORE, "For the resampling. By default 0.")]
-ImageRoot = Annotated[
+ResamplesFlag = Annotated[int, flag(MORE, "For intervals and p-values. By default 10,000.")]
+SeedFlag = Annotated[int, flag(MORE, "For the resampling. By default 0.")]
+ImageRootFlag = Annotated[
     Path | None, flag(MORE, "The folder that the kept image names start from, if it moved.")
 ]
 
@@ -41,7 +41,7 @@ def _read_results(paths: Sequence[Path], output: Path | None) -> "Gathered":
 
 
 def compare(
-    *results: SavedResults,
+    *results: ResultsArgument,
     metric: Annotated[
         list[str] | None, flag(MOST_USED, "A metric to show. Repeatable.", "--metric", "-m")
     ] = None,
@@ -56,7 +56,7 @@ def compare(
         list[str] | None,
         flag(MOST_USED, "The tags that make the columns, outermost first, as dataset,direction,bits."),
     ] = None,
-    where: Where = None,
+    where: WhereFlag = None,
     style: Annotated[
         Literal["default", "paper"], flag(MOST_USED, "paper has the field's headings, and no intervals.")
     ] = "default",
@@ -74,9 +74,9 @@ def compare(
         Path | None, flag(MORE, "Your LaTeX for names: a JSON object, or lines of name,LaTeX.")
     ] = None,
     trials: Annotated[bool, flag(MORE, "Results of one name are trials of that method.")] = False,
-    resamples: Resamples = 10_000,
-    seed: Seed = 0,
-    json: Json = False,
+    resamples: ResamplesFlag = 10_000,
+    seed: SeedFlag = 0,
+    json: JsonFlag = False,
 ) -> None:
     from rankgauge.cli.printing import print_comparison, strict_json, tell
     from rankgauge.io.atomic import check_outputs
@@ -122,9 +122,9 @@ def diff(
             "Exit with 1 if the overall figure or a group falls significantly by more points than this.",
         ),
     ] = None,
-    resamples: Resamples = 10_000,
-    seed: Seed = 0,
-    json: Json = False,
+    resamples: ResamplesFlag = 10_000,
+    seed: SeedFlag = 0,
+    json: JsonFlag = False,
 ) -> None:
     from rankgauge.cli.printing import strict_json, tell
     from rankgauge.reports.diff import diff_as_json, diff_quietly, one_result
@@ -161,7 +161,7 @@ def _query_numbers(words: list[str] | None) -> list[int] | None:
 
 
 def plot(
-    *results: SavedResults,
+    *results: ResultsArgument,
     kind: Annotated[str, flag(MOST_USED, _KINDS)],
     output: Annotated[Path, flag(MOST_USED, "A .pdf, .svg or .png file.", "--output", "-o")],
     metric: Annotated[
@@ -173,7 +173,7 @@ def plot(
             MOST_USED, "The tags that get panels, as dataset,direction. By default split, direction and bits."
         ),
     ] = None,
-    where: Where = None,
+    where: WhereFlag = None,
     direction: Annotated[str | None, flag(MORE, "Only this one, such as i2t.")] = None,
     x: Annotated[
         str | None, flag(MORE, "The numeric tag that a metric is drawn over. By default, bits.")
@@ -194,7 +194,7 @@ def plot(
         list[str] | None,
         flag(MORE, "The queries of examples, as 3,17. By default, the hardest.", consume_multiple=True),
     ] = None,
-    image_root: ImageRoot = None,
+    image_root: ImageRootFlag = None,
 ) -> None:
     from rankgauge.cli.printing import tell
     from rankgauge.reports import parse_where
@@ -220,9 +220,9 @@ def plot(
 
 
 def report(
-    *results: SavedResults,
+    *results: ResultsArgument,
     output: Annotated[Path, flag(MOST_USED, "The HTML file.", "--output", "-o")],
-    image_root: ImageRoot = None,
+    image_root: ImageRootFlag = None,
 ) -> None:
     from rankgauge.cli.output_paths import check_report_name
     from rankgauge.cli.printing import tell

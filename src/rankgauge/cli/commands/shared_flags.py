@@ -66,14 +66,14 @@ File = Annotated[str | None, _NAMES_FILES]
 Files = Annotated[list[str] | None, _NAMES_FILES]
 MeasureName = Literal["cosine", "dot", "euclidean", "hamming"]
 
-Encoding = Annotated[str, flag(READING, "The encoding of text files. By default, utf-8.")]
-Split = Annotated[
+EncodingFlag = Annotated[str, flag(READING, "The encoding of text files. By default, utf-8.")]
+SplitFlag = Annotated[
     str | None, flag(MORE, "The caption file's split to use. For a Karpathy file, test by default.")
 ]
-Progress = Annotated[
+ProgressFlag = Annotated[
     bool | None, flag(_RUNNING, "Force the progress bar on or off.", negative="--no-progress")
 ]
-Json = Annotated[bool, flag(MORE, "Print one JSON object.")]
+JsonFlag = Annotated[bool, flag(MORE, "Print one JSON object.")]
 Flags = TypeVar("Flags", bound="EvaluationFlags")
 
 
@@ -81,7 +81,7 @@ Flags = TypeVar("Flags", bound="EvaluationFlags")
 @dataclass(frozen=True, kw_only=True)
 class ReadingFlags:
     allow_pickle: Annotated[bool, flag(READING, "Load pickled objects, which can run code.")] = False
-    encoding: Encoding = "utf-8"
+    encoding: EncodingFlag = "utf-8"
     header: Annotated[
         bool | None,
         flag(
@@ -135,7 +135,7 @@ class EvaluationFlags(ReadingFlags):
     tag: Annotated[
         list[str] | None, flag(MORE, "What tells this run from others, as dataset=COCO. Repeatable.")
     ] = None
-    json: Json = False
+    json: JsonFlag = False
 
     packed_bits: Annotated[
         int | None, flag(READING, "The code length, if hash codes are packed into bytes.")
@@ -159,7 +159,7 @@ class EvaluationFlags(ReadingFlags):
     threads: Annotated[int | None, flag(_RUNNING, "By default, as many as the process may use.")] = None
     device: Annotated[str | None, flag(_RUNNING, "A PyTorch device to count on, such as cuda.")] = None
     scheduler: Annotated[str | None, flag(_RUNNING, "The address of a Dask scheduler to count on.")] = None
-    progress: Progress = None
+    progress: ProgressFlag = None
 
     @property
     def ranking(self) -> "RankingFlags":

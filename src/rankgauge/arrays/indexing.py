@@ -19,6 +19,15 @@ def cached_chunks(rows: int, width: int, values: int = _CACHED_VALUES) -> Iterat
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def uneven_chunks(sizes: Array, most: int) -> Iterator[slice]:
+    """Runs of rows whose sizes add up to at most `most`. A larger row is a run by itself."""
+    ends, start = np.cumsum(sizes), 0
+    while start < len(sizes):
+        stop = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + most, side="right")))
+        yield slice(start, stop)
+        start = stop
+
+
 def as_selection(indices: Array) -> Selection:
     """A slice where the indices are consecutive, since a slice copies nothing."""
     if len(indices) and np.all(np.diff(indices) == 1):

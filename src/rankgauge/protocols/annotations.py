@@ -37,6 +37,7 @@ class Annotations:
     sources: Sources
     query_names: GivenNames | None = None
     gallery_names: GivenNames | None = None  # the same object, where one array serves both sides
+    radius: float | None = None  # for vpr, where the user has chosen one
     last_read: Path | None = None
 
     def refusal(self, problem: str) -> InputError:

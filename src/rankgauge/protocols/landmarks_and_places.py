@@ -13,6 +13,7 @@ from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, count_warni
 from rankgauge.protocols.image_folders import images_of_side
 from rankgauge.protocols.names import Items
 from rankgauge.truth.base import Split
+from rankgauge.truth.near import Near
 
 _KINDS = ("easy", "hard", "junk")
 _RELEVANT = {"easy": ("easy",), "medium": ("easy", "hard"), "hard": ("hard",)}  # The other kinds are ignored.
@@ -100,15 +101,14 @@ def _positions(names: list[str]) -> Array:
 
 def vpr(annotations: Annotations) -> Benchmark:
     """Visual place recognition: a database image is relevant if it was taken near the query."""
-    from scipy.spatial import KDTree
-
     queries, database = _place_images(annotations, 0), _place_images(annotations, 1)
-    near: Any = KDTree(_positions(database)).query_ball_point(_positions(queries), _METRES)
+    radius = _METRES if annotations.radius is None else annotations.radius
+    near = Near(_positions(queries), _positions(database), radius=radius)
     return Benchmark(
         Items(queries, "queries"),
         Items(database, "database images"),
-        [Split(BenchmarkPairs.of_lists(list(near), len(database)))],
-        f"database images within {_METRES} m are relevant",
-        ("hit@1", "hit@5", "hit@10", "hit@20"),
+        [Split(near, expects_unmatched=True)],
+        f"database images within {near.radius:.15g} m are relevant",
+        near.default_metrics,
         Convention(no_relevant="zero"),
     )

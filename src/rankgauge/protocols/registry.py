@@ -83,11 +83,14 @@ def open_protocol(
     sources: Sources,
     query_names: GivenNames | None,
     gallery_names: GivenNames | None,
+    radius: float | None = None,
 ) -> Protocol:
     """Read a protocol. `sources` records each file and folder that this opens."""
     name = checked_name(name)
+    if radius is not None and name != "vpr":
+        raise InputError(f"Only the protocol vpr takes a radius. Leave it out for {name}.")
     path = None if annotations is None else Path(annotations).expanduser()
-    files = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names)
+    files = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names, radius)
     if path is not None:
         files.root()  # A wrong path is refused even where names make it needless.
     try:
@@ -108,6 +111,7 @@ def protocol(
     names: Any = None,
     query_names: Any = None,
     gallery_names: Any = None,
+    radius: float | None = None,
 ) -> Protocol:
     """Read a benchmark's official protocol from the data set's files.
 
@@ -122,6 +126,8 @@ def protocol(
         those that no split needs are left out.
     query_names, gallery_names : the same, optional
         For the scores' rows and their columns. With texts, the media are the rows.
+    radius : float, optional
+        Only for "vpr": within how many metres an image is relevant. The default is 25.
 
     Returns
     -------
@@ -145,4 +151,4 @@ def protocol(
     both = None if names is None else given_names(names, "names")
     query = both if query_names is None else given_names(query_names, "query_names")
     gallery = both if gallery_names is None else given_names(gallery_names, "gallery_names")
-    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery)
+    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery, radius)

@@ -18,22 +18,24 @@ from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
 from rankgauge.scores.forms import Form, Precision, Tile
 from rankgauge.scores.shards import about_parts, as_table_or_shards
 
+_PLANES_PER_SUM = 30  # Bytes are the fastest to add, and one can hold the distance of this many planes.
+
 
 @kernel
 def _all_distances(query: Array, gallery: Array, start: int, out: Array) -> None:
-    sums = np.empty(out.shape[1], np.uint16)
+    """Adds to `out`."""
+    stop, sums = start + out.shape[1], np.zeros(out.shape[1], np.uint8)
     for q in range(len(out)):
-        sums[:] = 0
-        for plane in range(0, len(query), 2):
-            left, right = (
-                gallery[plane, start : start + len(sums)],
-                gallery[plane + 1, start : start + len(sums)],
-            )
-            a, b = query[plane, q], query[plane + 1, q]
+        for first in range(0, len(query), _PLANES_PER_SUM):
+            for plane in range(first, min(first + _PLANES_PER_SUM, len(query)), 2):
+                left, right = gallery[plane, start:stop], gallery[plane + 1, start:stop]
+                a, b = query[plane, q], query[plane + 1, q]
+                for j in range(len(sums)):
+                    both = popcount(np.uint8(left[j] ^ a)) + popcount(np.uint8(right[j] ^ b))
+                    sums[j] = np.uint8(sums[j] + both)
             for j in range(len(sums)):
-                sums[j] += np.uint8(popcount(np.uint8(left[j] ^ a)) + popcount(np.uint8(right[j] ^ b)))
-        for j in range(len(sums)):
-            out[q, j] = sums[j]
+                out[q, j] += np.float32(sums[j])
+                sums[j] = 0
 
 
 @kernel
@@ -59,7 +61,7 @@ class Codes(Form):
         return [Precision(np.float32)]
 
     def tile(self, columns: slice, precision: Precision) -> Tile:
-        distances = np.empty((self.query.shape[1], columns.stop - columns.start), np.float32)
+        distances = np.zeros((self.query.shape[1], columns.stop - columns.start), np.float32)
         _all_distances(self.query, self.gallery, columns.start, distances)
         return Tile.exact(distances)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,49 +12,95 @@ from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block, Reducer
 from rankgauge.placement.tiles import ExactKeys, ScanTile
-from rankgauge.runtime.compiled import kernel
+from rankgauge.runtime.compiled import int64, kernel, kernel_part
+from rankgauge.runtime.intrinsics import lowest_bit, mask_below
 from rankgauge.scores.base import Scores
 
 Summary = TypeVar("Summary")
 
-_STRIDE, SPARE_CANDIDATES = 64, 1 << 18
+SPARE_CANDIDATES = 1 << 18
+_GROUP, _ONE = 64, np.uint64(1)
+_COLUMN_BITS = 32
+
+
+@kernel_part
+def _move_ahead(values: Array, pivot: float, with_equal: bool) -> int:
+    """Move the values below the pivot to the front, and count them. A branch would be mispredicted."""
+    ahead = np.uint64(0)
+    for i in range(len(values)):
+        value = values[i]
+        values[i], values[ahead] = values[ahead], value
+        ahead += np.uint64((value < pivot) | (with_equal & (value == pivot)))
+    return int64(ahead)
+
+
+@kernel_part
+def _quickselect(values: Array, k: int) -> float:
+    """Move the k least values to the front, and return the greatest of them."""
+    while len(values) > 1:
+        a, b, c = values[len(values) // 4], values[len(values) // 2], values[-1]
+        pivot: float = max(min(a, b), min(max(a, b), c))
+        ahead = _move_ahead(values, pivot, False)
+        if ahead >= k:
+            values = values[:ahead]
+            continue
+        if ahead == 0:
+            ahead = _move_ahead(values, pivot, True)
+            if ahead >= k:
+                return pivot
+        values, k = values[ahead:], k - ahead
+    return float(values[0])
 
 
 @kernel
-def _tighten(tile: Array, bound: Array, heaps: Array) -> None:
-    """Keep in each row's max-heap the k least upper bounds seen so far."""
-    k = heaps.shape[1]
+def _tighten(tile: Array, bound: Array, k: int, uppers: Array, filled: Array, limits: Array) -> None:
+    """Lower each row's limit, which is an upper bound on its k-th key.
+
+    Upper bounds below the limit gather in `uppers`, and are cut back to the k least now and then.
+    """
     for i in range(len(tile)):
-        heap = heaps[i]
-        for start in range(0, tile.shape[1], _STRIDE):
-            run = tile[i, start : start + _STRIDE]
-            limit = heap[0] - bound[i]
-            any_better = False
-            for j in range(len(run)):
-                any_better |= run[j] < limit
-            if not any_better:
-                continue
-            for j in range(len(run)):
-                upper = run[j] + bound[i]
-                if not upper < heap[0]:
-                    continue
-                node = 0
-                while 2 * node + 1 < k:
-                    child = 2 * node + 1
-                    child += child + 1 < k and heap[child + 1] > heap[child]
-                    if heap[child] <= upper:
-                        break
-                    heap[node] = heap[child]
-                    node = child
-                heap[node] = upper
+        row, kept, count, margin = tile[i], uppers[i], filled[i], bound[i]
+        for start in range(0, len(row), _GROUP):
+            limit = tile.dtype.type(limits[i] - margin)
+            if start + _GROUP <= len(row):
+                better = mask_below(row, start, limit)
+            else:
+                better = np.uint64(0)
+                for j in range(len(row) - start):
+                    better |= np.uint64(row[start + j] < limit) << np.uint64(j)
+            while better:
+                kept[count] = row[start + int64(lowest_bit(better))] + margin
+                count, better = count + 1, better & (better - _ONE)
+            if count >= 2 * k or (start + _GROUP >= len(row) and count > k + k // 8):
+                limits[i], count = _quickselect(kept[:count], k), k
+        filled[i] = count
 
 
-Found = tuple[Array, Array, Array]  # rows, columns and keys
+@kernel
+def _kth_least(values: Array, starts: Array, k: int, out: Array) -> None:
+    """Of each run of values, which it reorders. A run with fewer gives inf."""
+    for i in range(len(out)):
+        run = values[starts[i] : starts[i + 1]]
+        out[i] = _quickselect(run, k) if len(run) >= k else np.inf
 
 
-def _places(rows: Array) -> Array:
-    """Each entry's place in its row, for sorted rows."""
-    return np.asarray(np.arange(len(rows)) - offsets(np.bincount(rows))[rows])
+class Candidates(NamedTuple):
+    """Pairs whose keys lie from `lower` to `upper`. Where the two are equal, that is the exact key."""
+
+    pairs: Array  # a row in the high bits, and a gallery index in the low ones
+    lower: Array
+    upper: Array
+
+    @property
+    def rows(self) -> Array:
+        return self.pairs >> _COLUMN_BITS
+
+    @property
+    def columns(self) -> Array:
+        return self.pairs & ((1 << _COLUMN_BITS) - 1)
+
+    def take(self, places: Array) -> "Candidates":
+        return Candidates(*(part.take(places) for part in self))
 
 
 class Nearest(Reducer):
@@ -62,57 +108,106 @@ class Nearest(Reducer):
     those. With `farthest` it finds the other end of the ranking."""
 
     def __init__(self, queries: int, k: int, hidden: tuple[Ragged, ...] = (), farthest: bool = False) -> None:
-        self._k, self._hidden, self._farthest = k, hidden, farthest
-        self._heaps = np.full((queries, k), np.inf)
-        self._candidates: list[Found] = []  # with a lower bound in place of each key
-        self._best: Found = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
+        self._queries, self._k, self._hidden, self._farthest = queries, k, hidden, farthest
+        self._uppers, self._filled = np.empty((queries, 2 * k + _GROUP)), np.zeros(queries, np.int64)
+        self._limits = np.full(queries, np.inf)
+        self._found = [Candidates(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
+        self._pending = 0  # the candidates found since they were last cut back to k for each query
         self._exact: ExactKeys | None = None
 
     def add(self, tile: ScanTile) -> int:
         tile = tile.negated() if self._farthest else tile
         with tile.hiding(self._hidden):
-            earlier, least = self._heaps[:, 0].copy(), tile.least(self._k)
-            _tighten(least, tile.row_bound, self._heaps)
-            limits = self._heaps[:, 0] + tile.row_bound
-            # An exact key that equals the k-th of earlier tiles loses by its index. Hash codes have many.
+            earlier, least = self._limits.copy(), tile.least(self._k)
+            _tighten(least, tile.row_bound, self._k, self._uppers, self._filled, self._limits)
+            limits = self._limits + tile.row_bound
+            # An exact key that equals the limit of earlier tiles loses by its index. Hash codes have many.
             beaten = (tile.row_bound == 0) & (limits == earlier) & np.isfinite(limits)
             limits[beaten] = np.nextafter(limits[beaten].astype(least.dtype), least.dtype.type(-np.inf))
             rows, columns, keys = tile.within(limits)
-        # Twice the bound leaves room for the rounding of this subtraction.
-        self._candidates.append((rows, columns + tile.first_column, keys - 2 * tile.row_bound[rows]))
+        pairs, bound = (rows << _COLUMN_BITS) + (columns + tile.first_column), tile.row_bound.take(rows)
+        found = Candidates(pairs, keys - bound, keys + bound)
+        self._found.append(found)
         self._exact = tile.exact
-        if sum(len(rows) for rows, _, _ in self._candidates) > 8 * self._heaps.size + SPARE_CANDIDATES:
-            self._settle()
-        return max(0, len(rows) - self._heaps.size)
+        self._pending += len(pairs)
+        if self._pending > 8 * self._queries * self._k + SPARE_CANDIDATES:
+            self.state()
+        return int(np.count_nonzero(found.upper > self._limits.take(rows)))
 
-    def _settle(self) -> None:
-        if self._exact is not None:
-            rows, columns, lower = (np.concatenate(part) for part in zip(*self._candidates, strict=True))
-            possible = lower <= self._heaps[rows, 0]
-            rows, columns = rows[possible], columns[possible]
-            self.merge((rows, columns, self._exact(rows, columns)))
-        self._candidates, self._exact = [], None
+    def _starts(self, found: Candidates) -> Array:
+        return np.searchsorted(found.pairs, np.arange(self._queries + 1, dtype=np.int64) << _COLUMN_BITS)
+
+    def _kth(self, found: Candidates, values: Array, k: int) -> Array:
+        """For each candidate, the k-th least of the values of its row."""
+        starts, kth = self._starts(found), np.empty(self._queries)
+        _kth_least(values.copy(), starts, k, kth)
+        return np.repeat(kth, np.diff(starts))
+
+    def _possible(self, k: int) -> Candidates:
+        """The candidates whose keys may be at most their row's k-th, by row and then by index."""
+        parts = [
+            each.take(np.flatnonzero(each.lower <= self._limits.take(each.rows))) for each in self._found
+        ]
+        found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+        found = found.take(np.argsort(found.pairs, kind="stable"))  # This merges the parts, each in order.
+        return found.take(np.flatnonzero(found.lower <= self._kth(found, found.upper, k)))
+
+    def _make_exact(self, found: Candidates, wanted: Array | bool = True) -> None:
+        places = np.flatnonzero(wanted & (found.lower < found.upper))
+        if len(places):
+            assert self._exact is not None
+            asked = found.take(places)
+            found.lower[places] = found.upper[places] = self._exact(asked.rows, asked.columns)
+
+    def _first(self, found: Candidates, k: int) -> tuple[Candidates, Array]:
+        """Each row's k first by `upper` and then by index, and the rows where one more ties with them."""
+        kth = self._kth(found, found.upper, k)
+        kept, tied = found.upper < kth, np.flatnonzero(found.upper == kth)
+        rows, room = found.take(tied).rows, k - np.diff(offsets(kept)[self._starts(found)])
+        fits = np.arange(len(rows)) - np.searchsorted(rows, rows) < room[rows]
+        kept[tied[fits]] = True
+        return found.take(np.flatnonzero(kept)), rows[~fits]
+
+    def _table(self, found: Candidates, values: Array, k: int, padding: float) -> Array:
+        table = np.full((self._queries, k), padding, values.dtype)
+        table[np.arange(k) < np.diff(self._starts(found))[:, None]] = values
+        return table
 
     def empty_copy(self) -> "Nearest":
-        return Nearest(len(self._heaps), self._k, self._hidden, self._farthest)
+        return Nearest(self._queries, self._k, self._hidden, self._farthest)
 
-    def state(self) -> Found:
-        self._settle()
-        return self._best
+    def state(self) -> Candidates:
+        """The k nearest so far, with exact keys."""
+        found = self._possible(self._k)
+        self._make_exact(found)
+        self._found, self._pending, self._exact = [self._first(found, self._k)[0]], 0, None
+        return self._found[0]
 
-    def merge(self, state: Found) -> None:
-        rows, columns, keys = (np.concatenate(part) for part in zip(self._best, state, strict=True))
-        order = np.lexsort((columns, keys, rows))
-        kept = order[_places(rows[order]) < self._k]
-        self._best = rows[kept], columns[kept], keys[kept]
+    def merge(self, state: Candidates) -> None:
+        self._found.append(state)
 
     def result(self) -> tuple[Array, Array]:
         """Indices and keys, best first and ties by index. -1 and NaN pad a ranking shorter than k."""
-        rows, columns, keys = self.state()
-        indices, values = np.full(self._heaps.shape, -1), np.full(self._heaps.shape, np.nan)
-        places = _places(rows)
-        indices[rows, places], values[rows, places] = columns, -keys if self._farthest else keys
-        return indices, values
+        found = self.state()
+        indices = self._table(found, found.columns, self._k, -1)
+        keys = self._table(found, found.upper, self._k, np.nan)
+        order = np.argsort(keys, axis=1)  # A stable sort is slower, so only rows with ties get one.
+        ordered = np.take_along_axis(keys, order, axis=1)
+        tied = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
+        order[tied] = np.argsort(keys[tied], axis=1, kind="stable")
+        return np.take_along_axis(indices, order, axis=1), -ordered if self._farthest else ordered
+
+    def members(self, count: int) -> tuple[Ragged, Array]:
+        """Each query's `count` nearest items in gallery order, and whether the next one ties with the last.
+
+        `count` must be less than k. Only the items near the cut need exact keys, so this beats `result`.
+        """
+        assert count < self._k
+        found = self._possible(count)
+        self._make_exact(found, found.upper >= self._kth(found, found.lower, count))
+        first, tied = self._first(found, count)
+        lists = Ragged.of_runs(np.diff(self._starts(first)), first.columns)
+        return lists, np.bincount(tied, minlength=self._queries) > 0
 
 
 def _summarised(k: int, summarise: Callable[[Block, Array, Array], Summary], block: Block) -> Summary:
@@ -143,10 +238,10 @@ class BestKeys(Reducer):
     def empty_copy(self) -> "BestKeys":
         return BestKeys(self.rows, self.ignored)
 
-    def state(self) -> Found:
+    def state(self) -> Candidates:
         return self.nearest.state()
 
-    def merge(self, state: Found) -> None:
+    def merge(self, state: Candidates) -> None:
         self.nearest.merge(state)
 
     def keys(self) -> Array:

@@ -1,0 +1,68 @@
+"""Each query's nearest items, against a stable sort of all exact keys."""
+
+import numpy as np
+import pytest
+
+import rankgauge as rg
+from rankgauge.arrays.ragged import Ragged
+from rankgauge.placement import nearest, scan
+from rankgauge.placement.nearest import Nearest
+from rankgauge.placement.runner import Runner
+
+QUERIES, ITEMS = 7, 700
+
+
+def rows(rng, width):
+    return rng.normal(size=(QUERIES, width)).astype("f4"), rng.normal(size=(ITEMS, width)).astype("f4")
+
+
+def with_copies(rng):
+    query, gallery = rows(rng, 24)
+    return rg.Euclidean(query, gallery[rng.integers(0, 90, ITEMS)])
+
+
+SCORES = {
+    "cosine": lambda rng: rg.Cosine(*rows(rng, 24)),
+    "nearly collapsed": lambda rng: rg.Cosine(*(1 + side / 3000 for side in rows(rng, 24))),
+    "copies": with_copies,
+    "short codes": lambda rng: rg.Hamming(*rows(rng, 6)),
+    "long codes": lambda rng: rg.Hamming(*rows(rng, 520)),
+    "infinities": lambda rng: rg.Distances(rng.choice([-np.inf, 0, 1, np.inf], (QUERIES, ITEMS))),
+    "ever closer": lambda rng: rg.Similarities(np.sort(rng.normal(size=(QUERIES, ITEMS)))),
+}
+
+
+def scanned(scores, reducer):
+    Runner(1).on(scores).block(np.arange(scores.shape[0])).scan([reducer])
+    return reducer
+
+
+@pytest.mark.parametrize("k", [2, 9, 130, 650])
+@pytest.mark.parametrize("tile", [2000, 1 << 20])
+@pytest.mark.parametrize("kind", SCORES)
+def test_the_nearest_are_the_first_of_a_stable_sort(kind, tile, k, rng, monkeypatch):
+    monkeypatch.setattr(nearest, "SPARE_CANDIDATES", 0)
+    for name in ("PRODUCT_TILE", "CACHED_TILE"):
+        monkeypatch.setattr(scan, name, tile)
+    scores = SCORES[kind](rng)
+    keys = scores.keys(*np.divmod(np.arange(QUERIES * ITEMS), ITEMS)).reshape(QUERIES, ITEMS)
+    is_hidden = rng.random(keys.shape) < np.linspace(0, 1, QUERIES)[:, None]
+    found = scanned(scores, Nearest(QUERIES, k, (Ragged.of_pairs(*np.nonzero(is_hidden), QUERIES),)))
+    (members, tied), (indices, values) = found.members(k - 1), found.result()
+    for q in range(QUERIES):
+        ranking = [item for item in np.argsort(keys[q], kind="stable") if not is_hidden[q, item]][:k]
+        assert indices[q].tolist() == ranking + [-1] * (k - len(ranking))
+        np.testing.assert_array_equal(values[q], [*keys[q, ranking], *[np.nan] * (k - len(ranking))])
+        assert members.items[members.begin[q] : members.end[q]].tolist() == sorted(ranking[: k - 1])
+        assert tied[q] == (len(ranking) == k and keys[q, ranking[-1]] == keys[q, ranking[-2]])
+
+
+def test_opposite_long_codes_differ_in_every_bit():
+    assert rg.top_k(rg.Hamming(np.ones((1, 4096)), -np.ones((1, 4096))), 1)[1].tolist() == [[4096]]
+
+
+def test_members_need_exact_keys_only_near_the_cut(rng, monkeypatch):
+    asked, keys = [], rg.Cosine.keys
+    monkeypatch.setattr(rg.Cosine, "keys", lambda *given: asked.append(len(given[1])) or keys(*given))
+    scanned(rg.Cosine(*rows(rng, 24)), Nearest(QUERIES, 201)).members(200)
+    assert QUERIES <= sum(asked) <= 2 * QUERIES

@@ -23,7 +23,7 @@ plugins:
             show_source: false
             merge_init_into_class: true
             # Classes' other attributes are the engine's.
-            filters: ["^(add|gather|preset|from_grades|save|records|signature|to_markdown|to_latex|to_csv)$"]
+            filters: ["^(add|gather|by_query|for_logging|from_scores|preset|from_grades|save|records|signature|to_markdown|to_latex|to_csv)$"]
 nav:
   - Start: index.md
   - Evaluate a model:

@@ -76,7 +76,7 @@ def test_a_failed_save_keeps_the_old_file(result, tmp_path, monkeypatch):
         (lambda text: text[:-40], "not a whole rankgauge result"),
         (lambda text: text.replace('"per_query"', '"other"'), "lacks 'per_query'"),
         (lambda text: text.replace(",null]", "]", 1), "differ in length"),
-        (lambda text: text.replace('"format_version":2', '"format_version":99'), "newer rankgauge"),
+        (lambda text: text.replace('"format_version":3', '"format_version":99'), "newer rankgauge"),
         (lambda text: "[1, 2]", "not a saved result"),
         (lambda text: "[" * 200_000, "nested too deeply"),
     ],
@@ -87,3 +87,15 @@ def test_bad_files_are_refused(spoil, message, result, tmp_path):
     path.write_text(spoil(path.read_text()))
     with pytest.raises(rg.InputError, match=message):
         rg.load(path)
+
+
+def test_values_by_query_and_for_logging():
+    result = rg.evaluate(rg.Similarities([[3, 1, 2], [1, 3, 0]]), rg.Captions([0, 1, 1]), ["hit@1", "eer"])
+    assert result.by_query("T2I/Rank@1") == {0: 1, 1: 1, 2: 0}
+    logged = result.for_logging("val/")
+    assert logged == result.for_logging("val")
+    assert logged["val/t2i/hit_at_1"] == pytest.approx(2 / 3)
+    assert {type(value) for value in logged.values()} == {float}
+    assert list(rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]]), "tar@far=1e-3").for_logging("a_")) == [
+        "a_tar_at_far_0.001"
+    ]

@@ -1,5 +1,6 @@
 """What a result keeps besides its numbers, for the code that prints, compares and draws results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +34,8 @@ class Details:
     # By scope, and only where there is something to keep.
     weights: dict[str, Array] = field(default_factory=dict)  # of the queries
     folds: dict[str, Array] = field(default_factory=dict)  # each query's fold
+    # What each query is called: its name, or the caller's row where names repeat. Without these, its place.
+    query_names: dict[str, list[str | int]] = field(default_factory=dict)
     confusion: dict[str, dict[str, Array]] = field(default_factory=dict)
     correction: dict[str, Any] = field(default_factory=dict)
 
@@ -46,6 +49,11 @@ class Details:
     def scope_of(self, scope: str) -> Scope:
         """A sum over directions, such as rsum, has a split but no direction."""
         return self.scopes.get(scope) or Scope(split=scope)
+
+    def queries_at(self, scope: str, places: Iterable[int]) -> list[str | int]:
+        """What to call the queries at these places of `per_query`. `queries=` takes these back."""
+        names = self.query_names.get(scope)
+        return [int(place) if names is None else names[place] for place in places]
 
     def scopes_behind(self, measure: Measure) -> list[str]:
         """The scopes whose queries a metric counts: one, or all directions for a sum over them."""

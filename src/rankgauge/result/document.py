@@ -15,7 +15,7 @@ from rankgauge.metrics.registry import CURVES
 from rankgauge.result.details import Details, Scope
 from rankgauge.result.upgrade import upgraded
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Plain JSON that the result only carries: its input files, its items' names and top matches, an audit, and
 # what correction was applied.
@@ -59,6 +59,7 @@ def to_document(result: dict[str, Any]) -> dict[str, Any]:
         "per_query": plain_columns(result["per_query"]),
         "per_trial": plain_columns(details.per_trial),
         "query_groups": plain_columns(result["query_groups"]),
+        "query_names": details.query_names,
         "query_weights": plain_columns(details.weights),
         "query_folds": plain_columns(details.folds),
         "curves": {
@@ -105,7 +106,9 @@ def _check_lengths(result: dict[str, Any]) -> None:
     named += [(name, values.T) for name, values in details.per_trial.items()]
     lengths = {(split_scope(name)[0], len(values)) for name, values in named}
     lengths |= {
-        (scope, len(values)) for part in (details.weights, details.folds) for scope, values in part.items()
+        (scope, len(values))
+        for part in (details.weights, details.folds, details.query_names)
+        for scope, values in part.items()
     }
     if len(lengths) != len(dict(lengths)):
         raise ValueError("its per-query lists differ in length")
@@ -152,6 +155,7 @@ def from_document(saved: Any) -> dict[str, Any]:
             upgraded=bool(document.get("upgraded")),
             fingerprint=str(document["truth"]),
             scopes={key: _scope(stored) for key, stored in document["scopes"].items()},
+            query_names={scope: list(names) for scope, names in document["query_names"].items()},
             weights={scope: _numbers(values) for scope, values in document["query_weights"].items()},
             folds={scope: _numbers(values, int) for scope, values in document["query_folds"].items()},
             per_trial={name: _numbers(values, float, 2) for name, values in document["per_trial"].items()},

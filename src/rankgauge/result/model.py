@@ -1,6 +1,7 @@
 """Holds the numbers of one evaluation, and prints, saves and loads them."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath, write_text
 from rankgauge.io.markup import html_table
 from rankgauge.metrics.aggregate import Estimate, samples_of
-from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.result.details import Details
 from rankgauge.result.document import from_document, to_document
 from rankgauge.result.spelling import Named
@@ -126,6 +127,53 @@ class Result:
             f"truth {self.details.fingerprint}",
         ]
         return " | ".join(filter(None, [*parts, self.protocol]))
+
+    def by_query(self, metric: str) -> dict[str | int, float]:
+        """Give each query's value of a metric, by the query's name or else by its row in the scores.
+
+        Parameters
+        ----------
+        metric : str
+            A key of `per_query`, such as "ndcg@10" or "t2i/hit@1".
+
+        Returns
+        -------
+        dict
+            Without the queries that were left out.
+
+        Examples
+        --------
+        >>> result = rg.evaluate(rg.Distances([[1, 2], [1, 2]]), rg.Pairs([[], [1]]), "mrr")
+        >>> result.by_query("mrr")
+        {1: 0.5}
+        """
+        values = self.per_query[metric]
+        scope = next(split_scope(key)[0] for key, stored in self.per_query.items() if stored is values)
+        counted = np.flatnonzero(~np.isnan(values))
+        return dict(zip(self.details.queries_at(scope, counted), values[counted].tolist(), strict=True))
+
+    def for_logging(self, prefix: str = "") -> dict[str, float]:
+        """Give the metrics as plain floats, under keys that MLflow, TensorBoard and W&B accept.
+
+        Parameters
+        ----------
+        prefix : str
+            Begins each key. A slash follows it, unless it ends in a separator already.
+
+        Returns
+        -------
+        dict of str to float
+
+        Examples
+        --------
+        >>> rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]]), "hit@1").for_logging("val")
+        {'val/hit_at_1': 1.0}
+        """
+        start = f"{prefix}/" if prefix[-1:].isalnum() else prefix
+        return {
+            re.sub(r"[^\w/. -]", "_", (start + key).replace("@", "_at_")): float(value)
+            for key, value in self.metrics.items()
+        }
 
     def records(self) -> list[dict[str, Any]]:
         """List the metrics as flat dicts, ready for `pandas.DataFrame`.

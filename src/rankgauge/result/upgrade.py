@@ -50,6 +50,8 @@ def _correction(measure: str) -> dict[str, Any]:
 
 def upgraded(document: dict[str, Any]) -> dict[str, Any]:
     """A saved result with all that this release saves."""
+    if document["format_version"] < 3:
+        document = {"query_names": {}} | document
     if document["format_version"] == 1:
         scopes, correction = _scopes(document), _correction(str(document["measure"]))
         added: dict[str, Any] = {key: {} for key in (*_ADDED_IN_FORMAT_2, "correction")}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rankgauge.errors import InputError, import_extra
-from rankgauge.files.reading import UnreadableError, check_claim, line_blocks, reading
+from rankgauge.files.reading import UnreadableError, check_claim, format_suffix, line_blocks, reading
 
 JSON_MOST_CHARACTERS = 1_000_000_000
 _EXACT = 2**53
@@ -85,6 +85,12 @@ def json_document(chunks: Iterable[str], path: Path) -> Any:
     parts.clear()
     with reading(path):
         return _parse(text, path, 1)
+
+
+def are_json_lines(start: str, path: Path) -> bool:
+    """Judged by the start of the text too, since Hugging Face's `to_json` writes them under any name."""
+    is_record = start.lstrip().startswith("{")
+    return is_record and (format_suffix(path) == ".jsonl" or bool(re.search(r"\}\s*\n\s*\{", start)))
 
 
 def json_lines(chunks: Iterable[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
 from rankgauge.files.reading import format_suffix, is_gzipped, text_chunks
-from rankgauge.files.records import as_name, check_keys, json_document, json_lines, shown
+from rankgauge.files.records import are_json_lines, as_name, check_keys, json_document, json_lines, shown
 from rankgauge.files.run_tables import (
     Kind,
     Rows,
@@ -32,7 +32,6 @@ from rankgauge.io.atomic import FilePath, replacing
 Value = TypeVar("Value")
 
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{"\]])""")
-_TWO_JSON_LINES = re.compile(r"\}\s*\n\s*\{")
 # Ranks are compared with scores only in a sample, since reading them all would take a fifth longer.
 _FIRST_RANKS_CHECKED, _LATER_RANKS_CHECKED = 20_000, 8
 
@@ -201,7 +200,7 @@ def _open(source: FilePath, kind: Kind, encoding: str) -> tuple[Path, dict[str, 
         chunks = chain([start], rest)
         if not _JSON_START.match(start) and not (suffix == ".json" and start.lstrip()[:1] in ("[", "{", "")):
             rows = text_rows(chunks, kind, path)
-        elif suffix == ".jsonl" or _TWO_JSON_LINES.search(start):
+        elif are_json_lines(start, path):
             rows = record_rows(json_lines(chunks, path), kind, f"{path} line")
         else:
             document = json_document(chunks, path)

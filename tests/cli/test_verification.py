@@ -128,9 +128,9 @@ def test_command_refusals(cli, flags, message):
     assert message in cli("verification", "--matches", "marks.npy", *flags).refusal
 
 
-def test_a_list_of_trials_with_names_needs_its_columns_chosen(cli):
+def test_a_list_of_trials_with_names_and_scores(cli):
     Path("t.txt").write_text("1 a.wav b.wav 0.9\n0 a.wav c.wav 0.2\n1 c.wav d.wav 0.7\n0 b.wav d.wav 0.4\n")
-    assert "t.txt:COLUMN" in cli("verification", "--similarities", "t.txt", "--matches", "t.txt:0").refusal
+    assert cli("verification", "--similarities", "t.txt", "--matches", "t.txt", "--json").metrics["eer"] == 0
     assert (
         cli("verification", "--similarities", "t.txt:3", "--matches", "t.txt:0", "--json").metrics["eer"] == 0
     )

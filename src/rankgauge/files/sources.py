@@ -17,7 +17,7 @@ from rankgauge.files.columns import Role, columns_for, looks_multi_hot, values_o
 from rankgauge.files.containers import is_container, open_container
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
 from rankgauge.files.reading import Entry, RaggedError, ReadOptions
-from rankgauge.files.text_table import read_table
+from rankgauge.files.text_table import TextTable, read_table
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Loaded:
     # What filled the gaps of a container's array: zeros if it was sparse, and -1 if its rows were ragged.
     sparse: bool = False
     padded: bool = False
+    table: TextTable | None = None  # the chosen columns of a text table, with its whole lines
 
     @property
     def from_matlab(self) -> bool:
@@ -97,9 +98,8 @@ class Sources:
                 f"{source} holds labels such as {table.as_written(0, 1)[0]}, and each was read as one "
                 "class. If they are multi-hot rows, put spaces between the digits."
             )
-        return Loaded(
-            values, path, source, table.rows_set_aside, tuple(left_out), tuple(table.names), tuple(warnings)
-        )
+        set_aside = table.rows_set_aside, tuple(left_out)
+        return Loaded(values, path, source, *set_aside, tuple(table.names), tuple(warnings), table=table)
 
     def _from_container(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
         entry, index = select_array(self.entries(path), selector, role, path)

@@ -197,7 +197,8 @@ class VerificationFlags(EvaluationFlags):
     measure: Annotated[MeasureName | None, flag(MORE, "For --features. By default cosine.")] = None
     features: Annotated[File, flag(INPUTS, "In place of those: a row per item.")] = None
     pair_indices: Annotated[File, flag(INPUTS, "With --features: the two items of each pair.")] = None
-    matches: Annotated[File, flag(INPUTS, "1 for each pair that matches, else 0.")] = None
+    matches: Annotated[File, flag(INPUTS, "A trial list, or 1 for each pair that matches, else 0.")] = None
+    names: Annotated[File, flag(INPUTS, "With --features and a trial list: a name for each row.")] = None
 
 
 def verification(bundle: BundleArgument = None, /, *, flags: VerificationFlags = VerificationFlags()) -> None:

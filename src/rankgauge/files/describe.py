@@ -19,6 +19,7 @@ from rankgauge.files.bundles import CROSS_MODAL, find_key
 from rankgauge.files.captions import NoCaptionsError, read_captions
 from rankgauge.files.columns import Role
 from rankgauge.files.containers import is_container
+from rankgauge.files.describe_named import describe_named
 from rankgauge.files.image_names import ids_and_cameras, load_names
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
 from rankgauge.files.sources import Sources
@@ -36,6 +37,7 @@ class Content(Enum):
     SORTED_SCORES = "sorted scores, as a search returns them"
     PAIR_SCORES = "listed pairs, each with a score and whether it matches"
     INDEX_PAIRS = "pairs of indices, and whether each matches"
+    NAMED = "queries, items or pairs by name"
     ONE_HOT = "one-hot labels"
     MULTI_HOT = "multi-hot labels"
     CLASSES = "ids or classes"
@@ -147,20 +149,22 @@ def _code_flags(content: Content | None) -> str:
     return " --threshold 0.5" if content is Content.SIGMOIDS else ""
 
 
-def _array_command(path: Path, row: ArraySummary, several: bool) -> str:
+def _array_command(path: Path, row: ArraySummary, several: bool) -> str | None:
     source = shlex.quote(f"{path}:{row.key}" if several else str(path))
     labels = "--query-labels LABELS --gallery-labels LABELS"
     if row.content in _CODES:
         return f"hashing --query {source} --gallery GALLERY {labels}{_code_flags(row.content)}"
     if row.content in _LABELS:
         return f"hashing --query QUERY --gallery GALLERY --query-labels {source} --gallery-labels LABELS"
-    if row.content in (Content.WORDS, Content.IMAGE_NAMES):
+    if row.content is Content.IMAGE_NAMES:
         return f"reid --query QUERY --gallery GALLERY --query-names {source} --gallery-names NAMES"
     if row.content is Content.RANKED_LISTS:
         return f"retrieval --ranked-lists {source} {labels}"
     if row.content is Content.TABLES and row.shape[0] == 2:
         return f"image-text --images {source}:0 --texts {source}:1"
-    return f"retrieval --query {source} --gallery GALLERY {labels}"
+    if row.content in (Content.EMBEDDINGS, Content.SIGMOIDS):
+        return f"retrieval --query {source} --gallery GALLERY {labels}"
+    return None
 
 
 def _row(key: str, array: Array) -> ArraySummary:
@@ -275,8 +279,9 @@ def _text_row(sources: Sources, source: str) -> ArraySummary:
     raise errors[0]
 
 
-def describe(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], str]:
-    """A summary of each array in the source, and the command that would evaluate them."""
+def _describe_arrays(
+    sources: Sources, source: str, split: str | None
+) -> tuple[list[ArraySummary], str | None]:
     path, selector = sources.locate(source)
     names = None if selector or is_container(path) else _reid_names(sources, source)
     if names is None and path.is_dir():
@@ -293,3 +298,11 @@ def describe(sources: Sources, source: str, split: str | None) -> tuple[list[Arr
         return pairs
     row = names or _text_row(sources, source)._replace(key=selector)
     return [row], _array_command(path, row, bool(selector))
+
+
+def describe(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], list[str]]:
+    """A summary of each array in the source, and a command for each thing that it may be, if any."""
+    if named := describe_named(sources, source):
+        return [ArraySummary("", (named.size,), "names", Content.NAMED, named.looks_like)], named.commands
+    rows, command = _describe_arrays(sources, source, split)
+    return rows, [command] if command else []

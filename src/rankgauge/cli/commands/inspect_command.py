@@ -17,7 +17,7 @@ def inspect(
     from rankgauge.files.sources import Sources
     from rankgauge.io.markup import aligned
 
-    arrays, command = describe(Sources(reading.read_options()), file, split)
+    arrays, commands = describe(Sources(reading.read_options()), file, split)
     rows = [["key", "shape", "type", "looks like"]]
     for array in arrays:
         shape = " × ".join(map(str, array.shape)) or "scalar"
@@ -27,4 +27,10 @@ def inspect(
     words = []
     for name, value in reading.given().items():
         words += [spelt(name, value)] if isinstance(value, bool) else [spelt(name), shlex.quote(value)]
-    print(f"\nrankgauge {command}", *words)
+    print()
+    if not commands:
+        print("rankgauge does not know what this file is for, so it suggests no command.")
+    elif len(commands) > 1:
+        print("rankgauge does not know which of these it is. Choose the command that fits:")
+    for command in commands:
+        print(f"rankgauge {command}", *words)

@@ -99,7 +99,7 @@ class Backend:
         if any(reducer.transposes for reducer in reducers):  # The transpose is a second copy.
             width //= 2
         wanted = max(reducer.least_width for reducer in reducers)
-        return max(1, width, min(wanted, LARGEST_TILE // column_bytes))
+        return min(max(1, width, min(wanted, LARGEST_TILE // column_bytes)), form.widest_tile())
 
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
         return ScanTile(*scores.form.tile(columns, precision), **place)

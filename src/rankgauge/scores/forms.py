@@ -4,6 +4,7 @@ Any scores can be asked pair by pair. The faster forms are `Product` in product.
 `Stored` in matrices.py and `Lists` in lists.py.
 """
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,6 +50,10 @@ class Form(ABC):
     def precisions(self) -> list[Precision]:
         """The ways to make tiles, from the cheapest to the finest. The choice changes only the time."""
         return [FLOAT64]
+
+    def widest_tile(self) -> int:
+        """How many columns a tile may have, where pairs are so costly that progress would stall."""
+        return sys.maxsize
 
     @abstractmethod
     def tile(self, columns: slice, precision: Precision) -> Tile:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array, is_tensor
-from rankgauge.arrays.indexing import EVERYTHING, cached_chunks
-from rankgauge.arrays.ragged import Ragged, owners
+from rankgauge.arrays.indexing import EVERYTHING, cached_chunks, uneven_chunks
+from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.placement.cuts import Cuts
 from rankgauge.placement.model import Needs
 from rankgauge.placement.scan import Backend, Reducer
@@ -21,6 +21,7 @@ from rankgauge.scores.hamming import Codes
 from rankgauge.scores.matrices import Stored
 from rankgauge.scores.product import Product, multiply
 from rankgauge.scores.rows import Rows
+from rankgauge.scores.token_product import Batch, TokenProduct
 from rankgauge.truth.base import Relevance
 
 
@@ -97,6 +98,8 @@ class DeviceBackend(Backend):
 
     def tile_width(self, scores: Scores, reducers: Sequence[Reducer], precision: Precision) -> int:
         form = scores.form
+        if isinstance(form, TokenProduct):  # Its tiles are counted on the host.
+            return super().tile_width(scores, reducers, precision)
         depth = (form.query.width if isinstance(form, Product) else scores.bits or 0) // 8
         return max(1, self.on.tile_budget() // (scores.shape[0] + depth))
 
@@ -129,12 +132,34 @@ class DeviceBackend(Backend):
         row_scale, row_shift, column_scale, column_shift = map(self.on.put, product.terms(columns, precision))
         return keys.mul_(row_scale[:, None]).mul_(column_scale).add_(row_shift[:, None] + column_shift)
 
+    def _summed_maxima(self, query: Batch, gallery: Batch) -> Array:
+        left, right = self.on.put(query.tokens), self.on.put(gallery.tokens)
+        # Apple's GPUs have no float64 for the sums.
+        summing = OnDevice(torch.device("cpu")) if self.on.device.type == "mps" else self.on
+        query_of_token = summing.put(owners(query.lengths))
+        sums = torch.zeros(
+            (len(query.lengths), len(gallery.lengths)), dtype=torch.float64, device=summing.device
+        )
+        starts = offsets(gallery.lengths)
+        for items in uneven_chunks(gallery.lengths, self.on.tile_budget() // len(left)):
+            with full_precision(self.on.device):
+                products = right[starts[items.start] : starts[items.stop]] @ left.T
+            item_of_token = self.on.put(owners(gallery.lengths[items])).long()[:, None].expand_as(products)
+            maxima = products.new_full((items.stop - items.start, len(left)), -torch.inf)
+            maxima.scatter_reduce_(0, item_of_token, products, "amax")
+            sums[:, items].index_add_(0, query_of_token, summing.put(maxima).T.double())
+        return _host(sums)
+
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
         form = scores.form
         bounds = np.zeros(scores.shape[0]), np.zeros(columns.stop - columns.start)
         # Apple's GPUs have no float64, so the few tiles that need it stay on the host.
         lacks_float64 = self.on.device.type == "mps"
-        if isinstance(form, Product) and not (lacks_float64 and precision.dtype == np.float64):
+        can_multiply = not (lacks_float64 and precision.dtype == np.float64)
+        if isinstance(form, TokenProduct) and can_multiply:
+            # The tile is tiny beside the products that it comes from, so the host counts it.
+            return ScanTile(*form.tile(columns, precision, self._summed_maxima), **place)
+        if isinstance(form, Product) and can_multiply:
             keys, bounds = self._product_keys(form, columns, precision), form.bounds(columns, precision)
         elif isinstance(form, Codes):
             keys = hamming_distances(self.on.put(form.query), self.on.put(form.gallery[:, columns]))

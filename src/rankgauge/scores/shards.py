@@ -9,6 +9,8 @@ from rankgauge.arrays.indexing import Selection
 from rankgauge.arrays.ragged import offsets
 from rankgauge.errors import InputError
 
+_FOR_TOKENS = "use rg.MaxSim (--measure maxsim), or pool them into one row first (rg.pool)"
+
 
 class Shards:
     """Tables that read as one, without being joined. A Dask part is computed only when it is read."""
@@ -47,7 +49,7 @@ def part_lengths(table: Any) -> list[int]:
 def read_as_shards(name: str, lengths: list[int]) -> str:
     return (
         f"{name} is a list of {len(lengths)} arrays, which are read as shards of one table of {sum(lengths)} "
-        "items. If each array holds one item's tokens or frames, pool them into one row first (rg.pool)."
+        f"items. If each array holds one item's tokens or frames, {_FOR_TOKENS}."
     )
 
 
@@ -62,7 +64,21 @@ def is_lazy(value: object) -> bool:
     return is_instance(value, "dask.array", "Array")
 
 
+def _refuse_tokens(value: Any, name: str) -> None:
+    """A 3-D array, batches of them, or nested lists that are as deep."""
+    depth = 0
+    while isinstance(value, list | tuple) and value:
+        value, depth = value[0], depth + 1
+    dimensions = getattr(value, "ndim", 0)
+    if dimensions == 3 or (depth + dimensions == 3 and dimensions != 2):
+        raise InputError(
+            f"{name} must have two dimensions, a row per item, but has three. If each item has several "
+            f"tokens or frames, {_FOR_TOKENS}."
+        )
+
+
 def as_table_or_shards(value: Any, name: str) -> Any:
+    _refuse_tokens(value, name)
     if is_lazy(value):
         value = value.compute_chunk_sizes() if np.isnan(value.size) else value
         check_table(value.shape, name)

@@ -60,7 +60,7 @@ def _lane_sum(differences: bool, widened: bool = False) -> Any:
     return intrinsic(typed)
 
 
-_lane_products, _lane_differences = _lane_sum(differences=False), _lane_sum(differences=True)
+lane_products, _lane_differences = _lane_sum(differences=False), _lane_sum(differences=True)
 _widened_products = _lane_sum(differences=False, widened=True)
 
 
@@ -121,7 +121,7 @@ def _sums(
             total = (
                 _lane_differences(query, i, gallery, j)
                 if differences
-                else _lane_products(query, i, gallery, j)
+                else lane_products(query, i, gallery, j)
             )
         for k in range(width - width % LANES, width):
             a, b = np.float64(query[i, k]), np.float64(gallery[j, k])

@@ -156,3 +156,19 @@ def test_trials_by_file_stem(files, name, rows, warns, cli):
         {method: np.mean([results[number]["map"] for number in own]) for method, own in rows.items()}
     )
     assert ("may mix methods" in run.err) == warns
+
+
+def test_what_the_shortlists_held_is_no_difference_of_protocol():
+    seeds = [embedded(seed=seed, tags={"seed": seed}) for seed in (1, 2)]
+    seeds[0].protocol = "i2t: the shortlists hold 10 of the 30 relevant items"
+    seeds[1].protocol = "i2t: the shortlists hold 12 of the 30 relevant items"
+    assert warnings_of(rg.compare, {"ours": seeds}, resamples=20) == []
+
+
+def test_queries_that_a_metric_leaves_out_by_their_ranking_still_pair():
+    convention, truth = rg.Convention(no_hit="skip"), rg.Pairs([[0], [0]])
+    old, new = (
+        rg.evaluate(rg.Distances(rows), truth, "map@1", convention=convention)
+        for rows in ([[1, 2], [2, 1]], [[2, 1], [1, 2]])
+    )
+    assert rg.diff(old, new, resamples=20).change == 0

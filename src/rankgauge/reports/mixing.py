@@ -8,15 +8,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import combinations
 
+import numpy as np
+
 from rankgauge.errors import InputError
-from rankgauge.metrics.measure import split_scope
-from rankgauge.reports.grouping import Trials, all_results, by_setting, differ_beyond_numbers, trials_of
+from rankgauge.metrics.measure import Measure, split_scope
+from rankgauge.reports.grouping import (
+    Trials,
+    all_results,
+    by_setting,
+    differ_beyond_numbers,
+    group_by,
+    trials_of,
+)
 from rankgauge.reports.records import Record
 from rankgauge.reports.selection import AREAS
 from rankgauge.result import Result, measures_of, scope_truths
 
-# A protocol's clauses on how a file was laid out, which has no bearing on what was measured.
-_ABOUT_LAYOUT = re.compile(r" set aside$| transposed\b| read (from file names|with a query in each row)")
+# A protocol's clauses on how a file was laid out or on what was found. They are no rules of the measurement.
+_NO_RULE = re.compile(
+    r" set aside$| transposed\b| read (from file names|with a query in each row)|\bthe shortlists hold "
+)
 
 
 def _rule_changes(first: Result, second: Result) -> str:
@@ -32,7 +43,7 @@ def _protocol_changes(results: list[Result]) -> str:
     stated = [result for result in results if not result.details.upgraded]
     protocols = [result.protocol.split("; ") for result in stated]
     clauses = (
-        clause for protocol in protocols for clause in protocol if clause and not _ABOUT_LAYOUT.search(clause)
+        clause for protocol in protocols for clause in protocol if clause and not _NO_RULE.search(clause)
     )
     return _listed(repr(clause) for clause in clauses if not all(clause in other for other in protocols))
 
@@ -49,6 +60,11 @@ def truth_among(result: Result, results: list[Result]) -> tuple[str, int | None]
     return result.details.fingerprint, result.details.sizes[1]
 
 
+def _joined_by_name(result: Result) -> bool:
+    """If so, its truth means the same whatever the size of the gallery."""
+    return bool(result.details.query_names)
+
+
 def _truths(methods: Trials, keys: Iterable[str] | None = None) -> dict[str, list[str]]:
     """For each method, a text for each result that is equal where the truths behind these keys are.
 
@@ -63,7 +79,8 @@ def _truths(methods: Trials, keys: Iterable[str] | None = None) -> dict[str, lis
     ):
         by_result = dict(zip(map(id, results), texts, strict=True))
         return {name: [by_result[id(result)] for result in trials] for name, trials in methods.items()}
-    sized = all(result.details.sizes[1] for result in results)  # Ranked lists may not know their gallery.
+    # Ranked lists may not know their gallery.
+    sized = all(result.details.sizes[1] and not _joined_by_name(result) for result in results)
     found = {name: [truth_among(result, results) for result in trials] for name, trials in methods.items()}
     return {
         name: [fingerprint + (f" on {items} items" if sized else "") for fingerprint, items in truths]
@@ -82,7 +99,44 @@ def check_conventions(methods: Trials) -> None:
                 )
 
 
+def _counted_queries(result: Result, scope: str) -> set[str | int] | None:
+    """The queries that the scores answer, if others are left out. None if none can be, or it is unknown."""
+    rules = asdict(result.convention) | result.details.scope_of(scope).rules
+    if rules.get("missing_query") != "skip":
+        return None
+    # Under these rules, a metric also leaves out queries by their ranking, which is up to the method.
+    by_ranking = {rule for rule in ("no_hit", "empty_ball") if rules[rule] != "zero"}
+    values = [
+        result.per_query[str(measure)]
+        for measure in map(Measure.of_key, result.per_query)
+        if measure.scope == scope and by_ranking.isdisjoint(measure.definition.rules(measure.parameter))
+    ]
+    if not values:
+        return None
+    return set(result.details.queries_at(scope, np.flatnonzero(~np.isnan(values).all(axis=0))))
+
+
+def _other_queries(methods: Trials, scopes: Iterable[str]) -> Iterator[str]:
+    """A sentence for each result that has the truth of an earlier one, yet counted other queries."""
+    for scope in scopes:
+        earliest: dict[str, tuple[str, set[str | int]]] = {}
+        for name, result in ((name, result) for name, trials in methods.items() for result in trials):
+            if (counted := _counted_queries(result, scope)) is None:
+                continue
+            truth = result.details.scope_of(scope).truth or result.details.fingerprint
+            first_name, first = earliest.setdefault(truth, (name, counted))
+            if counted != first:
+                who = f"The trials of {name!r}" if name == first_name else f"{first_name!r} and {name!r}"
+                yield (
+                    f"{who} counted different queries ({len(first):,} and {len(counted):,}; only one has "
+                    f"{min(first ^ counted, key=str)!r}). Score the same queries with both, or count a "
+                    "missing query as a miss with missing_query='zero' (--missing-query zero)."
+                )
+
+
 def check_truths(trials: Trials, keys: Iterable[str]) -> None:
+    """Refuse results whose values of these keys cannot be paired query by query."""
+    keys = list(keys)
     (first_name, first), *others = _truths(trials, keys).items()
     for name, theirs in others:
         # A method with more seeds goes through the same truths more often.
@@ -99,6 +153,10 @@ def check_truths(trials: Trials, keys: Iterable[str]) -> None:
         raise InputError(
             f"Cannot pair {first_name!r} with {name!r}: {reason}. Labels, rules and queries must match."
         )
+    details = all_results(trials)[0].details
+    scopes = dict.fromkeys(scope for key in keys for scope in details.scopes_behind(Measure.of_key(key)))
+    for sentence in _other_queries(trials, scopes):
+        raise InputError(f"Cannot pair the results. {sentence}")
 
 
 def _listed(texts: Iterable[str]) -> str:
@@ -118,7 +176,12 @@ def _chose_other_queries(trials: list[Result]) -> bool:
 def _about_trials(label: str, trials: list[Result]) -> Iterator[str]:
     # Trials may have different truths, as RegDB's ten splits do, but then their sizes agree.
     sizes = [result.details.sizes for result in trials]
-    if len({queries for queries, _ in sizes}) > 1 or len({gallery for _, gallery in sizes if gallery}) > 1:
+    unlike = len({queries for queries, _ in sizes}) > 1 or len({items for _, items in sizes if items}) > 1
+    if (
+        unlike
+        and len({result.details.fingerprint if _joined_by_name(result) else id(result) for result in trials})
+        > 1
+    ):
         shown = _listed(
             f"{queries} x {gallery}" if gallery else f"{queries} queries" for queries, gallery in sizes
         )
@@ -169,6 +232,19 @@ def _about_truths(groups: Trials) -> Iterator[str]:
         ) + (f" Only some have: {changes}." if changes else "")
 
 
+def _about_galleries(groups: Trials) -> Iterator[str]:
+    known = [
+        (label, result.details)
+        for label, trials in groups.items()
+        for result in trials
+        if _joined_by_name(result) and result.details.sizes[1]
+    ]
+    for alike in group_by(known, lambda each: each[1].fingerprint).values():
+        if len({details.sizes[1] for _, details in alike}) > 1:
+            shown = _listed(f"{details.sizes[1]:,} items for {label!r}" for label, details in alike)
+            yield f"The galleries differ in size ({shown}), and a smaller gallery is easier to search."
+
+
 def _about_depths(groups: Trials) -> Iterator[str]:
     results = all_results(groups)
     depths = {scope.depth for result in results for scope in result.details.scopes.values()}
@@ -197,5 +273,6 @@ def mixing_warnings(records: list[Record]) -> list[str]:
     """What is unlike among each method's trials, and among the methods and code lengths of one setting."""
     found = [warning for each in trials_of(records).items() for warning in _about_trials(*each)]
     for setting in by_setting(records, _tagged_scopes):
-        found += [*_about_conventions(setting), *_about_truths(setting), *_about_depths(setting)]
+        found += [*_about_conventions(setting), *_about_truths(setting), *_about_galleries(setting)]
+        found += [*_other_queries(setting, all_results(setting)[0].details.scopes), *_about_depths(setting)]
     return list(dict.fromkeys(found))

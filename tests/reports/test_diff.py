@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import rankgauge as rg
+from rankgauge.reports.changed_queries import fixed_and_broken
 
 CAMERAS = np.arange(120) % 4
 
@@ -130,3 +131,32 @@ def test_the_command(cli, damaged):
 def test_no_group_can_take_a_name_that_the_gate_passes_over(name):
     with pytest.raises(rg.InputError, match="kept for the truth"):
         rg.evaluate(rg.Distances([[0, 1]]), rg.Pairs([[0]]), groups={name: ["a"]})
+
+
+def test_queries_are_shown_by_name_and_the_worst_first(cli):
+    old, new = ranked([1, 1, 2, 1, 9]), ranked([2, 1, 1, 7, 1])
+    assert rg.diff(old, new, resamples=20).broken_names == [0, 3]
+    for name, result in {"old": old, "new": new}.items():
+        result.details.query_names[""] = ["a", "b", "c", "<d>", "e"]
+        result.save(f"{name}.json")
+    diff = rg.diff(old, new, resamples=20)
+    assert (diff.broken.tolist(), diff.broken_names, diff.fixed_names) == ([0, 3], ["a", "<d>"], ["c", "e"])
+    assert "fixed 2 queries (e, c) and broke 2 queries (<d>, a)" in str(diff)
+    assert "(&lt;d&gt;, a)" in diff._repr_html_()
+    assert json.loads(cli("diff", "old.json", "new.json", "--json").out)["broken_names"] == ["a", "<d>"]
+
+
+def test_under_ties_and_seeds_a_query_is_a_hit_if_it_mostly_is():
+    tied = fixed_and_broken([ranked([1, 1.5, 1.5])], [ranked([1.5, 1, 2])], "")  # 1.5 ties with one item
+    assert (tied.fixed.tolist(), tied.broken.tolist()) == ([1], [0])
+    seeds = [ranked(ranks, tags={"seed": n}) for n, ranks in enumerate([[2, 2, 2], [1, 2, 2], [1, 1, 2]])]
+    assert fixed_and_broken([ranked([1, 1, 1])], seeds, "").broken.tolist() == [2, 1]
+    # Three trials of the first seed weigh no more than the one of each other seed.
+    trials = [ranked([2, 2, 2], tags={"seed": 0, "trial": n}) for n in range(3)]
+    assert fixed_and_broken([ranked([1, 1, 1])], trials + seeds[1:], "").broken.tolist() == [2, 1]
+
+
+def test_trials_with_other_queries_have_no_fixed_queries(rng):
+    splits = [[0, 0, 1, 1], [0, 1, 0, 1]]
+    trials = [rg.evaluate(rg.Cosine(rng.normal(size=(4, 2))), rg.Identities(each)) for each in splits]
+    assert fixed_and_broken(trials, trials, "") is None

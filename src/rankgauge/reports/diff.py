@@ -1,6 +1,8 @@
 """Finds and prints what changed from an old model to a new one: overall, by group and by query."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -10,7 +12,8 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.io import markup
 from rankgauge.io.atomic import FilePath
-from rankgauge.metrics.measure import Measure, scoped
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports.changed_queries import ChangedQueries, fixed_and_broken
 from rankgauge.reports.grouping import by_method
 from rankgauge.reports.loading import gather
 from rankgauge.reports.mixing import check_conventions, check_truths, mixing_warnings
@@ -50,6 +53,9 @@ class Diff:
         From a paired permutation test, under one Holm correction with those of the groups.
     fixed, broken : array of int, or None
         The queries whose first item became relevant, and ceased to be. None if a result lacks `hit@1`.
+        These are places in `per_query`.
+    fixed_names, broken_names : list, or None
+        The same queries as `Result.by_query` calls them: by name, or else by their row in the scores.
     groups : list of dict
         For each camera and each of the user's groups: `metric`, `group`, `value`, `queries`, `old`, `new`,
         `change`, `interval`, `p`, and `too_few` if no change at all could be significant. The whole of a
@@ -75,8 +81,8 @@ class Diff:
         self,
         overall: Change,
         groups: list[Change],
-        fixed: Array | None,
-        broken: Array | None,
+        changed: ChangedQueries | None,
+        names: Callable[[Array], list[str | int]],
         max_drop: float | None,
     ) -> None:
         self._overall = overall
@@ -86,7 +92,12 @@ class Diff:
         self.change: float = overall["change"]
         self.interval: tuple[float, float] | None = overall["interval"]
         self.p: float | None = overall["p"]
-        self.fixed, self.broken, self.groups, self.max_drop = fixed, broken, groups, max_drop
+        self.fixed = None if changed is None else np.sort(changed.fixed)
+        self.broken = None if changed is None else np.sort(changed.broken)
+        self.fixed_names = None if self.fixed is None else names(self.fixed)
+        self.broken_names = None if self.broken is None else names(self.broken)
+        self._most_changed_first = None if changed is None else list(map(names, changed))
+        self.groups, self.max_drop = groups, max_drop
         self.failures: list[Change] = []
         self.undecided: list[Change] = []
         if max_drop is not None:
@@ -109,7 +120,17 @@ class Diff:
 def diff_as_json(diff: Diff) -> dict[str, Any]:
     """What --json prints."""
     overall = {key: value for key, value in diff._overall.items() if key not in ("group", "value")}
-    names = ("fixed", "broken", "groups", "max_drop", "passed", "failures", "undecided")
+    names = (
+        "fixed",
+        "broken",
+        "fixed_names",
+        "broken_names",
+        "groups",
+        "max_drop",
+        "passed",
+        "failures",
+        "undecided",
+    )
     return overall | {name: getattr(diff, name) for name in names}
 
 
@@ -150,9 +171,9 @@ def _some(texts: list[str], most: int) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def _queries(indices: Array) -> str:
-    listed = f" ({_some([str(index) for index in indices], _MOST_QUERIES)})" if len(indices) else ""
-    return f"{len(indices):,} {'query' if len(indices) == 1 else 'queries'}{listed}"
+def _queries(names: list[str | int]) -> str:
+    listed = f" ({_some(list(map(str, names)), _MOST_QUERIES)})" if names else ""
+    return f"{len(names):,} {'query' if len(names) == 1 else 'queries'}{listed}"
 
 
 def _verdict(diff: Diff) -> list[str]:
@@ -183,24 +204,15 @@ def sentences_of(diff: Diff) -> list[str]:
         sentences.append("No interval or test is given: there is no value per query to resample.")
     elif diff.p is not None:
         sentences.append("† is significant at the 0.05 level (paired permutation test, Holm's correction).")
-    if diff.fixed is None or diff.broken is None:
+    if diff._most_changed_first is None:
         sentences.append(
             "Fixed and broken queries are listed only where both results have hit@1 beside this metric."
         )
     else:
         hit = Measure.parse("hit@1").under(Measure.of_key(diff.metric).scope)
-        sentences.append(
-            f"By {hit}, the new model fixed {_queries(diff.fixed)} and broke {_queries(diff.broken)}."
-        )
+        fixed, broken = map(_queries, diff._most_changed_first)
+        sentences.append(f"By {hit}, the new model fixed {fixed} and broke {broken}.")
     return sentences if diff.max_drop is None else [*sentences, *_verdict(diff)]
-
-
-def _hits(result: Result, scope: str) -> Array | None:
-    """Whether each query's first item is relevant; where ties or trials decide, whether it mostly is."""
-    for name in ("hit@1", "precision@1"):
-        if (values := dict(result.per_query).get(scoped(scope, name))) is not None:
-            return np.asarray(values > 0.5)
-    return None
 
 
 def _keys(records: list[Record], metric: str | None) -> list[str]:
@@ -253,10 +265,8 @@ def diff_quietly(
         for each in (key, *other_keys)
     ]
     scope = Measure.of_key(key).scope
-    before, after, fixed, broken = _hits(old, scope), _hits(new, scope), None, None
-    if before is not None and after is not None:
-        fixed, broken = np.flatnonzero(after & ~before), np.flatnonzero(before & ~after)
-    return Diff(changes[0], changes[1:], fixed, broken, max_drop), mixing_warnings(records)
+    changed, names = fixed_and_broken([old], [new], scope), partial(new.details.queries_at, scope)
+    return Diff(changes[0], changes[1:], changed, names, max_drop), mixing_warnings(records)
 
 
 def one_result(given: Result | FilePath, name: str) -> tuple[Result, list[str]]:

@@ -3,6 +3,7 @@
 import platform
 import re
 import tracemalloc
+from unittest import mock
 
 import numba
 import numpy as np
@@ -12,9 +13,10 @@ import rankgauge as rg
 from rankgauge.corrections.base import corrected, unwrapped
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Backend
-from rankgauge.scores import byte_product, product
+from rankgauge.scores import byte_product, eight_bit, product
 from rankgauge.scores import rows as rows_module
 from rankgauge.scores.byte_product import fast_kernel, portable_keys
+from rankgauge.scores.embeddings import Embeddings
 from tests.hard_inputs import STYLES, WIDTHS, hard_rows
 from tests.support import assert_same, python
 
@@ -33,7 +35,8 @@ def eight_bits(monkeypatch):
 def assert_within_bounds(scores):
     exact = scores.keys(*np.indices(scores.shape).reshape(2, -1)).reshape(scores.shape)
     for precision in scores.form.precisions():
-        keys, row_bound, column_bound = scores.form.tile(slice(0, scores.shape[1]), precision)
+        with mock.patch.object(eight_bit, "_UNEVEN", 1e100):  # The bound must hold for uneven rows too.
+            keys, row_bound, column_bound = scores.form.tile(slice(0, scores.shape[1]), precision)
         assert np.all(np.abs(keys - exact) <= np.minimum(row_bound[:, None], column_bound)), precision
 
 
@@ -120,6 +123,25 @@ def test_a_weak_model_soon_leaves_eight_bits(rng, monkeypatch):
         tiles.clear()
         rg.evaluate(rg.Cosine(query, gallery), rg.Identities(ids[:30], ids), threads=1)
         assert sum(width for eight_bit, width in tiles if eight_bit) == in_eight_bits
+
+
+@pytest.mark.parametrize("kind", [rg.Dot, rg.Euclidean])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_few_long_rows_do_not_unsettle_eight_bit_tiles(kind, side, rng, monkeypatch):
+    asked, keys = [], Embeddings.keys
+    monkeypatch.setattr(Embeddings, "keys", lambda *given: asked.append(len(given[1])) or keys(*given))
+    owner, centres = np.arange(2000) % 200, rng.normal(size=(200, 128))
+    rows = [(each + 0.5 * rng.normal(size=each.shape)).astype("f4") for each in (centres, centres[owner])]
+    rows[side][[100, -1]] *= 100
+
+    def exact_scores():
+        asked.clear()
+        rg.evaluate(kind(*rows), rg.Captions(owner), threads=1)
+        return sum(asked)
+
+    from_bytes = exact_scores()
+    monkeypatch.setattr(product, "fast_kernel", lambda: None)
+    assert from_bytes <= exact_scores() + 0.02 * 200 * 2000
 
 
 def test_the_native_kernels_block_gives_the_right_sums_on_any_cpu(monkeypatch):

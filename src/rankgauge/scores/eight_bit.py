@@ -20,6 +20,8 @@ from rankgauge.scores.byte_product import COLUMN_MULTIPLE, PANEL, ROW_MULTIPLE, 
 
 # Below this many dimensions the product is no longer what takes the time. Above the other, sums overflow.
 WIDTHS = range(128, 1 << 15)
+# The greatest residual sets the bound of every pair. Beyond this many times the median, float32 is cheaper.
+_UNEVEN = 4
 
 
 @approximating_kernel
@@ -87,8 +89,11 @@ class Quantised(NamedTuple):
     centre_lengths: tuple[float, float]
 
 
-def quantised_keys(query: Array, gallery: Array, terms: list[Array], multiply: Multiply) -> Quantised:
-    """`terms` are the float32 scales and shifts of the rows, then those of the columns."""
+def quantised_keys(query: Array, gallery: Array, terms: list[Array], multiply: Multiply) -> Quantised | None:
+    """`terms` are the float32 scales and shifts of the rows, then those of the columns.
+
+    None where a few rows round far worse than the others, as much longer ones do.
+    """
     row_scale, row_shift, column_scale, column_shift = terms
     m, n = (
         (rows[sample] * scale[sample, None]).mean(axis=0)
@@ -96,6 +101,8 @@ def quantised_keys(query: Array, gallery: Array, terms: list[Array], multiply: M
         for sample in [evenly_spaced(len(rows), 64)]
     )
     left, right = _rounded(query, row_scale, (m, n), False), _rounded(gallery, column_scale, (n, m), True)
+    if any(side.residual.max() > _UNEVEN * np.median(side.residual) for side in (left, right)):
+        return None
     row_shift = (row_shift + (left.cross - m.astype(np.float64) @ n)).astype(np.float32)
     scaling = (
         left.steps,

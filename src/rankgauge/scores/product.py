@@ -177,7 +177,9 @@ class Product(Form):
             _rescale(keys, *terms)
             return Tile(keys, *self.bounds(columns, precision))
         gallery = self.gallery.read(columns).astype(np.float32, copy=False)
-        keys, of_bytes, (left, right) = quantised_keys(query, gallery, terms, precision.eight_bit)
+        if (quantised := quantised_keys(query, gallery, terms, precision.eight_bit)) is None:
+            return self.tile(columns, precision._replace(eight_bit=None))
+        keys, of_bytes, (left, right) = quantised
         least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
         of_rounding = self.bounds(columns, precision, (left + least, right + least))
         return Tile(keys, _MARGIN * of_bytes[0] + of_rounding[0], _MARGIN * of_bytes[1] + of_rounding[1])

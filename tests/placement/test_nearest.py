@@ -16,15 +16,17 @@ def rows(rng, width):
     return rng.normal(size=(QUERIES, width)).astype("f4"), rng.normal(size=(ITEMS, width)).astype("f4")
 
 
-def with_copies(rng):
+def with_copies(rng, distinct=90):
     query, gallery = rows(rng, 24)
-    return rg.Euclidean(query, gallery[rng.integers(0, 90, ITEMS)])
+    return rg.Euclidean(query, gallery[rng.integers(0, distinct, ITEMS)])
 
 
 SCORES = {
     "cosine": lambda rng: rg.Cosine(*rows(rng, 24)),
     "nearly collapsed": lambda rng: rg.Cosine(*(1 + side / 3000 for side in rows(rng, 24))),
     "copies": with_copies,
+    "many copies": lambda rng: with_copies(rng, 3),
+    "equal lengths": lambda rng: rg.Dot(*map(np.sign, rows(rng, 4))),
     "short codes": lambda rng: rg.Hamming(*rows(rng, 6)),
     "long codes": lambda rng: rg.Hamming(*rows(rng, 520)),
     "infinities": lambda rng: rg.Distances(rng.choice([-np.inf, 0, 1, np.inf], (QUERIES, ITEMS))),
@@ -32,22 +34,24 @@ SCORES = {
 }
 
 
-def scanned(scores, reducer):
-    Runner(1).on(scores).block(np.arange(scores.shape[0])).scan([reducer])
-    return reducer
+def scanned(scores, k, hidden=()):
+    block = Runner(1).on(scores).block(np.arange(QUERIES))
+    reducers = [Nearest.of_block(block, k, hidden) for _ in range(2)]
+    block.scan(reducers)
+    return reducers[1]  # The first must leave it each tile whole.
 
 
 @pytest.mark.parametrize("k", [2, 9, 130, 650])
-@pytest.mark.parametrize("tile", [2000, 1 << 20])
+@pytest.mark.parametrize(("tile", "most_hidden"), [(2000, 1), (1 << 20, 0.1)])
 @pytest.mark.parametrize("kind", SCORES)
-def test_the_nearest_are_the_first_of_a_stable_sort(kind, tile, k, rng, monkeypatch):
+def test_the_nearest_are_the_first_of_a_stable_sort(kind, tile, most_hidden, k, rng, monkeypatch):
     monkeypatch.setattr(nearest, "SPARE_CANDIDATES", 0)
     for name in ("PRODUCT_TILE", "CACHED_TILE"):
         monkeypatch.setattr(scan, name, tile)
     scores = SCORES[kind](rng)
     keys = scores.keys(*np.divmod(np.arange(QUERIES * ITEMS), ITEMS)).reshape(QUERIES, ITEMS)
-    is_hidden = rng.random(keys.shape) < np.linspace(0, 1, QUERIES)[:, None]
-    found = scanned(scores, Nearest(QUERIES, k, (Ragged.of_pairs(*np.nonzero(is_hidden), QUERIES),)))
+    is_hidden = rng.random(keys.shape) < np.linspace(0, most_hidden, QUERIES)[:, None]
+    found = scanned(scores, k, (Ragged.of_pairs(*np.nonzero(is_hidden), QUERIES),))
     (members, tied), (indices, values) = found.members(k - 1), found.result()
     for q in range(QUERIES):
         ranking = [item for item in np.argsort(keys[q], kind="stable") if not is_hidden[q, item]][:k]
@@ -61,8 +65,14 @@ def test_opposite_long_codes_differ_in_every_bit():
     assert rg.top_k(rg.Hamming(np.ones((1, 4096)), -np.ones((1, 4096))), 1)[1].tolist() == [[4096]]
 
 
-def test_members_need_exact_keys_only_near_the_cut(rng, monkeypatch):
-    asked, keys = [], rg.Cosine.keys
-    monkeypatch.setattr(rg.Cosine, "keys", lambda *given: asked.append(len(given[1])) or keys(*given))
-    scanned(rg.Cosine(*rows(rng, 24)), Nearest(QUERIES, 201)).members(200)
+@pytest.fixture
+def asked(monkeypatch):
+    """The number of pairs in each call for exact keys."""
+    counts, keys = [], rg.Cosine.keys
+    monkeypatch.setattr(rg.Cosine, "keys", lambda *given: counts.append(len(given[1])) or keys(*given))
+    return counts
+
+
+def test_members_need_exact_keys_only_near_the_cut(rng, asked):
+    scanned(rg.Cosine(*rows(rng, 24)), 201).members(200)
     assert QUERIES <= sum(asked) <= 2 * QUERIES

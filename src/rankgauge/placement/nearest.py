@@ -15,6 +15,7 @@ from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.compiled import int64, kernel, kernel_part
 from rankgauge.runtime.intrinsics import lowest_bit, mask_below
 from rankgauge.scores.base import Scores
+from rankgauge.scores.embeddings import embeddings_of
 
 Summary = TypeVar("Summary")
 
@@ -84,6 +85,12 @@ def _kth_least(values: Array, starts: Array, k: int, out: Array) -> None:
         out[i] = _quickselect(run, k) if len(run) >= k else np.inf
 
 
+def _most_among(lists: Ragged, items: Array) -> int:
+    """How many of these items any one list holds at most."""
+    before = offsets(np.isin(lists.items, items))
+    return int(np.max(before[lists.end] - before[lists.begin]))
+
+
 class Candidates(NamedTuple):
     """Pairs whose keys lie from `lower` to `upper`. Where the two are equal, that is the exact key."""
 
@@ -114,6 +121,18 @@ class Nearest(Reducer):
         self._found = [Candidates(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
         self._pending = 0  # the candidates found since they were last cut back to k for each query
         self._exact: ExactKeys | None = None
+
+    @classmethod
+    def of_block(cls, block: Block, k: int, hidden: tuple[Ragged, ...] = ()) -> "Nearest":
+        """For a scan of this block. It passes over copies of a gallery row that k earlier copies beat by
+        their index, each of which would need an exact key."""
+        embeddings, queries = embeddings_of(block.scores), len(block.rows)
+        beaten = np.zeros(0, np.int32)
+        for copies in [] if embeddings is None else embeddings.gallery.frequent_copies:
+            most_hidden = sum(_most_among(lists, copies) for lists in hidden)
+            beaten = np.union1d(beaten, copies[k + most_hidden :]).astype(np.int32)
+        for_all = Ragged(np.zeros(queries, np.int64), np.full(queries, len(beaten)), beaten)
+        return cls(queries, k, (*hidden, for_all))
 
     def add(self, tile: ScanTile) -> int:
         tile = tile.negated() if self._farthest else tile
@@ -211,7 +230,7 @@ class Nearest(Reducer):
 
 
 def _summarised(k: int, summarise: Callable[[Block, Array, Array], Summary], block: Block) -> Summary:
-    nearest = Nearest(len(block.rows), k)
+    nearest = Nearest.of_block(block, k)
     block.scan([nearest])
     return summarise(block, *nearest.result())
 

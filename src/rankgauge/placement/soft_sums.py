@@ -120,7 +120,7 @@ def _excess(logs: Array) -> Array:
 
 def _of_block(beta: float, grids: Array, block: Block) -> SoftSums:
     rows, items = block.scores.shape
-    nearest, others = Nearest(rows, 1), SumOfOthers(rows, beta)
+    nearest, others = Nearest.of_block(block, 1), SumOfOthers(rows, beta)
     block.scan([nearest, others])
     grid = grids[block.rows]
     steps, most_steps = (np.rint(end / grid) for end in others.log_range(items))

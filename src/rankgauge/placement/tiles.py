@@ -90,7 +90,7 @@ class ScanTile:
             tile_kernels.hide(self.keys, self.first_column, *lists, covered[-1][1], False)
         yield
         if not self.disposable:
-            for lists, saved in covered:
+            for lists, saved in reversed(covered):  # The lists may overlap.
                 tile_kernels.hide(self.keys, self.first_column, *lists, saved, True)
 
     def count_clear(self, cuts: Cuts, starts: Array, identities: Array, counts: Array) -> Array:

@@ -1,5 +1,6 @@
 """One side's embeddings, read in the precision of the product whatever form they are stored in."""
 
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,8 @@ from rankgauge.scores.sums import pair_sums, tensor_sums
 _LENGTH_LIMIT = 1e70
 # A smaller table that is strided or not float is converted once; a larger one, tile by tile.
 _CONVERTED_AT_ONCE = 1 << 26
+# A row counts as frequent where a sample of this many rows holds it this often.
+_SAMPLE, _FREQUENT = 256, 3
 
 
 def float_type(values: Any, name: str) -> type[np.floating[Any]]:
@@ -106,6 +109,24 @@ class Rows:
         if not usable.all():
             raise self._refusal(int(np.argmin(usable)))
         return squares
+
+    @cached_property
+    def frequent_copies(self) -> list[Array]:
+        """For each row that makes up about a hundredth of all or more, the rising indices of its copies."""
+        if self.lazy:
+            return []
+        sample = np.sort(np.random.default_rng(0).choice(len(self), min(len(self), _SAMPLE), replace=False))
+        # Copies have equal lengths, which rules out nearly every other row without reading it.
+        squares, counts = np.unique(self.squares[sample], return_counts=True)
+        groups = []
+        for square in squares[counts >= _FREQUENT]:
+            alike, sampled = np.flatnonzero(self.squares == square), sample[self.squares[sample] == square]
+            for row, count in Counter(row.tobytes() for row in self.read(sampled)).items():
+                if count >= _FREQUENT:
+                    parts = (self.read(alike[chunk]) for chunk in cached_chunks(len(alike), self.width))
+                    equal = [(part == np.frombuffer(row, self.dtype)).all(axis=1) for part in parts]
+                    groups.append(alike[np.concatenate(equal)])
+        return groups
 
     def _refusal(self, row: int) -> InputError:
         values = self.read(slice(row, row + 1))

@@ -40,22 +40,22 @@ COMMANDS = {
         "--similarities scores.txt --matches labels.txt -m tar@far=1e-3",
     ),
     "compare": (
-        "result_commands",
+        "compare_command",
         "Put saved results, or folders of them, in one table with intervals and p-values.",
         "results/ --columns dataset,bits --style paper -o table.tex",
     ),
     "diff": (
-        "result_commands",
+        "diff_command",
         "Show what changed between two models, overall and in each camera and group.",
         "old.json new.json -m map --max-drop 1",
     ),
     "plot": (
-        "result_commands",
+        "plot_command",
         "Draw saved results, with one mean line and a band for each method's seeds.",
         "results/ --kind pr_radius --panels dataset,direction --where bits=64 -o pr.pdf",
     ),
     "report": (
-        "result_commands",
+        "report_command",
         "Write one self-contained HTML page about saved results.",
         "lsh.json itq.json -o report.html",
     ),

@@ -114,6 +114,54 @@ def test_eval_func():
     assert (curve.tolist(), curve.dtype, mean) == ([0, 1, 1], np.float32, (1 / 2 + 2 / 4) / 2)
 
 
+def people():
+    """Distances, and each side's identities, cameras and outfits. Some queries have no match."""
+    rng = np.random.RandomState(0)  # Its numbers are the same in every NumPy.
+    ids = rng.randint(-1, 8, 30), rng.randint(-1, 7, 60)
+    cameras = rng.randint(1, 7, 30), rng.randint(1, 4, 60)
+    outfits = rng.randint(0, 2, 30), rng.randint(0, 2, 60)
+    return rng.rand(30, 60) - 0.2 * (ids[0][:, None] == ids[1]), *ids, *cameras, *outfits
+
+
+# The originals returned these: the CMC's length, its first four points, and the other values.
+@pytest.mark.parametrize(
+    ("name", "arguments", "options", "length", "expected"),
+    [
+        ("eval_sysu", 5, {}, 8, [0.84, 0.88, 0.92, 0.92, 0.402257, 0.171142]),
+        ("eval_llcm", 5, {}, 8, [0.76, 0.84, 0.88, 0.88, 0.366094, 0.156517]),
+        ("eval_regdb", 3, {}, 20, [0.84, 0.88, 0.92, 0.92, 0.399084, 0.170349]),
+        ("evaluate_with_clothes", 7, {}, 60, [0.5, 0.590909, 0.590909, 0.590909, 0.286469]),
+        ("evaluate_with_clothes", 7, {"mode": "SC"}, 60, [0.565217, 0.652174, 0.695652, 0.695652, 0.369315]),
+    ],
+)
+def test_visible_infrared_and_clothes(name, arguments, options, length, expected):
+    curve, *means = getattr(compat, name)(*people()[:arguments], **options)
+    assert [*curve[:4], *means] == close(expected)
+    assert (len(curve), curve.dtype) == (length, np.float64 if "clothes" in name else np.float32)
+
+
+def test_a_gallery_smaller_than_max_rank():
+    # The first query loses the only image of identity 3. Its match is the second identity and the third item.
+    given = [[1, 2, 3, 4], [1, 2, 3, 4]], [7, 7], [3, 5, 5, 7], [3, 6], [2, 1, 4, 1]
+    curve, mean, minp = compat.eval_sysu(*given)
+    assert [*curve, mean, minp] == close([0, 0.5, 1, 7 / 24, 7 / 24])
+    assert compat.eval_regdb(*given[:3])[0].tolist() == [0, 0, 0, 1]
+
+
+def test_sysu_cameras_that_count_from_zero():
+    with pytest.warns(rg.InputWarning, match="add 1"):
+        assert compat.eval_sysu([[1, 2]], [7], [3, 7], [2], [1, 0])[1] == 0.5
+
+
+def test_a_mode_without_any_match_gives_zeros():
+    given = [[1, 2]], [7], [7, 3], [1], [2, 2], [0], [1, 2]
+    with pytest.warns(rg.InputWarning, match="No query has a match in the mode SC"):
+        curve, mean = compat.evaluate_with_clothes(*given, mode="SC")
+    assert (curve.tolist(), mean) == ([0, 0], 0)
+    with pytest.raises(rg.InputError, match="Choose from: CC, SC"):
+        compat.evaluate_with_clothes(*given, mode="general")
+
+
 def test_no_id_is_junk():
     curve, mean = compat.evaluate_rank([[0, 1]], [5], [-1, 5], [0], [1, 1])
     assert (curve.tolist(), mean) == ([0, 1], 0.5)

@@ -5,14 +5,27 @@ Each keeps its original's arguments, conventions, types and units, but not its b
 
 from rankgauge.compat.hashing import CalcTopMap, calc_map_k, p_topK, plot_pr_curve, pr_curve
 from rankgauge.compat.image_text import itm_eval
-from rankgauge.compat.reid import cmc, eval_func, evaluate_rank, re_ranking
+from rankgauge.compat.reid import (
+    cmc,
+    eval_func,
+    eval_llcm,
+    eval_regdb,
+    eval_sysu,
+    evaluate_rank,
+    evaluate_with_clothes,
+    re_ranking,
+)
 
 __all__ = [
     "CalcTopMap",
     "calc_map_k",
     "cmc",
     "eval_func",
+    "eval_llcm",
+    "eval_regdb",
+    "eval_sysu",
     "evaluate_rank",
+    "evaluate_with_clothes",
     "itm_eval",
     "p_topK",
     "plot_pr_curve",

@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array, as_array, as_table
+from rankgauge.arrays import Array, as_array, as_table, as_vector, as_whole
 from rankgauge.convention import Convention
 from rankgauge.corrections.neighbourhoods import AllItems
 from rankgauge.corrections.reranking import Reranked, checked
-from rankgauge.errors import InputError, whole_number
+from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.placement.runner import Runner
 from rankgauge.scores.forms import FLOAT64
 from rankgauge.scores.matrices import Distances
-from rankgauge.truth.identities import Identities
+from rankgauge.truth.identities import Identities, Rule
+
+_CurveMapMinp = tuple[Array, float, float]
+_RULE_OF_MODE: dict[str, Rule] = {"CC": "clothes_changing", "SC": "same_clothes"}
 
 
 def cmc(D: Any, G: Any = None, P: Any = None) -> Array:
@@ -116,6 +119,178 @@ def eval_func(
     ([0.0, 1.0], 0.5)
     """
     return evaluate_rank(distmat, q_pids, g_pids, q_camids, g_camids, max_rank)
+
+
+def _curve_map_minp(distmat: Any, truth: Identities, max_rank: int, by_identity: bool) -> _CurveMapMinp:
+    last = whole_number(max_rank, "max_rank")
+    if by_identity:
+        last = min(last, int(truth.identities().max()) + 1)
+    rules = Convention(ties="index", no_relevant="skip", cmc="identity" if by_identity else "first_match")
+    result = evaluate(Distances(distmat), truth, ["map", "minp"], curves=[f"cmc@{last}"], convention=rules)
+    curve = result.curves["cmc"]["hit"].astype(np.float32)
+    return curve, np.float64(result["map"]), np.float64(result["minp"])
+
+
+def eval_sysu(
+    distmat: Any, q_pids: Any, g_pids: Any, q_camids: Any, g_camids: Any, max_rank: int = 20
+) -> _CurveMapMinp:
+    """Compute the CMC, mAP and mINP of one trial of SYSU-MM01.
+
+    Parameters
+    ----------
+    distmat : array of shape (queries, gallery items)
+    q_pids, g_pids : arrays of shape (queries,) and (gallery items,)
+        Identities. A query without a match is left out.
+    q_camids, g_camids : arrays of shape (queries,) and (gallery items,)
+        Cameras, from 1 to 6. Cameras 2 and 3 are in one room, so a query from 3 ignores all items from 2.
+    max_rank : int
+        The last rank of the CMC.
+
+    Returns
+    -------
+    cmc : float32 array of shape (ranks,)
+        Its ranks count distinct identities, so it ends early if the gallery has fewer than `max_rank`.
+    mAP, mINP : float
+        Fractions.
+
+    Examples
+    --------
+    >>> curve, mAP, mINP = compat.eval_sysu([[1, 2, 3, 4]], [7], [7, 3, 3, 7], [3], [2, 1, 4, 1])
+    >>> curve.tolist(), round(float(mAP), 3)
+    ([0.0, 1.0], 0.333)
+    """
+    query, gallery = (
+        as_whole(as_vector(cameras, name), name)
+        for name, cameras in (("q_camids", q_camids), ("g_camids", g_camids))
+    )
+    if strange := sorted({*query.tolist(), *gallery.tolist()} - {1, 2, 3, 4, 5, 6}):
+        warn_caller(
+            [f"SYSU-MM01's cameras are 1 to 6, but one is {strange[0]}. If yours count from 0, add 1."]
+        )
+    # Only two cameras matter to the rule. The others become 1, since the original takes any number.
+    cameras = {"query_cameras": np.where(query == 3, 3, 1), "gallery_cameras": np.where(gallery == 2, 2, 1)}
+    truth = Identities(q_pids, g_pids, rule="sysu", junk_id=None, **cameras)
+    return _curve_map_minp(distmat, truth, max_rank, by_identity=True)
+
+
+def eval_regdb(distmat: Any, q_pids: Any, g_pids: Any, max_rank: int = 20) -> _CurveMapMinp:
+    """Compute the CMC, mAP and mINP of one trial and direction of RegDB, where nothing is ignored.
+
+    Parameters
+    ----------
+    distmat : array of shape (queries, gallery items)
+    q_pids, g_pids : arrays of shape (queries,) and (gallery items,)
+        Identities. A query without a match is left out.
+    max_rank : int
+        The last rank of the CMC.
+
+    Returns
+    -------
+    cmc : float32 array of shape (ranks,)
+        Its ranks count gallery items, so it ends early if there are fewer than `max_rank`.
+    mAP, mINP : float
+        Fractions.
+
+    Examples
+    --------
+    >>> curve, mAP, mINP = compat.eval_regdb([[1, 2, 3, 4]], [7], [7, 3, 3, 7])
+    >>> curve.tolist(), float(mAP), float(mINP)
+    ([1.0, 1.0, 1.0, 1.0], 0.75, 0.5)
+    """
+    return _curve_map_minp(distmat, Identities(q_pids, g_pids, junk_id=None), max_rank, by_identity=False)
+
+
+def eval_llcm(
+    distmat: Any, q_pids: Any, g_pids: Any, q_camids: Any, g_camids: Any, max_rank: int = 20
+) -> _CurveMapMinp:
+    """Compute the CMC, mAP and mINP of one trial and direction of LLCM.
+
+    Parameters
+    ----------
+    distmat : array of shape (queries, gallery items)
+    q_pids, g_pids : arrays of shape (queries,) and (gallery items,)
+        Identities. A query without a match is left out.
+    q_camids, g_camids : arrays of shape (queries,) and (gallery items,)
+        Cameras. A gallery item with both the query's identity and its camera is ignored.
+    max_rank : int
+        The last rank of the CMC.
+
+    Returns
+    -------
+    cmc : float32 array of shape (ranks,)
+        Its ranks count distinct identities, so it ends early if the gallery has fewer than `max_rank`.
+    mAP, mINP : float
+        Fractions.
+
+    Examples
+    --------
+    >>> curve, mAP, mINP = compat.eval_llcm([[1, 2, 3, 4]], [7], [7, 3, 3, 7], [1], [1, 1, 2, 2])
+    >>> curve.tolist(), round(float(mAP), 3)
+    ([0.0, 1.0], 0.333)
+    """
+    truth = Identities(q_pids, g_pids, query_cameras=q_camids, gallery_cameras=g_camids, junk_id=None)
+    return _curve_map_minp(distmat, truth, max_rank, by_identity=True)
+
+
+def evaluate_with_clothes(
+    distmat: Any,
+    q_pids: Any,
+    g_pids: Any,
+    q_camids: Any,
+    g_camids: Any,
+    q_clothids: Any,
+    g_clothids: Any,
+    mode: str = "CC",
+) -> tuple[Array, float]:
+    """Compute the CMC and mAP of re-identification across a change of clothes, or in the same clothes.
+
+    Parameters
+    ----------
+    distmat : array of shape (queries, gallery items)
+    q_pids, g_pids : arrays of shape (queries,) and (gallery items,)
+        Identities. A query without a match is left out.
+    q_camids, g_camids : arrays of shape (queries,) and (gallery items,)
+        Cameras. A gallery item with both the query's identity and its camera is ignored.
+    q_clothids, g_clothids : arrays of shape (queries,) and (gallery items,)
+        Outfits.
+    mode : "CC" or "SC"
+        "CC" also ignores the query's identity in the query's outfit, and "SC" ignores it in any other.
+
+    Returns
+    -------
+    cmc : float64 array of shape (gallery items,)
+    mAP : float
+        A fraction. If no query has a match, both are zero, with a warning.
+
+    Examples
+    --------
+    >>> curve, mAP = compat.evaluate_with_clothes([[1, 2, 3]], [7], [7, 3, 7], [1], [2, 2, 2], [0], [0, 1, 2])
+    >>> curve.tolist(), float(mAP)
+    ([0.0, 1.0, 1.0], 0.5)
+    """
+    if not isinstance(mode, str) or mode not in _RULE_OF_MODE:
+        raise unknown("mode", mode, _RULE_OF_MODE)
+    truth = Identities(
+        q_pids,
+        g_pids,
+        query_cameras=q_camids,
+        gallery_cameras=g_camids,
+        query_clothes=q_clothids,
+        gallery_clothes=g_clothids,
+        rule=_RULE_OF_MODE[mode],
+        junk_id=None,
+    )
+    scores = Distances(distmat)
+    # Scripts ask for both modes on every data set, though some have matches in only one.
+    if scores.shape == (truth.queries, truth.gallery) and not _has_match(truth):
+        warn_caller([f"No query has a match in the mode {mode}, so all figures are zero."])
+        return np.zeros(truth.gallery), np.float64(0)
+    result = evaluate(scores, truth, ["map"], curves=[f"cmc@{truth.gallery}"], convention="torchreid")
+    return result.curves["cmc"]["hit"], np.float64(result["map"])
+
+
+def _has_match(truth: Identities) -> bool:
+    return bool(truth.judge(np.arange(truth.queries)).relevant.counts.any())
 
 
 def re_ranking(

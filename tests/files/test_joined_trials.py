@@ -95,3 +95,25 @@ def test_named_features(cli, rng):
     assert "--names" in cli(*command).refusal
     write("t", VOXCELEB, header="0 a0.wav c.wav\n")
     assert "names 'c.wav', which names lacks" in cli(*command, "--names", "names").refusal
+
+
+def test_names_of_which_only_some_look_like_numbers(verify):
+    names = [f"{'x' if n % 3 == 0 else '0'}{n}" for n in ROWS]
+    Path("t").write_text("enrol,test,label\n" + "".join(f"a,{names[n]},{MATCHES[n]:d}\n" for n in ROWS))
+    Path("s").write_text("".join(f"a {names[n]} {SCORES[n]}\n".replace(".", ",") for n in SHUFFLED))
+    assert verify().metrics["roc_auc"] == pytest.approx(AUC)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "said"),
+    [
+        ("s", "nan a0.wav c.wav", "s line 1 has 'nan' where a score"),
+        ("s", "failed a0.wav c.wav", "s line 1 has 'failed' where a score"),
+        ("s", "0.5 a0.wav", "s line 1 has 2 value(s) where the others have 3"),
+        ("t", "n/a x.wav c.wav", "t line 1 has 'n/a' where a mark"),
+    ],
+)
+def test_a_bad_line_is_named(name, first, said, verify):
+    for file, form in ("t", VOXCELEB), ("s", SCORED):
+        write(file, form, header=f"{first}\n" * (file == name))
+    assert said in verify().refusal

@@ -87,6 +87,8 @@ def test_a_first_line_that_may_be_a_header():
     ("source", "text", "message"),
     [
         ("n.txt", "a\n\nb\na", "line 4 repeats the name 'a' of line 1"),
+        ("n.csv", "# Exported today\n_id,text\na,b", "line 2 begins with '_id', as a header does"),
+        ("n.jsonl", '// today\n{"_id": 7}', "line 1 is .*no JSON"),
         ("n.txt", "_id\n", "no names"),
         ("n.tsv", "1\tx\n2\ty", "has 2 columns"),
         ("n.tsv:0", "1\tx\n\ty", "line 2 lacks its name"),

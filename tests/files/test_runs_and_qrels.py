@@ -170,6 +170,7 @@ def test_doubtful_ranks(text, warning):
         (read_qrels, "q 0 a 0.5", "line 1: query 'q', item 'a', has the grade '0.5'"),
         (read_qrels, "q 0 a 1\nq 0 a 2", "line 2 repeats document 'a'"),
         (read_qrels, "q 0 a 1\nq 0 b 7 1", "line 2 has 5 field"),
+        (read_qrels, "q\t0\t\t1", "line 1 has 3 field"),
         (read_qrels, "q Q0 a 1 1 x", "expects qrels"),
         (read_qrels, "query-id\tcorpus-id\tscore\nq\t\t1", "line 2 has 2 field"),
         (read_qrels, "query-id\tcorpus-id\tscore\n", "no queries"),

@@ -11,13 +11,13 @@ from rankgauge.errors import InputError
 from rankgauge.files.bundles import USUAL_KEYS
 from rankgauge.files.containers import is_container
 from rankgauge.files.name_lists import exact_names
+from rankgauge.files.pair_tables import read_pair_table
 from rankgauge.files.reading import format_suffix, text_chunks
 from rankgauge.files.records import are_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of, names_queries_and_items
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels, read_run
 from rankgauge.files.sources import Sources
 from rankgauge.files.text_layout import is_number
-from rankgauge.files.trial_lists import columns_of_marks, columns_of_scores, names_of_pairs, read_pair_table
 
 _NAMED_FEATURES = "--query QUERY --query-names {query} --gallery GALLERY --gallery-names {gallery}"
 _COMMANDS = {
@@ -108,11 +108,13 @@ def _trec_kind(rows: list[list[str]]) -> str | None:
 
 def _trial_list(sources: Sources, path: Path) -> NamedFile | None:
     table, source = read_pair_table(path, sources.options), shlex.quote(str(path))
-    marks, scores = columns_of_marks(table), columns_of_scores(table)
-    places = marks or scores
-    if len(table.columns) < 3 or len(places) != 1 or (marks and scores):
+    if table is None:
         return None
-    pairs = names_of_pairs(table.take(places))
+    marks, scores = table.places_of("labels"), table.places_of("scores")
+    places = marks or scores
+    if len(table.columns) < 3 or len(places) != 1 or (marks and scores != marks):
+        return None
+    pairs = table.pairs(places[0])
     if not pairs or len(pairs[0]) != 2 or any(map(is_number, pairs[0])) or " " in "".join(pairs[0]):
         return None
     values = table.columns[places[0]]
@@ -128,7 +130,7 @@ def _trial_list(sources: Sources, path: Path) -> NamedFile | None:
         return NamedFile(len(values), "a trial list: named pairs, and whether each matches", commands)
     if qrels:
         return _by_values(str(path), sources.options.encoding)
-    flag = "--distances" if table.names[places[0]].lower() == "distance" else "--similarities"
+    flag = "--distances" if "distance" in map(str.lower, table.header or ()) else "--similarities"
     return NamedFile(
         len(values), "named pairs, each with a score", [f"verification {flag} {source} --matches TRIALS"]
     )

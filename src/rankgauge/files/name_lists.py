@@ -136,17 +136,32 @@ def _starts_with_header(first: list[str], place: int, options: ReadOptions, path
     return False
 
 
+def _check_no_title(lines: list[tuple[int, str]], path: Path) -> None:
+    """Lines above a header could be titles or names, and a wrong guess would shift every name."""
+    for number, line in lines[1:8]:
+        cell = re.split(r"[\t,;]", line)[0].strip('" ')
+        if _SURE_HEADING.fullmatch(cell.lower()):
+            raise InputError(
+                f"{path} line {number} begins with {cell!r}, as a header does. Remove the lines above it, or "
+                "pass --no-header if it is a name."
+            )
+
+
 def _from_text(
     chunks: Iterable[str], column: str, options: ReadOptions, path: Path
 ) -> Iterator[tuple[int, str]]:
     numbered = (line for first, block in line_blocks(chunks) for line in enumerate(block.split("\n"), first))
     lines: Iterator[tuple[int, str]] = (
-        (number, line) for number, line in numbered if line.strip(" \t,;\x1a")
+        (number, line) for number, line in numbered if line.strip(' \t,;"\x1a')
     )
     sample = list(islice(lines, 50))
     if not sample:
         raise InputError(f"{path} holds no names.")
+    if re.fullmatch("sep=.", sample[0][1]) and len(sample) > 1:  # Excel's note of the separator
+        del sample[0]
     texts = [line for _, line in sample]
+    if options.header is not False:
+        _check_no_title(sample, path)
     separator = _separator(texts, column, path)
     unquote = format_suffix(path) in (".csv", ".tsv") or all(line.startswith('"') for line in texts)
     opening = [cells for _, cells in _rows(iter(sample), separator, unquote)]

@@ -89,8 +89,9 @@ def json_document(chunks: Iterable[str], path: Path) -> Any:
 
 def are_json_lines(start: str, path: Path) -> bool:
     """Judged by the start of the text too, since Hugging Face's `to_json` writes them under any name."""
-    is_record = start.lstrip().startswith("{")
-    return is_record and (format_suffix(path) == ".jsonl" or bool(re.search(r"\}\s*\n\s*\{", start)))
+    if format_suffix(path) == ".jsonl":
+        return True
+    return start.lstrip().startswith("{") and bool(re.search(r"\}\s*\n\s*\{", start))
 
 
 def json_lines(chunks: Iterable[str], path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

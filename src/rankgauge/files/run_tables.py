@@ -185,6 +185,8 @@ def _separator_of_data(line: str) -> str | None:
         if len(cells) > 2 and not any(len(cell.split()) > 1 for cell in cells):
             return separator
     words, cells = line.split(), _without_empty_end(cells_of(line, "\t"))
+    if len(words) == 3 < len(cells):  # An empty cell must not make three columns of TREC's four.
+        return "\t"
     if (
         len(cells) > 2
         and all(cells)
@@ -290,7 +292,11 @@ def _split_line_by_line(first: int, block: str, layout: _Layout, path: Path) -> 
             fits = len(cells) == 6 or _are_further_fields(cells[3], cells[5:])
         if not fits or not all(cells[place] for place in layout.places.values()):
             filled, needed = sum(map(bool, cells)), 6 if layout.is_trec_run else layout.width
-            cause = "It may be cut off" if filled < needed else "A name may hold the separator, or a space"
+            cause = (
+                "It may be cut off, or lack a value"
+                if filled < needed
+                else "A name may hold the separator, or a space"
+            )
             raise InputError(
                 f"{path} line {number} has {filled} field(s) where {needed} are expected: "
                 f"{line.strip()[:80]!r}. {cause}."

@@ -198,9 +198,9 @@ def _open(source: FilePath, kind: Kind, encoding: str) -> tuple[Path, dict[str, 
         rest = text_chunks(path, encoding)
         start = next(rest, "")
         chunks = chain([start], rest)
-        if not _JSON_START.match(start) and not (suffix == ".json" and start.lstrip()[:1] in ("[", "{", "")):
+        if not (_JSON_START.match(start) or (suffix in (".json", ".jsonl") and "{" in start)):
             rows = text_rows(chunks, kind, path)
-        elif are_json_lines(start, path):
+        elif are_json_lines(start, path) and not start.lstrip().startswith("["):
             rows = record_rows(json_lines(chunks, path), kind, f"{path} line")
         else:
             document = json_document(chunks, path)

@@ -1,31 +1,17 @@
-"""Reads lists of pairs to verify, and joins a score file to a trial list by the names of each pair.
+"""Joins a score file, or the names of features, to a trial list by the names of each pair."""
 
-A trial list says which pairs match: `1 a.wav b.wav` in VoxCeleb, and `a b target` in Kaldi. A score file has
-a score in place of that mark.
-"""
-
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.evaluation.verification import _MATCH, _NO_MATCH
 from rankgauge.files.columns import values_of
 from rankgauge.files.containers import is_container
-from rankgauge.files.reading import ReadOptions
+from rankgauge.files.pair_tables import Pair, Wanted, is_header, names_of_pairs, read_pair_table
 from rankgauge.files.sources import Loaded, Sources
-from rankgauge.files.text_layout import WHOLE_LINE, is_number
-from rankgauge.files.text_table import TextTable, read_table
-
-_MARK_HEADINGS = {"key", "label", "labels", "match", "matches", "same", "issame", "is_same", "targettype"}
-_SCORE_HEADINGS = {"score", "scores", "similarity", "distance", "llr"}
-
-Pair = tuple[str, ...]
 
 
 class Trials(NamedTuple):
@@ -38,117 +24,37 @@ class Trials(NamedTuple):
         return f"{self.loaded.path} data row {row + 1}"
 
 
-def _marks(column: Array) -> set[str | float]:
-    return {cell.lower() if isinstance(cell, str) else cell for cell in set(column.tolist())}
+def _with_names_beside(loaded: Loaded, wanted: Wanted, may_have_header: bool) -> Trials:
+    """Values that were read as any others are, with the names in the columns that were not chosen."""
+    table = loaded.table
+    if table is None or len(table) != loaded.values.size or len(table.layout.numeric) == 1:
+        return Trials(loaded, None)
+    header, (place, *_) = table.layout.header, table.places
+    columns: list[Sequence[str]] = list(zip(*map(table.layout.cells, table.lines), strict=False))
+    first, later = [cells[0] for cells in columns], [cells[1:] for cells in columns]
+    # A header of words above words, such as `enrol test truth`, is told only by its lack of a mark.
+    if may_have_header and not table.header and len(table) > 2 and is_header(first, first[place], later):
+        table, columns = table.with_header(), later
+        loaded = replace(loaded, values=values_of(table, wanted), rows_set_aside=table.rows_set_aside)
+    others = [cells for at, cells in enumerate(columns) if at != place and (not header or header[at])]
+    return Trials(loaded, names_of_pairs(others))
 
 
-def _are_marks(column: Array) -> bool:
-    marks = _marks(column)
-    return marks <= _MATCH | _NO_MATCH and len(marks & _MATCH) == len(marks & _NO_MATCH) == 1
-
-
-def _are_whole(column: Array) -> bool:
-    return column.dtype != object and bool(np.all(column == np.round(column)))
-
-
-def _are_words(column: Array) -> bool:
-    return column.dtype == object and 2 * sum(map(is_number, column[:50])) <= len(column[:50])
-
-
-def _below_any_header(table: TextTable, options: ReadOptions) -> TextTable:
-    """A header of words above words, such as `enrol test key`, has no mark and no name that comes again."""
-    if table.header or options.header is False or len(table.layout.numeric) < 3:
-        return table
-    if not any(_are_marks(column[1:]) and not _are_marks(column) for column in table.columns):
-        return table
-    first = set(table.layout.cells(table.lines[0]))
-    recurs = any(not first.isdisjoint(table.layout.cells(line)) for line in table.lines[1:])
-    return table if recurs or any(map(is_number, first)) else table.with_header()
-
-
-def read_pair_table(path: Path, options: ReadOptions) -> TextTable:
-    """A table in which spaces divide the columns if nothing else does, since a trial's names have none."""
-    table = read_table(path, options)
-    if table.layout.separator in (None, WHOLE_LINE):
-        counts = {len(line.split()) for line in table.lines}
-        if min(counts) > len(table.columns) and (len(counts) == 1 or len(table.columns) == 1):
-            table = read_table(path, options, by_words=True)
-    return _below_any_header(table, options)
-
-
-def columns_of_marks(table: TextTable) -> list[int]:
-    found = [place for place, column in enumerate(table.columns) if _are_marks(column)]
-    return [place for place in found if table.names[place].lower() in _MARK_HEADINGS] or found
-
-
-def columns_of_scores(table: TextTable) -> list[int]:
-    numbers = [
-        place
-        for place, column in enumerate(table.columns)
-        if not _are_words(column) and not _are_marks(column)
-    ]
-    headed = [place for place in numbers if table.names[place].lower() in _SCORE_HEADINGS]
-    return headed or [place for place in numbers if not _are_whole(table.columns[place])] or numbers
-
-
-def _as_names(cells: Sequence[str]) -> list[str] | None:
-    """The column if it could name items: words, or whole numbers, but no scores or marks."""
-    distinct = set(cells)
-    if _are_marks(np.array(list(distinct), object)) or "" in distinct:
-        return None
-    if _are_words(np.array(cells[:50], object)) or all(map(str.isdigit, distinct)):
-        return list(cells)
-    if not all(re.fullmatch(r"\d+(\.\d*(e\+\d+)?)?", cell) for cell in distinct):
-        return None
-    numbers = np.array(cells, float)  # as np.savetxt writes whole numbers
-    return [f"{number:.0f}" for number in numbers] if _are_whole(numbers) else None
-
-
-def names_of_pairs(values: TextTable) -> list[Pair] | None:
-    """The two names that stand beside the chosen column in each line, or else one that tells lines apart."""
-    header = values.layout.header
-    if len(values.layout.numeric) == 1:
-        return None
-    columns = [
-        names
-        for place, cells in enumerate(zip(*map(values.layout.cells, values.lines), strict=False))
-        if place not in values.places and not (header and not header[place]) and (names := _as_names(cells))
-    ]
-    if len(columns) == 1:
-        (names,) = columns
-        return list(zip(names)) if len(set(names)) == len(names) and not names[0].isdigit() else None
-    # Further columns hold such things as a fold or a gender, with fewer values, or else they number the rows.
-    ranked = sorted(columns, key=lambda names: (_numbers_rows(names), -len(set(names))))[:2]
-    return (
-        list(zip(*(names for names in columns if any(names is kept for kept in ranked)), strict=True)) or None
-    )
-
-
-def _numbers_rows(names: list[str]) -> bool:
-    return names[0] in ("0", "1") and all(name == str(row) for row, name in enumerate(names, int(names[0])))
-
-
-def read_trials(sources: Sources, source: str, wanted: Literal["scores", "labels"]) -> Trials:
+def read_trials(sources: Sources, source: str, wanted: Wanted) -> Trials:
     """The scores or the marks of a source. In a table with names, their column need not be chosen."""
     path, selector = sources.locate(source)
-    if not (selector or is_container(path) or path.is_dir()):
-        table = read_pair_table(path, sources.options)
-        places = columns_of_scores(table) if wanted == "scores" else columns_of_marks(table)
-        if len(places) == 1 and len(table) > 1 and (pairs := names_of_pairs(part := table.take(places))):
-            loaded = Loaded(values_of(part, wanted), path, source, part.rows_set_aside)
-            return Trials(loaded, pairs)
-        if wanted == "labels" and len(table) > 2 and sum(map(_are_words, table.columns)) > 1:
+    is_bare_text = not (selector or is_container(path) or path.is_dir())
+    if is_bare_text and (table := read_pair_table(path, sources.options)):
+        places = table.places_of(wanted)
+        if len(places) == 1 and (pairs := table.pairs(places[0])):
+            return Trials(Loaded(table.values(places[0], wanted), path, source, table.rows_set_aside), pairs)
+        if len(places) != 1 and len(table.columns) > 2 and table.pairs(-1):
+            what = "scores" if wanted == "scores" else "marks, such as 1 and 0 or target and nontarget"
             raise InputError(
-                f"{path} has lines such as {table.lines[0].strip()[:60]!r}, and no one column marks every "
-                f"pair as 1 or 0, or as target or nontarget. Choose the column, as in {path}:2."
+                f"{path} has {len(places) or 'no'} columns of {what}, in lines such as "
+                f"{' '.join(cells[0] for cells in table.columns)[:60]!r}. Choose one, as in {path}:COLUMN."
             )
-    loaded = sources.load(source, wanted)
-    if loaded.table is None or len(loaded.table) != loaded.values.size:
-        return Trials(loaded, None)
-    part = _below_any_header(loaded.table, sources.options)
-    if part is not loaded.table:
-        loaded = replace(loaded, values=values_of(part, wanted), rows_set_aside=part.rows_set_aside)
-    return Trials(loaded, names_of_pairs(part))
+    return _with_names_beside(sources.load(source, wanted), wanted, sources.options.header is not False)
 
 
 def _shown(pair: Pair) -> str:

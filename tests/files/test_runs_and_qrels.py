@@ -40,6 +40,7 @@ def lines(table, form):
         ("", "{q} 0 {d} {v}"),
         ("\ufeff# judged by hand\n\n", " {q}\t0  {d}\t{v} \r"),
         ("", "{q} 0 {d} {v} 3"),
+        (" #y\t0\ty\t1\n", "{q}\t0\t{d}\t{v}"),
         ("", "{q}\t0\t{d}\t{v}.0"),
         ("", "{q}\t{d}\t{v}"),
         ("", "{q}, {d}, {v}"),

@@ -168,14 +168,15 @@ class _Layout(NamedTuple):
 
     def cells(self, line: str) -> list[str]:
         cells = _without_empty_end(cells_of(line, self.separator, self.unquote), self.width)
-        # TREC's tools take tabs and spaces alike.
-        if self.separator == "\t" and self.is_trec and not (len(cells) == self.width and all(cells)):
-            return line.split()
-        return cells
+        if self.separator != "\t" or not self.is_trec:
+            return cells
+        # TREC's tools take tabs and spaces alike. Only where that gives too many may a name hold a space.
+        words = cells_of(line, None, self.unquote)
+        return cells if len(words) > self.width == len(cells) and all(cells) else words
 
 
 def _is_like_header(cells: list[str]) -> bool:
-    return names_queries_and_items(cells) and not any(map(is_number, cells))
+    return names_queries_and_items(cells) and not any(map(is_number, " ".join(cells).split()))
 
 
 def _separator_of_data(line: str) -> str | None:
@@ -187,13 +188,10 @@ def _separator_of_data(line: str) -> str | None:
     words, cells = line.split(), _without_empty_end(cells_of(line, "\t"))
     if len(words) == 3 < len(cells):  # An empty cell must not make three columns of TREC's four.
         return "\t"
-    if (
-        len(cells) > 2
-        and all(cells)
-        and (len(cells) == len(words) or not re.fullmatch(r"Q?[\d.]+", words[1]))
-    ):
-        return "\t"
-    return None
+    is_trec = len(words) > len(cells) > 2 and (
+        (len(words) == 6 and is_number(words[4])) or re.fullmatch(r"Q?[\d.]+", words[1])
+    )
+    return "\t" if len(cells) > 2 and all(cells) and not is_trec else None
 
 
 def _find_layout(lines: list[tuple[int, str]], kind: Kind, path: Path) -> _Layout:
@@ -208,7 +206,9 @@ def _find_layout(lines: list[tuple[int, str]], kind: Kind, path: Path) -> _Layou
                 return _Layout(separator, len(cells), places, cells, number)
     number, line = lines[0]
     separator = _separator_of_data(line)
-    unquote = separator in (";", ",") or len(line.split()) == 3 or bool(re.match(r'\s*"[^"]*"\s.*"', line))
+    # In TREC's text a quote is part of a name, unless a spreadsheet has quoted every cell.
+    all_quoted = re.fullmatch(r'(\s*"[^"]*")+\s*', line) is not None
+    unquote = all_quoted or separator in (";", ",") or len(line.split()) == 3
     width = len(_without_empty_end(cells_of(line, separator, unquote)))
     if width == 3:
         return _Layout(separator, 3, {"query": 0, "item": 1, "grade" if kind == "qrels" else "rank": 2})
@@ -247,9 +247,9 @@ def _split_at_once(block: str, layout: _Layout) -> dict[str, list[Any]] | None:
     columns = {role: cells[place::step] for role, place in layout.places.items()}
     if layout.separator:
         columns = {role: list(map(str.strip, column)) for role, column in columns.items()}
-        if not all(map(all, columns.values())):
+        if not all(map(all, columns.values())) or (layout.is_trec and " " in block):
             return None
-    if "#" in block and "\n#" in "\n" + "\n".join(cells[::step]):
+    if "#" in block and "\n#" in "\n" + "\n".join(columns["query"]):
         return None
     if layout.header and layout.header[layout.places["query"]] in columns["query"]:
         return None

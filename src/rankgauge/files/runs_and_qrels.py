@@ -10,9 +10,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
@@ -29,11 +29,9 @@ from rankgauge.files.run_tables import (
 from rankgauge.files.sources import locate
 from rankgauge.io.atomic import FilePath, replacing
 
-Value = TypeVar("Value")
-
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{"\]])""")
 # Ranks are compared with scores only in a sample, since reading them all would take a fifth longer.
-_FIRST_RANKS_CHECKED, _LATER_RANKS_CHECKED = 20_000, 8
+_FIRST_RANKS_CHECKED, _LATER_RANKS_CHECKED = 5000, 8
 
 
 def _number(value: Any) -> float:
@@ -147,17 +145,26 @@ def _items_with_values(items: dict[str, Any], where: str, kind: Kind) -> dict[st
     return dict(zip(items, numbers, strict=True))
 
 
-def _add_pairs(found: dict[str, Any], rows: Rows, values: list[Value], role: str) -> None:
-    current, listed = None, dict[str, Value]()
-    for query, item, value in zip(rows.columns["query"], rows.columns["item"], values, strict=True):
-        if query != current:
-            current, listed = query, found.get(query) or found.setdefault(query, {})
-        if listed.setdefault(item, value) != value:
-            triples = zip(rows.columns["query"], rows.columns["item"], values, strict=True)
-            where = rows.where(list(triples).index((query, item, value)))
+def _add_pairs(found: dict[str, Any], rows: Rows, values: list[Any], role: str) -> None:
+    queries, items, done = rows.columns["query"], rows.columns["item"], 0
+    # Most files keep a query's lines together, and those are added faster at once.
+    if queries[:1] == queries[4:5]:
+        for query, neighbours in groupby(queries):
+            end = done + len(list(neighbours))
+            listed, new = (
+                found.setdefault(query, {}),
+                dict(zip(items[done:end], values[done:end], strict=True)),
+            )
+            if len(new) < end - done or not listed.keys().isdisjoint(new.keys()):
+                break
+            listed.update(new)
+            done = end
+    for row in range(done, len(queries)):
+        query, item, value = queries[row], items[row], values[row]
+        if (earlier := (found.get(query) or found.setdefault(query, {})).setdefault(item, value)) != value:
             raise InputError(
-                f"{where} repeats document {item!r} for query {query!r} with another {role}: {value} after "
-                f"{listed[item]}. Keep one of them."
+                f"{rows.where(row)} repeats document {item!r} for query {query!r} with another {role}: "
+                f"{value} after {earlier}. Keep one of them."
             )
 
 

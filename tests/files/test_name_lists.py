@@ -102,3 +102,8 @@ def test_a_first_line_that_may_be_a_header():
 def test_refusals(source, text, message):
     with pytest.raises(rg.InputError, match=message):
         read(source, text)
+
+
+def test_json_lines_name_the_rows_of_any_command():
+    Path("n.jsonl").write_text('{"file": "007"}\n{"file": 7}')
+    assert Sources(ReadOptions()).load("n.jsonl:file", "names").values.tolist() == ["007", "7"]

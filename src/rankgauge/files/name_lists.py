@@ -14,34 +14,15 @@ from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
 from rankgauge.files.image_names import images_in
 from rankgauge.files.reading import ReadOptions, format_suffix, line_blocks, reading, text_chunks
-from rankgauge.files.records import are_json_lines, as_name, json_lines, parquet_fields
+from rankgauge.files.records import are_json_lines, as_name, id_field, names_in_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of
 from rankgauge.files.sources import Sources
 from rankgauge.files.text_layout import COLUMN_NAME, is_number
 from rankgauge.io.pictures import IMAGE_NAME
 
-_ID_FIELDS = ("_id", "id")
 _SURE_HEADING = re.compile(r"_id|qids?|docno|(query|corpus|doc(ument)?|passage|item|image|topic)[-_ ]?ids?")
 _LIKELY_HEADING = re.compile(rf"quer(y|ies)|topics?|doc(ument)?s?|items?|{COLUMN_NAME.pattern}")
 _SAVETXT_WHOLE = re.compile(r"-?\d\.\d{18}e\+(0\d|1[0-4])")
-
-
-def _id_field(fields: list[str], path: Path) -> str:
-    found = [field for field in _ID_FIELDS if field in fields] or fields
-    if not found or (len(found) > 1 and found[0] not in _ID_FIELDS):
-        raise InputError(
-            f"{path} has the fields {', '.join(fields[:12])}. Choose that of the names, as in {path}:FIELD."
-        )
-    return found[0]
-
-
-def _from_json_lines(chunks: Iterable[str], field: str, path: Path) -> Iterator[tuple[int, str]]:
-    for number, record in json_lines(chunks, path):
-        field = field or _id_field(list(record), path)
-        if field not in record:
-            raise InputError(f"{path} line {number} has no field {field!r}, only {', '.join(record)[:200]}.")
-        name = record[field]
-        yield number, name if name and type(name) is str else as_name(name, f"{path} line {number}")
 
 
 def _from_array(sources: Sources, source: str) -> Iterator[tuple[int, str]]:
@@ -190,10 +171,10 @@ def exact_names(sources: Sources, source: str) -> list[str]:
     )
     start = next(chunks, "")
     if are_json_lines(start, path):
-        found = _from_json_lines(chain([start], chunks), selector, path)
+        found = names_in_json_lines(chain([start], chunks), selector, path)
     elif is_container(path) or ":" in selector:
         if suffix == ".parquet" and not selector:
-            source += ":" + _id_field(parquet_fields(path), path)
+            source += ":" + id_field(parquet_fields(path), path)
         found, counted_in = _from_array(sources, source), "row"
     else:
         found = _from_text(chain([start], chunks), selector, sources.options, path)

@@ -10,6 +10,7 @@ from rankgauge.errors import InputError, import_extra
 from rankgauge.files.reading import UnreadableError, check_claim, format_suffix, line_blocks, reading
 
 JSON_MOST_CHARACTERS = 1_000_000_000
+_ID_FIELDS = ("_id", "id")
 _EXACT = 2**53
 
 
@@ -108,6 +109,25 @@ def json_lines(chunks: Iterable[str], path: Path) -> Iterator[tuple[int, dict[st
                         f'{path} line {number} holds {shown(record)}, not a record such as {{"_id": "d1"}}.'
                     )
                 yield number, record
+
+
+def id_field(fields: list[str], path: Path) -> str:
+    """The field of the names, where the user has chosen none."""
+    found = [field for field in _ID_FIELDS if field in fields] or fields
+    if not found or (len(found) > 1 and found[0] not in _ID_FIELDS):
+        raise InputError(
+            f"{path} has the fields {', '.join(fields[:12])}. Choose that of the names, as in {path}:FIELD."
+        )
+    return found[0]
+
+
+def names_in_json_lines(chunks: Iterable[str], field: str, path: Path) -> Iterator[tuple[int, str]]:
+    for number, record in json_lines(chunks, path):
+        field = field or id_field(list(record), path)
+        if field not in record:
+            raise InputError(f"{path} line {number} has no field {field!r}, only {', '.join(record)[:200]}.")
+        name = record[field]
+        yield number, name if name and type(name) is str else as_name(name, f"{path} line {number}")
 
 
 def parquet_fields(path: Path) -> list[str]:

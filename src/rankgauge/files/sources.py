@@ -9,6 +9,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
@@ -16,7 +18,8 @@ from rankgauge.files.bit_strings import as_codes_if_bits
 from rankgauge.files.columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.containers import is_container, open_container
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
-from rankgauge.files.reading import Entry, RaggedError, ReadOptions
+from rankgauge.files.reading import Entry, RaggedError, ReadOptions, format_suffix, text_chunks
+from rankgauge.files.records import names_in_json_lines
 from rankgauge.files.text_table import TextTable, read_table
 
 
@@ -79,6 +82,9 @@ class Sources:
         path, selector = self.locate(source)
         if path.is_dir():
             raise InputError(f"{path} is a folder, where a file of {role} is needed.")
+        if role == "names" and format_suffix(path) == ".jsonl":
+            found = names_in_json_lines(text_chunks(path, self.options.encoding), selector, path)
+            return Loaded(np.array([name for _, name in found]), path, source)
         if is_container(path):
             return self._from_container(source, path, selector, role)
         return self._from_table(source, path, selector, role)

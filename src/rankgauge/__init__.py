@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from rankgauge.evaluation.verification import verification as verification
     from rankgauge.features.collector import Collector as Collector
     from rankgauge.features.pool import pool as pool
+    from rankgauge.named.qrels import Qrels as Qrels
+    from rankgauge.named.run import Run as Run
     from rankgauge.protocols.registry import protocol as protocol
     from rankgauge.reports.diff import Diff as Diff
     from rankgauge.reports.diff import diff as diff
@@ -41,9 +43,11 @@ if TYPE_CHECKING:
     from rankgauge.scores.lists import RankedLists as RankedLists
     from rankgauge.scores.matrices import Distances as Distances
     from rankgauge.scores.matrices import Similarities as Similarities
+    from rankgauge.scores.maxsim import MaxSim as MaxSim
     from rankgauge.truth.captions import Captions as Captions
     from rankgauge.truth.identities import Identities as Identities
     from rankgauge.truth.labels import Labels as Labels
+    from rankgauge.truth.near import Near as Near
     from rankgauge.truth.pairs import Pairs as Pairs
 
 # Names load on first use, so that importing the package costs neither Numba nor Matplotlib.
@@ -66,7 +70,11 @@ _HOMES = {
     "InputWarning": "errors",
     "KReciprocal": "corrections.reranking",
     "Labels": "truth.labels",
+    "MaxSim": "scores.maxsim",
+    "Near": "truth.near",
     "NNN": "corrections.nnn",
+    "Qrels": "named.qrels",
+    "Run": "named.run",
     "Pairs": "truth.pairs",
     "QBNorm": "corrections.qb_norm",
     "QueryExpansion": "corrections.query_expansion",

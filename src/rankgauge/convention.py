@@ -12,6 +12,8 @@ RULES: dict[str, dict[str, str]] = {
     "ties": {
         "expected": "tied items are averaged exactly over all their orders",
         "index": "tied items keep their gallery order",
+        "falling_name": "tied items go by falling name, compared as text",
+        "rising_name": "tied items go by rising name, compared as text",
     },
     "ap_denominator": {
         "retrieved": "AP@K is divided by the number of relevant items in the top K",
@@ -44,6 +46,7 @@ RULES: dict[str, dict[str, str]] = {
     "gain": {
         "exponential": "nDCG's gain is 2^grade − 1",
         "linear": "nDCG's gain is the grade",
+        "binary": "nDCG's gain is 1 for every relevant item",
     },
     "precision_cutoff": {
         "ranking": "precision@K is divided by K, or by the length of a shorter ranking",
@@ -59,9 +62,17 @@ RULES: dict[str, dict[str, str]] = {
         "items": "the mean and median rank count gallery items",
         "identities": "the mean and median rank count distinct identities",
     },
+    "missing_query": {
+        "zero": "a judged query that the scores lack counts as zero",
+        "skip": "a judged query that the scores lack is left out",
+    },
+    "self_match": {
+        "keep": "the item that has the query's name stays in its ranking",
+        "drop": "the item that has the query's name leaves its ranking, but still counts if it is relevant",
+    },
 }
 # Only some benchmarks need these, so a convention prints them only where they are not the default.
-RARE_RULES = ("gain", "precision_cutoff", "median", "ranks")
+RARE_RULES = ("gain", "precision_cutoff", "median", "ranks", "missing_query", "self_match")
 
 # These are defined on a single order of the gallery.
 IMPLY_INDEX_TIES = {
@@ -73,6 +84,28 @@ IMPLY_INDEX_TIES = {
     "ranks": "identities",
 }
 
+_TREC = {
+    "ties": "falling_name",
+    "gain": "linear",
+    "ap_denominator": "relevant",
+    "no_relevant": "zero",
+    "precision_cutoff": "fixed",
+}
+# The kits of benchmarks that know their items by name.
+NAMED_PRESETS: dict[str, dict[str, str]] = {
+    "trec": _TREC,
+    "mteb": _TREC | {"missing_query": "skip"},
+    "beir": _TREC | {"missing_query": "skip", "self_match": "drop"},
+    "sentence-transformers": {
+        **_TREC,
+        "ties": "rising_name",
+        "gain": "binary",
+        "ap_denominator": "min",
+        "no_relevant": "skip",
+        "missing_query": "skip",
+    },
+    "mmeb": _TREC | {"ties": "expected", "ap_denominator": "min", "missing_query": "skip"},
+}
 PRESETS: dict[str, dict[str, str]] = {
     "deephash": {"ties": "index", "no_relevant": "zero"},
     "hashnet": {"ties": "index", "no_hit": "skip"},
@@ -86,6 +119,7 @@ PRESETS: dict[str, dict[str, str]] = {
     "market1501": {"ties": "index", "no_relevant": "zero", "ap_integration": "trapezoid"},
     "cuhk03": {"cmc": "single_gallery_shot"},
     "sysu": {"ties": "index", "cmc": "identity"},
+    **NAMED_PRESETS,
 }
 # These presets are defined only under one rule of `Identities`.
 PRESET_IDENTITY_RULES = {"sysu": "sysu"}
@@ -97,9 +131,10 @@ class Convention(Public):
 
     Parameters
     ----------
-    ties : "expected" or "index", optional
-        The exact mean over all orders of tied items, or gallery order. Left unset it is "expected", unless
-        another rule is defined only for "index".
+    ties : "expected", "index", "falling_name" or "rising_name", optional
+        The exact mean over all orders of tied items; gallery order; or the order of their names, for which
+        the position stands where there are none. Left unset it is "expected", unless another rule is
+        defined only for one order, and then "index".
     ap_denominator : "retrieved", "relevant", "min" or "first_relevant"
         What AP@K is divided by.
     ap_integration : "step" or "trapezoid"
@@ -111,13 +146,17 @@ class Convention(Public):
         The same for an empty Hamming ball.
     cmc : "first_match", "identity" or "single_gallery_shot"
         How hit@K and the CMC curve count ranks.
-    gain : "exponential" or "linear"
+    gain : "exponential", "linear" or "binary"
         What a grade is worth in nDCG.
     precision_cutoff : "ranking", "fixed" or "last_relevant"
         What precision@K is divided by, where the ranking or the relevant items end before rank K.
     median : "middle", "lower" or "floor"
     ranks : "items" or "identities"
         What the mean and median rank count.
+    missing_query : "zero" or "skip"
+        What a judged query counts as where the scores lack it.
+    self_match : "keep" or "drop"
+        Whether the item that has the query's name stays in its ranking.
 
     Examples
     --------
@@ -130,17 +169,19 @@ class Convention(Public):
     # What a preset demands of the truth. It is no field, since equal rules are one convention.
     identity_rule: ClassVar[str | None] = None
 
-    ties: Literal["expected", "index"] | None = None
+    ties: Literal["expected", "index", "falling_name", "rising_name"] | None = None
     ap_denominator: Literal["retrieved", "relevant", "min", "first_relevant"] = "retrieved"
     ap_integration: Literal["step", "trapezoid"] = "step"
     no_relevant: Literal["zero", "skip"] | None = None
     no_hit: Literal["zero", "skip"] = "zero"
     empty_ball: Literal["zero", "skip", "skip_no_hit"] = "zero"
     cmc: Literal["first_match", "identity", "single_gallery_shot"] = "first_match"
-    gain: Literal["exponential", "linear"] = "exponential"
+    gain: Literal["exponential", "linear", "binary"] = "exponential"
     precision_cutoff: Literal["ranking", "fixed", "last_relevant"] = "ranking"
     median: Literal["middle", "lower", "floor"] = "middle"
     ranks: Literal["items", "identities"] = "items"
+    missing_query: Literal["zero", "skip"] = "zero"
+    self_match: Literal["keep", "drop"] = "keep"
 
     def __post_init__(self) -> None:
         for field, value in asdict(self).items():
@@ -159,7 +200,9 @@ class Convention(Public):
 
         Parameters
         ----------
-        name : "deephash", "hashnet", "dcmh", "torchreid", "market1501", "cuhk03" or "sysu"
+        name : str
+            "deephash", "hashnet", "dcmh", "torchreid", "market1501", "cuhk03", "sysu", "trec", "mteb",
+            "beir", "sentence-transformers" or "mmeb".
         **changes
             Rules to set otherwise.
 

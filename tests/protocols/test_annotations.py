@@ -48,7 +48,9 @@ def test_each_missing_or_foreign_file_is_refused_by_name(case, tmp_path):
     # What was recorded as read is all that is needed.
     assert rg.protocol(case.name, annotations, **case.names()).query_names == case.truth().query_names
     for path, copy in zip(paths, copies, strict=True):
-        for content in [*FOREIGN, None]:
+        # Lists under names are judgments in JSON, which trec reads.
+        foreign = [content for content in FOREIGN if (case.name, content) != ("trec", b'{"a": [1]}')]
+        for content in [*foreign, None]:
             copy.unlink()
             if content is not None:
                 copy.write_bytes(content)

@@ -31,7 +31,7 @@ def test_every_topic_of_the_qrels_counts_and_no_other(evaluate):
         "1 0 a 2\n2 0 a 1\n3 0 a 0\n01 0 a 1", "1 Q0 a 1 1 x\n3 Q0 a 1 1 x\n4 Q0 a 1 1 x", "map"
     )
     assert result.metrics == {"map": 0.25, "level2/map": 0.25}
-    assert any("2 of the 4 topics" in warning for warning in result.warnings)
+    assert any("2 of the 4 judged queries" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize(
@@ -39,10 +39,10 @@ def test_every_topic_of_the_qrels_counts_and_no_other(evaluate):
     [
         ("1 0 a 1\n1 0 a 0", "1 Q0 a 1 1 x", "line 2 repeats document 'a'"),
         ("1 0 a 1", "1 Q0 a 1 1 x\n1 Q0 a 2 0 x", "line 2 repeats document 'a'"),
-        ("1 0 a 1", "1 Q0 a 1 nan x", "line 1 .* expects a run"),
+        ("1 0 a 1", "1 Q0 a 1 nan x", "line 1: query '1', item 'a', has the score 'nan'"),
         ("1 0 a 1", "1 0 a 1", "expects a run"),
         ("1 Q0 a 1 1 x", "1 0 a 1", "expects qrels"),
-        ("1 0 a 1", "q1 Q0 a 1 1 x", "none of the qrels' topics"),
+        ("1 0 a 1", "q1 Q0 a 1 1 x", "no query in common: they have '1', against 'q1'"),
     ],
 )
 def test_refusals(qrels, run, message, evaluate):

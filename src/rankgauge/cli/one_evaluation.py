@@ -192,7 +192,7 @@ class OneEvaluation:
         return Printout(result, self.notes, explanation)
 
     def _write_files(self, result: Result, runner: Runner) -> None:
-        flags, setup, pictures = self.flags, self.setup, self.task.pictures
+        flags, setup, pictures = self.flags, self.setup.under(result.convention), self.task.pictures
         if keep_top := flags.ranking.keep_top:
             result.details.items = keep_items(setup, keep_top, pictures, runner, flags.output)
         if flags.output:

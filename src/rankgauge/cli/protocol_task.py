@@ -110,11 +110,7 @@ def _precomputed(files: ScoreFiles, truth: Protocol) -> AnyScores:
 def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
     if _one_or_others(inputs, "run", ("features", "query", "gallery", *PRECOMPUTED)):
         return truth.read_run(inputs.sources.locate(inputs.take("run")[0])[0])
-    if (
-        truth.benchmark.read_run is not None
-        and inputs.bundle is None
-        and set(inputs.flagged) <= {"annotations"}
-    ):
+    if truth.suits_named_presets and inputs.bundle is None and set(inputs.flagged) <= {"annotations"}:
         raise InputError(f"--run is missing. {truth.name} needs a run, or features or scores.")
     features = _feature_inputs(inputs)
     if truth.directions and (matrices := inputs.matrices_by_direction(*features)):

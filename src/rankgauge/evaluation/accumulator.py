@@ -12,7 +12,6 @@ from rankgauge.errors import InputError
 from rankgauge.evaluation import result_checks
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
-from rankgauge.evaluation.setup import Setup
 from rankgauge.evaluation.totals import Totals
 from rankgauge.metrics.context import ratio
 from rankgauge.metrics.definition import Findings, Part, Summary
@@ -24,8 +23,8 @@ from rankgauge.version import __version__
 
 
 class Accumulator:
-    def __init__(self, setup: Setup, plan: Plan) -> None:
-        self.setup, self.plan = setup, plan
+    def __init__(self, plan: Plan) -> None:
+        self.setup, self.plan = plan.setup, plan
         self.totals: dict[Case, Totals] = {}
         self.bands: dict[tuple[Case, Measure], list[Any]] = {}
         self.to_values: dict[Case, Callable[[Array], Array]] = {}
@@ -74,6 +73,17 @@ class Accumulator:
             return self._per_place(scope, lambda case: (case.split.groups or {})[name])
 
         return {scoped(scope, name): values(name) for name in self.setup.scopes[scope][0].split.groups or {}}
+
+    def _query_names(self, scope: str) -> list[str | int]:
+        """Where a protocol repeats a name, the caller's rows tell its queries apart."""
+        names: dict[int, str | int] = {}
+        rows: dict[int, str | int] = {}
+        for case in self.setup.scopes[scope]:
+            places = case.split.places.tolist()
+            names.update(zip(places, case.split.query_names or (), strict=True))
+            rows.update(zip(places, case.in_queries(np.arange(len(places))).tolist(), strict=True))
+        called = names if len(set(names.values())) == len(names) else rows
+        return [called.get(place, "") for place in range(self.setup.queries_in(scope))]
 
     def _summaries(self) -> dict[Measure, Summary]:
         """The plan lists each measure after those that it is made from."""
@@ -157,6 +167,11 @@ class Accumulator:
                 warnings += result_checks.about_queries(
                     cases[0], self.plan, total, setup.truth.assumed_order()
                 )
+        warnings += [
+            text
+            for scope in setup.scopes
+            for text in result_checks.about_missing(setup.first_trial(scope), self.plan)
+        ]
         warnings += [text for summary in summaries.values() for text in summary.warnings]
         warnings += result_checks.about_left_out(summaries, self.plan, asked)
         warnings += result_checks.about_pairs(summaries)
@@ -188,6 +203,11 @@ class Accumulator:
                     scope: values for scope in setup.scopes if (values := self._weights(scope)) is not None
                 },
                 folds={scope: values for scope in setup.scopes if (values := self._folds(scope)) is not None},
+                query_names={
+                    scope: self._query_names(scope)
+                    for scope, cases in setup.scopes.items()
+                    if cases[0].split.query_names
+                },
                 per_trial={key: values for key, values in per_trial.items() if len(values) > 1},
                 confusion=self.confusion(),
                 correction={

@@ -38,7 +38,13 @@ class Case:
         last, queries = self.last_queries, self.split.queries
         if not last or last[0][0] != self.flipped or not same_items(last[0][1], queries):
             oriented = self.all_scores.transposed() if self.flipped else self.all_scores
-            last[:] = [(self.flipped, queries, oriented.select(_selection(queries)))]
+            last[:] = [
+                (
+                    self.flipped,
+                    queries,
+                    oriented.select(_selection(None if queries is None else queries[queries >= 0])),
+                )
+            ]
         return last[0][2].select(EVERYTHING, _selection(self.split.gallery))
 
     @property

@@ -56,7 +56,7 @@ def confusion(
     """
     setup = set_up(scores, truth, queries)
     plan = make_plan(setup, [], thresholds=as_thresholds(thresholds))
-    (accumulator,) = run_plans(setup, [plan], Runner(threads, device, client))
+    (accumulator,) = run_plans([plan], Runner(threads, device, client))
     accumulator.check_relevant()
     tables = accumulator.confusion()
     warn_caller(dict.fromkeys(about_input(setup)))

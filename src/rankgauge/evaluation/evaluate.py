@@ -6,7 +6,7 @@ from typing import Any
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, warn_caller, whole_number
-from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.input_checks import about_input, about_self_matches
 from rankgauge.evaluation.kept_items import as_items, keep_items
 from rankgauge.evaluation.plan import make_plan
 from rankgauge.evaluation.scanning import run_plans
@@ -40,11 +40,11 @@ def evaluate(
 
     Parameters
     ----------
-    scores : Hamming, Cosine, Dot, Euclidean, Similarities, Distances, RankedLists, or a dict of these
+    scores : Hamming, Cosine, Dot, Euclidean, Similarities, Distances, RankedLists, Run, or a dict of these
         How alike queries and gallery items are. A correction such as `KReciprocal` may wrap them.
         A dict holds scores for each direction, as in
         `{"i2t": a, "t2i": b}`; each is its own queries × its own gallery.
-    truth : Labels, Identities, Captions, Pairs, or what `protocol` returns
+    truth : Labels, Identities, Captions, Pairs, Qrels, or what `protocol` returns
         What is relevant to each query.
     metrics : str or list of str, optional
         Names such as "map@1000". The default depends on the truth.
@@ -59,8 +59,9 @@ def evaluate(
     groups : dict of str to array of shape (queries,), optional
         What each query belongs to, such as its site, for the report's breakdowns. With `Captions`, values
         for the images also serve their captions.
-    queries : array of indices, or bool array of shape (queries,), optional
-        The queries to evaluate. With both directions of `Captions` they choose images, and their captions.
+    queries : list of rows or names, or bool array of shape (queries,), optional
+        The queries to evaluate: integers are rows of the scores, and strings are names. With both
+        directions of `Captions` they choose images, and their captions.
     keep_top : int, optional
         Keep this many of each query's top items in the result, for `report` and the plot "examples".
     item_names : (list of str, list of str), optional
@@ -94,7 +95,7 @@ def evaluate(
     sides = None if item_names is None else as_items(item_names, setup)
     result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
     if keep_top is not None:
-        result.details.items = keep_items(setup, keep_top, sides, runner)
+        result.details.items = keep_items(setup.under(result.convention), keep_top, sides, runner)
     result.name, result.tags = None if name is None else str(name), valid_tags
     warn_caller(result.warnings)
     return result
@@ -111,5 +112,6 @@ def evaluate_setup(
 ) -> Result:
     """`evaluate` for callers that pass the result's warnings on in their own way."""
     plan = make_plan(setup, metrics, curves, convention, thresholds)
-    input_warnings = list(about_input(setup))
-    return run_plans(setup, [plan], runner or Runner(), progress)[0].result(input_warnings)
+    runner = runner or Runner()
+    input_warnings = [*about_input(plan.setup), *about_self_matches(plan, runner)]
+    return run_plans([plan], runner, progress)[0].result(input_warnings)

@@ -8,7 +8,10 @@ from rankgauge.arrays import as_array
 from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.evaluation import copies
 from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.setup import Setup
+from rankgauge.evaluation.top_k import nearest_in
+from rankgauge.placement.runner import Runner
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.matrices import Stored
@@ -169,3 +172,23 @@ def about_input(setup: Setup) -> Iterator[str]:
         elif not split.captioned:
             yield from list(_queries_in_gallery(case, scores)) or _near_copies(case, scores)
         yield from _junk_in_correction(case)
+
+
+def about_self_matches(plan: Plan, runner: Runner) -> Iterator[str]:
+    """In some benchmarks the queries are in the gallery under their names, and the kits drop them."""
+    case = plan.setup.cases[0]
+    split, itself = case.split, case.split.self_items
+    if (
+        itself is None
+        or plan.convention.self_match == "drop"
+        or not len(named := split.asked[itself[split.asked] >= 0])
+    ):
+        return
+    sample = named[evenly_spaced(len(named), _SAMPLE if case.lists is None else len(named))]
+    sample = sample[~split.relevance.judge(sample).relevant.holds(itself[sample])]
+    if len(sample) and len(first := sample[nearest_in(case, 1, sample, runner)[0][:, 0] == itself[sample]]):
+        yield (
+            f"Some queries, such as {(split.query_names or ())[first[0]]!r}, find first the item that has "
+            "their own name, which is not relevant. To take it out of the ranking as BEIR does, use "
+            "self_match='drop' (--self-match drop)."
+        )

@@ -21,6 +21,7 @@ from rankgauge.result.document import plain
 from rankgauge.result.provenance import seen_from
 
 _ENOUGH_FOR_A_REPORT = 64
+_ALL_NAMES = 100_000
 
 
 class Items(NamedTuple):
@@ -55,6 +56,25 @@ def _side(items: Items, saved: Path) -> dict[str, Any]:
     if items.root is not None:
         side |= {"root": items.root.resolve().as_posix(), "relative_root": seen_from(saved, items.root)}
     return side
+
+
+def _shown(scopes: dict[str, Any], side: int) -> list[int]:
+    """The rows (side 0) or the columns (side 1) of the scores that the kept rankings hold."""
+    shown: set[int] = set()
+    for kept in scopes.values():
+        if kept["transposed"] == side:
+            shown.update(kept["query_items"])
+        else:
+            shown.update(*kept["top"], (missed[0] for missed in kept["missed"] if missed))
+    return sorted(shown - {-1})
+
+
+def _named_side(names: Sequence[str], shown: list[int], saved: Path) -> dict[str, Any]:
+    """The truth's names. Of a large gallery only those that are shown, as a dict from each index."""
+    side = _side(Items(np.zeros(0), Path() if is_picture_name(names[0]) else None), saved)
+    return side | {
+        "names": list(names) if len(names) <= _ALL_NAMES else {str(item): names[item] for item in shown}
+    }
 
 
 def _labels(cases: list[Case], side: int) -> dict[str, list[Any]]:
@@ -120,10 +140,14 @@ def keep_items(
 
     `hardest` orders each scope's queries. With it, only the first few that may have a match are kept.
     """
+    scopes = {
+        scope: _scope(setup.first_trial(scope), k, None if hardest is None else hardest[scope], runner)
+        for scope in setup.scopes
+    }
+    saved = saved or Path("result.json")
+    if sides or setup.names is None:
+        return {"sides": [_side(items, saved) for items in sides or ()], "scopes": scopes}
     return {
-        "sides": [_side(items, saved or Path("result.json")) for items in sides or ()],
-        "scopes": {
-            scope: _scope(setup.first_trial(scope), k, None if hardest is None else hardest[scope], runner)
-            for scope in setup.scopes
-        },
+        "sides": [_named_side(setup.names[side], _shown(scopes, side), saved) for side in (0, 1)],
+        "scopes": scopes,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 from rankgauge.arrays import Array
@@ -14,12 +14,15 @@ from rankgauge.metrics.context import Setting
 from rankgauge.metrics.measure import Measure, Names, listed, within
 from rankgauge.metrics.registry import CURVES
 from rankgauge.placement.model import Needs
+from rankgauge.scores.lists import TieOrder
+from rankgauge.scores.named_lists import order_by_name
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """One evaluation of a setup. Several plans can share a scan."""
 
+    setup: Setup
     convention: Convention
     measures: list[Measure]  # each under its scope
     settings: dict[Case, Setting]
@@ -31,14 +34,25 @@ class Plan:
 
     def needs(self, case: Case) -> Needs | None:
         """None where nothing is wanted of this case."""
+        if case not in self.settings:  # It is another plan's, under another rule on self-matches.
+            return None
         setting, measures = self.settings[case], self.of(case)
-        if not len(case.split.asked) or (not measures and self.thresholds is None):
+        if not (len(case.split.asked) or setting.missing) or (not measures and self.thresholds is None):
             return None
         if not measures:
             return Needs()
         # The first relevant item is always placed: it tells a result that is below chance.
-        base = Needs(found=1, index_order=setting.convention.ties == "index")
+        base = Needs(found=1, index_order=setting.convention.ties != "expected")
         return reduce(or_, (each.definition.needs(each.parameter, setting) for each in measures), base)
+
+
+def _tie_order(case: Case, setup: Setup, rule: str) -> TieOrder | None:
+    if not rule.endswith("_name"):
+        return None
+    names = None if setup.names is None else setup.names[not case.split.transposed]
+    if names is not None and case.split.gallery is not None:
+        names = [names[item] for item in case.split.gallery.tolist()]
+    return partial(order_by_name, rule, names)
 
 
 def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
@@ -57,7 +71,10 @@ def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
         case.ranks,
         ranker.bits,
         listed=case.lists is not None,
-        unlisted_are_misses=split.unlisted_are_misses,
+        unlisted_are_misses=split.unlisted_are_misses
+        or (case.lists is not None and case.lists.depth is None),
+        missing=len(split.missing) if convention.missing_query == "zero" else 0,
+        tie_order=_tie_order(case, setup, str(convention.ties)),
         directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),
         weights=split.single_shot_weights if convention.cmc == "single_gallery_shot" else None,
         one_scale=ranker.one_scale,
@@ -123,16 +140,17 @@ def make_plan(
 ) -> Plan:
     given = as_convention(setup.truth.convention if convention is None else convention)
     rules = resolve(given, setup.truth.no_relevant)
+    setup = setup.under(rules)
     settings = {case: _setting(case, setup, rules) for case in setup.cases}
     if given.identity_rule and any(case.split.relevance.rule != given.identity_rule for case in setup.cases):
         raise InputError(
             f"The {given.identity_rule} preset needs Identities(..., rule={given.identity_rule!r}) with both "
             "sides' cameras."
         )
-    if thresholds is not None and any(s.listed or not s.one_scale for s in settings.values()):
+    if thresholds is not None and any(s.listed or s.missing or not s.one_scale for s in settings.values()):
         raise InputError(
             "A confusion table needs a score for every pair, all on one scale. Ranked lists hold none, and "
-            "some corrections give each query its own."
+            "some corrections give each query its own. Queries without scores need missing_query='skip'."
         )
     asked = [*map(Measure.parse, listed(metrics)), *map(Measure.parse_curve, listed(curves))]
     for measure in asked:
@@ -147,7 +165,9 @@ def make_plan(
             if obstacle := _obstacle(measure, of_scope):
                 raise InputError(f"Cannot give {measure.as_asked}: {obstacle}.")
         if metrics is None:
-            wanted = [m for m in _defaults(cases[0], setup) if not _obstacle(m, of_scope)] + wanted
+            # Lists that are all that was retrieved may lack a rank that a metric needs, and then refuse it.
+            usable = [m for m in _defaults(cases[0], setup) if not _obstacle(m, of_scope)]
+            wanted = [m for m in usable if not (of_scope[0].listed and m.definition.needs_ranks)] + wanted
         for measure in _deepest_curves(list(_with_companions(wanted, of_scope))):
             measures.append(
                 measure.under(cases[0].split.name if measure.definition.spans_directions else scope)
@@ -158,4 +178,4 @@ def make_plan(
     warnings += _about_sysu(measures, settings)
     # Derived numbers come last, as in a paper's table.
     measures.sort(key=lambda m: (bool(m.definition.made_from()), not m.definition.spans_directions))
-    return Plan(rules, list(dict.fromkeys(measures)), settings, thresholds, warnings)
+    return Plan(setup, rules, list(dict.fromkeys(measures)), settings, thresholds, warnings)

@@ -1,6 +1,6 @@
 """What the caller says about single queries: which to evaluate, and what groups they belong to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole
 from rankgauge.errors import InputError
+from rankgauge.evaluation.names import NamedTruth
 from rankgauge.metrics.measure import split_scope, within
-from rankgauge.truth.base import LABEL_GROUPS, Extent, Split
+from rankgauge.truth.base import LABEL_GROUPS, Extent, Split, Truth
 from rankgauge.truth.classes import as_names
 
 
@@ -32,7 +33,7 @@ def _in_scores(split: Split) -> Array:
     return np.arange(split.relevance.queries) if split.queries is None else split.queries
 
 
-def _side_size(splits: list[Split], extent: Extent, columns: bool) -> int:
+def side_size(splits: list[Split], extent: Extent, columns: bool) -> int:
     """How many rows or columns the scores have, even where ranked lists do not say."""
     if known := extent.columns if columns else extent.rows:
         return known
@@ -40,23 +41,69 @@ def _side_size(splits: list[Split], extent: Extent, columns: bool) -> int:
     return max((int(side.max()) + 1 for side in sides if side is not None), default=0)
 
 
-def choose(splits: list[Split], extent: Extent, queries: Any) -> list[Split]:
-    """`queries` count the scores' rows, unless every split's queries are its columns."""
+def _rows_and_names(queries: Any) -> tuple[Any, list[str]]:
+    """Integers are rows, and strings are names."""
+    if isinstance(queries, str):
+        return [], [queries]
+    if getattr(getattr(queries, "dtype", None), "kind", "") in ("U", "T", "O"):
+        queries = queries.tolist()
+    if not isinstance(queries, Collection) or hasattr(queries, "dtype"):
+        return queries, []
+    names = [query for query in queries if isinstance(query, str)]
+    return [query for query in queries if not isinstance(query, str)] if names else queries, names
+
+
+def _known_names(names: list[str], splits: list[Split], truth: Truth) -> set[str]:
+    if not isinstance(truth, NamedTruth):
+        raise InputError(
+            f"queries holds the name {names[0]!r}, but the truth has no names. Give row numbers."
+        )
+    known = dict.fromkeys(name for split in splits for name in split.query_names or ())
+    spelt = truth.respelt(names, list(known))
+    for name in (name for name in spelt if name not in known):
+        raise InputError(
+            f"queries holds {name!r}, which is no query's name. Those begin with {next(iter(known))!r}."
+        )
+    return set(spelt)
+
+
+def choose(splits: list[Split], extent: Extent, queries: Any, truth: Truth) -> list[Split]:
+    """Numbers in `queries` count the scores' rows, unless every split's queries are its columns."""
     if queries is None:
         return splits
-    by_column = all(split.transposed for split in splits)
-    mask, chosen = _mask(queries, _side_size(splits, extent, by_column)), []
-    for split in splits:
+    by_column, (numbers, names) = all(split.transposed for split in splits), _rows_and_names(queries)
+    # One spare place stands for the queries that have no row.
+    mask = np.append(_mask(numbers, side_size(splits, extent, by_column)), False)
+    named = _known_names(names, splits, truth) if names else set()
+    by_name = [
+        np.array([name in named for name in split.query_names or ()], bool) for split in splits if named
+    ]
+    for split, is_named in zip(splits, by_name, strict=False):
+        if split.transposed == by_column:  # An image's name chooses its captions too, as its number does.
+            mask[_in_scores(split)[is_named]], mask[-1] = True, False
+    chosen = []
+    for number, split in enumerate(splits):
         rows = _in_scores(split) if split.transposed == by_column else split.row_of_query
-        if rows is None:
+        if rows is None and len(np.atleast_1d(numbers)):
             raise InputError(
                 f"queries chooses rows of the scores, but the {split.scope} queries are columns."
             )
-        chosen.append(replace(split, chosen=split.asked[mask[rows[split.asked]]]))
-    for scope in dict.fromkeys(split.scope for split in chosen):
-        if not any(len(split.asked) for split in chosen if split.scope == scope):
-            raise InputError(f"queries selects no {scope + ' ' if scope else ''}query.")
+        wanted = np.zeros(split.relevance.queries, bool) if rows is None else mask[rows]
+        wanted = np.flatnonzero(wanted | by_name[number] if named else wanted)
+        chosen.append(
+            replace(split, chosen=wanted if split.chosen is None else np.intersect1d(wanted, split.chosen))
+        )
+    asked = {split.scope for split in chosen if len(split.asked)}
+    if named and asked:  # Names may be of one direction or split alone.
+        return [split for split in chosen if split.scope in asked]
+    for scope in (split.scope for split in chosen if split.scope not in asked):
+        raise InputError(f"queries selects no {scope + ' ' if scope else ''}query that has scores.")
     return chosen
+
+
+def _at_rows(values: Array, rows: Array) -> Array:
+    """A query that has no row is in the group with the empty name."""
+    return np.asarray(values[rows] if rows.min(initial=0) >= 0 else np.append(values.astype(str), "")[rows])
 
 
 def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | None) -> list[Split]:
@@ -75,7 +122,7 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
                 f"A group cannot be named {name!r}, which is kept for the truth. Choose another name."
             )
         values = as_names(given, f"The group {key!r}")
-        rows, columns = (_side_size(splits, extent, side) for side in (False, True))
+        rows, columns = (side_size(splits, extent, side) for side in (False, True))
         wanted = [number for number, split in enumerate(splits) if within(split.scope, scope)]
         for_rows = len(values) == rows and not all(splits[number].transposed for number in wanted)
         for number in wanted:
@@ -86,7 +133,7 @@ def grouped(splits: list[Split], extent: Extent, groups: Mapping[str, Any] | Non
                 len(values) == rows
                 and (row_of := split.row_of_query if split.transposed else _in_scores(split)) is not None
             ):
-                found[number][name] = values[row_of]
+                found[number][name] = _at_rows(values, row_of)
         if not wanted:
             raise InputError(f"The group {key!r} is for {scope!r}, which is no split or direction here.")
         if not any(name in found[number] for number in wanted):

@@ -58,6 +58,19 @@ def about_queries(case: Case, plan: Plan, total: Totals, assumed_order: str) -> 
         yield "What image–text papers print as R@K is hit@K. recall@K divides by the number of captions."
 
 
+def about_missing(cases: list[Case], plan: Plan) -> Iterator[str]:
+    """`cases` are one trial of a scope."""
+    splits, rule = [case.split for case in cases], plan.convention.missing_query
+    missing = [(split.query_names or ())[query] for split in splits for query in split.missing]
+    if missing:
+        judged = len(missing) + sum(len(split.asked) for split in splits)
+        fate = "count as zero" if rule == "zero" else "are left out"
+        yield (
+            f"{len(missing)} of the {judged} judged queries, such as {min(missing)!r}, are missing from the "
+            f"scores; they {fate} (missing_query={rule!r})."
+        )
+
+
 def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
     values = {
         measure.name: summary.value for measure, summary in summaries.items() if summary.value is not None

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import or_
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.evaluation.accumulator import Accumulator
 from rankgauge.evaluation.band_counter import BandCounter
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
-from rankgauge.evaluation.setup import Setup
 from rankgauge.evaluation.sharing import rows_in_scan, share_scans
 from rankgauge.evaluation.totals import Totals, measure_block
+from rankgauge.placement.listed import ListPlacer
 from rankgauge.placement.model import Needs, Placement
 from rankgauge.placement.placers import Placer, choose_placer
 from rankgauge.placement.pooled_counts import PairCounts
@@ -23,6 +23,7 @@ from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block, Reducer, Transposed
 from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick, no_tick
+from rankgauge.scores.lists import ScoredLists
 
 MeasureBlock = Callable[[Array, Placement, Tick], Totals]
 
@@ -60,7 +61,7 @@ def _jobs(
     scores, rows = scanner.scores.transposed() if transposed else scanner.scores, rows_in_scan(case, leader)
     assert rows is not None
     queries = split.asked[np.argsort(rows[split.asked])]
-    by_needs: dict[Needs, dict[Accumulator, MeasureBlock]] = {}
+    by_needs: dict[tuple[Needs, str], dict[Accumulator, MeasureBlock]] = {}
     for accumulator in accumulators:
         plan = accumulator.plan
         if (needs := plan.needs(case)) is None:
@@ -68,10 +69,11 @@ def _jobs(
         keys = None if plan.thresholds is None else scores.to_keys(plan.thresholds)
         needs |= Needs(thresholds=() if keys is None else tuple(keys.tolist()))
         measure = partial(measure_block, plan.of(case), plan.settings[case], needs, keys)
-        by_needs.setdefault(needs, {})[accumulator] = measure
+        by_needs.setdefault((needs, str(plan.settings[case].convention.ties)), {})[accumulator] = measure
         accumulator.to_values[case] = scores.to_values
-    for needs, measures in by_needs.items():
-        placer = choose_placer(scores, split.relevance, needs, None, scanner.backend)
+    for (needs, _), measures in by_needs.items():
+        tie_order = next(iter(measures)).plan.settings[case].tie_order
+        placer = choose_placer(scores, split.relevance, needs, tie_order, scanner.backend)
         yield Job(rows[queries], queries, transposed, needs, placer, list(measures.values())), list(measures)
 
 
@@ -151,13 +153,27 @@ def _add_band(counts: PairCounts, case: Case, accumulators: list[Accumulator]) -
         accumulator.add_band(case, counts)
 
 
-def run_plans(
-    setup: Setup, plans: list[Plan], runner: Runner, progress: bool | None = None
-) -> list[Accumulator]:
+def _add_missing(case: Case, accumulator: Accumulator) -> None:
+    """A query that the scores lack counts as one that retrieved nothing."""
+    plan, split = accumulator.plan, case.split
+    if (needs := plan.needs(case)) is None or not plan.settings[case].missing:
+        return
+    nothing = ScoredLists(Ragged.of_runs(np.zeros(split.relevance.queries, int), np.zeros(0)), np.zeros(0), 0)
+    placement = ListPlacer(nothing.form, split.relevance, needs, None).place(split.missing, no_tick)
+    totals = measure_block(plan.of(case), plan.settings[case], needs, None, split.missing, placement, no_tick)
+    accumulator.to_values.setdefault(case, nothing.to_values)
+    accumulator.add(case, totals)
+
+
+def run_plans(plans: list[Plan], runner: Runner, progress: bool | None = None) -> list[Accumulator]:
     """Compute what the plans ask for, in as few scans as will do. Returns an accumulator for each."""
-    accumulators = [Accumulator(setup, plan) for plan in plans]
-    needed = {case: list(filter(None, (plan.needs(case) for plan in plans))) for case in setup.cases}
-    scans = share_scans({case: reduce(or_, needs) for case, needs in needed.items() if needs})
+    accumulators, needed = [Accumulator(plan) for plan in plans], dict[Case, Needs]()
+    for accumulator in accumulators:
+        for case in accumulator.plan.setup.cases:
+            _add_missing(case, accumulator)
+            if len(case.split.asked) and (needs := accumulator.plan.needs(case)) is not None:
+                needed[case] = needed.get(case, needs) | needs
+    scans = share_scans(needed)
     pairs = sum(cases[0].pairs_to_scan for cases in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
         unfinished = [each for cases in scans for each in _run_scan(cases, accumulators, watched, runner)]

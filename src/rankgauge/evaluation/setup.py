@@ -1,7 +1,7 @@
 """Joining scores to the splits of a truth."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,14 +11,17 @@ import numpy as np
 
 from rankgauge.arrays import check_table
 from rankgauge.arrays.indexing import beyond_gallery
+from rankgauge.convention import Convention
 from rankgauge.corrections.base import unwrapped
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.case import Case
+from rankgauge.evaluation.names import NamedTruth
 from rankgauge.evaluation.queries import choose, grouped
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.embeddings import embeddings_of
-from rankgauge.scores.lists import Lists
+from rankgauge.scores.lists import Lists, ScoredLists
 from rankgauge.scores.matrices import Matrix
+from rankgauge.scores.named_lists import NamedLists
 from rankgauge.scores.shards import part_lengths, read_as_shards
 from rankgauge.truth.base import Extent, Split, Truth, digest
 
@@ -40,6 +43,21 @@ class Setup:
         for case in self.cases:
             scopes.setdefault(case.split.scope, []).append(case)
         return scopes
+
+    @cached_property
+    def names(self) -> tuple[Sequence[str], Sequence[str]] | None:
+        """Of the scores' rows and of their columns, if the truth has names."""
+        return self.truth.names(self.extent) if isinstance(self.truth, NamedTruth) else None
+
+    @cached_property
+    def _without_self_matches(self) -> "Setup":
+        cases = [replace(case, split=case.split.without_self_matches()) for case in self.cases]
+        return replace(self, cases=cases)
+
+    def under(self, convention: Convention) -> "Setup":
+        """The one rule that changes who is ranked is `self_match`."""
+        named = any(case.split.self_items is not None for case in self.cases)
+        return self._without_self_matches if named and convention.self_match == "drop" else self
 
     @property
     def rankers(self) -> list[Ranker]:
@@ -80,7 +98,8 @@ class Setup:
     def sizes(self) -> tuple[int, int | None]:
         """The first scope's queries and gallery items."""
         cases = self.first_trial()
-        return sum(len(case.split.asked) for case in cases), sum(case.gallery or 0 for case in cases) or None
+        queries = sum(len(case.split.asked) + len(case.split.missing) for case in cases)
+        return queries, sum(case.gallery or 0 for case in cases) or None
 
     @property
     def protocol(self) -> list[str]:
@@ -99,7 +118,7 @@ def _checked(ranker: object, name: str = "scores") -> Ranker:
     if not isinstance(ranker, Ranker):
         raise InputError(
             f"{name} is a {type(ranker).__name__}. Say what it holds by wrapping it: rg.Hamming, rg.Cosine, "
-            "rg.Dot, rg.Euclidean, rg.Similarities, rg.Distances or rg.RankedLists."
+            "rg.Dot, rg.Euclidean, rg.Similarities, rg.Distances, rg.RankedLists or rg.Run."
         )
     if isinstance(ranker, Matrix) and ranker.per_pair:  # Only `verification` takes a vector.
         check_table(ranker.shape[:1], ranker.measure)
@@ -114,7 +133,7 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
     directions = truth.directions
     if not isinstance(given, Mapping):
         only = _checked(given)
-        if not directions or not isinstance(unwrapped(only)[0].form, Lists):
+        if not directions or not (isinstance(only, NamedLists) or isinstance(unwrapped(only)[0].form, Lists)):
             return {"": (only, False)}
         if len(directions) > 1:
             raise InputError(
@@ -131,6 +150,31 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
             raise unknown("direction", name, directions)
     names = [name for name in directions or given if name in given]
     return {name: (_checked(given[name], f"scores[{name!r}]"), directions.get(name, False)) for name in names}
+
+
+def _with_runs_joined(
+    truth: Truth, rankers: dict[str, tuple[Ranker, bool]]
+) -> tuple[Truth, dict[str, tuple[Ranker, bool]]]:
+    """The one place where names become numbers. From here on, a run is scored lists like any others."""
+    runs = [ranker for ranker, _ in rankers.values() if isinstance(ranker, NamedLists)]
+    if not runs:
+        return truth, rankers
+    if not isinstance(truth, NamedTruth):
+        raise InputError(
+            f"A Run knows its items by name, but {type(truth).__name__} by position. Give rg.Qrels or a "
+            "protocol as the truth, or rg.RankedLists as the scores."
+        )
+    truth, numbered = truth.join(runs)
+    lists_of: dict[Ranker, Ranker] = dict(zip(runs, numbered, strict=True))
+    return truth, {name: (lists_of.get(ranker, ranker), flag) for name, (ranker, flag) in rankers.items()}
+
+
+def _with_unscored(split: Split, scores: Scores) -> Split:
+    """Mark the queries for which a run has no list."""
+    if not isinstance(scores, ScoredLists) or scores.lacking is None or not scores.lacking.any():
+        return split
+    rows = np.arange(split.relevance.queries) if split.queries is None else split.queries
+    return replace(split, unscored=np.flatnonzero((rows < 0) | scores.lacking[rows]))
 
 
 def _extent(ranker: Ranker, transposed: bool) -> Extent:
@@ -172,13 +216,17 @@ def _splits(truth: Truth, extent: Extent, all_scores: Iterable[Scores]) -> list[
         raise
 
 
-def _check_lists(cases: list[Case]) -> None:
+def _check_lists(cases: list[Case], truth: Truth, extent: Extent) -> None:
     for ranker in dict.fromkeys(case.ranker for case in cases if case.lists is not None):
         if any(case.flipped for case in cases if case.ranker is ranker):
             raise InputError("Ranked lists hold one direction only. Give a dict with the lists of each.")
         splits = [case.split for case in cases if case.ranker is ranker]
         sizes = [s.relevance.gallery if s.gallery is None else int(s.gallery.max()) + 1 for s in splits]
-        if None not in sizes and ranker.shape[1] > (size := max(filter(None, sizes))):
+        if None in sizes:
+            continue
+        if isinstance(truth, NamedTruth):  # Its last items may be in no split.
+            sizes.append(len(truth.names(extent)[not splits[0].transposed]))
+        if ranker.shape[1] > (size := max(filter(None, sizes))):
             raise beyond_gallery("indices", ranker.shape[1] - 1, size)
 
 
@@ -211,10 +259,10 @@ def set_up(
 ) -> Setup:
     if not isinstance(truth, Truth):
         raise InputError(
-            f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions or "
-            "rg.Pairs, or use rg.protocol."
+            f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions, "
+            "rg.Pairs or rg.Qrels, or use rg.protocol."
         )
-    rankers = _by_direction(scores, truth)
+    truth, rankers = _with_runs_joined(truth, _by_direction(scores, truth))
     all_scores = {name: unwrapped(ranker)[0].refreshed() for name, (ranker, _) in rankers.items()}
     extent = _common_extent(rankers)
     splits = _splits(truth, extent, all_scores.values())
@@ -222,15 +270,19 @@ def set_up(
         splits = [split for split in splits if split.direction in rankers]
     elif "" not in rankers:
         splits = [replace(split, direction=name) for name in rankers for split in splits]
-    splits = grouped(choose(splits, extent, queries), extent, groups)
+    splits = [_with_unscored(split, all_scores.get(split.direction) or all_scores[""]) for split in splits]
+    splits = grouped(choose(splits, extent, queries, truth), extent, groups)
     cases: list[Case] = []
     for split in splits:
         name = "" if "" in rankers else split.direction
         ranker, transposed = rankers[name]
         last_queries = next((case.last_queries for case in cases if case.ranker is ranker), [])
         cases.append(Case(split, ranker, all_scores[name], split.transposed != transposed, last_queries))
-    _check_lists(cases)
+    _check_lists(cases, truth, extent)
     _check_banks(cases)
     return Setup(
-        truth, cases, extent, any(len(s.asked) < s.relevance.queries for s in splits) and queries is not None
+        truth,
+        cases,
+        extent,
+        queries is not None and any(len(s.asked) + len(s.missing) < s.relevance.queries for s in splits),
     )

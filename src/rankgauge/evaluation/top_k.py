@@ -9,7 +9,8 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.case import Case
-from rankgauge.evaluation.setup import AnyScores, set_up
+from rankgauge.evaluation.queries import side_size
+from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.placement.listed import ListedItems
 from rankgauge.placement.model import Needs
 from rankgauge.placement.nearest import Nearest
@@ -30,6 +31,18 @@ def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Arra
     indices, keys = find_top(scores, case.split.relevance, k, queries, runner)
     ranks = np.where(indices < 0, np.nan, np.arange(1, k + 1))
     return indices, scores.to_values(keys) if case.has_scores else ranks
+
+
+def top_of_rows(setup: Setup, cases: list[Case], k: int, runner: Runner) -> tuple[Array, Array]:
+    """The same for the folds of one scope and trial, with both sides numbered as in the caller's scores."""
+    rows = side_size([case.split for case in setup.cases], setup.extent, columns=cases[0].split.transposed)
+    indices = np.full((rows, min(k, max(case.ranks for case in cases))), -1)
+    values = np.full(indices.shape, np.nan)
+    for case in (case for case in cases if len(case.split.asked)):
+        found, closeness = nearest_in(case, indices.shape[1], case.split.asked, runner)
+        in_scores = case.in_queries(case.split.asked)
+        indices[in_scores], values[in_scores] = case.in_gallery(found), closeness
+    return indices, values
 
 
 def top_k(
@@ -54,7 +67,8 @@ def top_k(
     Returns
     -------
     indices : array of shape (queries, k)
-        -1 pads a ranking that ignored items leave short.
+        Rows and indices are those of the scores, under any truth. -1 pads a ranking that ignored items leave
+        short, and fills the row of an item that is no query.
     values : array of shape (queries, k)
         In the scores' own units, with NaN as padding. For lists without scores they are ranks.
 
@@ -64,23 +78,18 @@ def top_k(
     [[1, 2]]
     """
     k, runner = whole_number(k, "k"), Runner(threads, device, client)
-    if truth is None:
-        truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Ranker) else 1, 0), int))
     if isinstance(scores, dict):
         raise InputError("top_k searches one direction. Give it one of the dict's scores.")
+    if truth is None:
+        truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Ranker) else 1, 0), int))
     setup = set_up(scores, truth)
     cases = setup.first_trial()
-    if cases[0].lists is not None and k > cases[0].ranks:
-        raise InputError(f"k is {k}, but only {cases[0].ranks} ranks are listed.")
-    k = min(k, max(case.ranks for case in cases))
-    indices = np.full((setup.queries_in(cases[0].split.scope), k), -1)
-    values = np.full(indices.shape, np.nan)
-    for case in cases:
-        found, closeness = nearest_in(case, k, case.split.asked, runner)
-        places = case.split.places[case.split.asked]
-        indices[places], values[places] = case.in_gallery(found), closeness
+    if (lists := cases[0].lists) is not None and lists.gallery_order is not None:
+        raise InputError("A run's items have no indices. Give the truth gallery_names, for them to count in.")
+    if lists is not None and lists.depth is not None and k > lists.depth:
+        raise InputError(f"k is {k}, but only {lists.depth} ranks are listed.")
     warn_caller(cases[0].all_scores.warnings)
-    return indices, values
+    return top_of_rows(setup, cases, k, runner)
 
 
 class Rankings(NamedTuple):

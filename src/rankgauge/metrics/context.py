@@ -10,6 +10,7 @@ from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.placement.model import ALL, Needs, Placement, TieGroups
 from rankgauge.runtime.threads import Tick, no_tick
+from rankgauge.scores.lists import TieOrder
 from rankgauge.truth.base import Relevance
 
 
@@ -23,6 +24,8 @@ class Setting:
     bits: int | None = None
     listed: bool = False  # whether those ranks are all that is known, without scores
     unlisted_are_misses: bool = False
+    missing: int = 0  # how many queries have no scores, and count as zero
+    tie_order: TieOrder | None = None  # where ties go by name
     directions: int = 1  # in the split
     weights: Array | None = None  # of the queries, where one caption is drawn for each image
     one_scale: bool = True  # whether the scores of different queries can be compared

@@ -130,7 +130,8 @@ class CumulativeMatch(MeanCurve):
     columns, takes_depth = ("k", "hit"), True
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
-        return beyond_lists(setting) if setting.listed and (parameter or 0) > setting.ranks else None
+        too_deep = setting.listed and not setting.unlisted_are_misses and (parameter or 0) > setting.ranks
+        return beyond_lists(setting) if too_deep else None
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         return first_match_needs(setting.convention)

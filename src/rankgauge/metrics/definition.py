@@ -68,6 +68,11 @@ class Definition(ABC):
     # Whether it is about queries without a match, which are then no cause to warn.
     expects_unmatched: ClassVar[bool] = False
 
+    @property
+    def needs_ranks(self) -> bool:
+        """Whether it has no value for a relevant item that is never found."""
+        return False
+
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         """Why it cannot be given here, if so."""
         return ONE_CAPTION if setting.weights is not None else None

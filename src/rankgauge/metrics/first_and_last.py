@@ -4,6 +4,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets
+from rankgauge.errors import InputError
 from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
 from rankgauge.placement.model import Placement, TieGroups
@@ -66,13 +67,23 @@ def reciprocal_rank(order: TieGroups, context: Context) -> Array:
     return np.asarray(_means(order, context)[1])
 
 
+def _no_rank(metric: str, which: str) -> InputError:
+    return InputError(
+        f"Cannot give {metric}: some query's {which} relevant item has no rank, since its list or the "
+        "gallery lacks it. Ask for mrr, hit@K or recall@K, in which it is a miss."
+    )
+
+
 def inverse_negative_penalty(order: TieGroups, context: Context) -> Array:
-    all_ranked = np.diff(offsets(order.relevant)[order.starts]) == context.total
-    return np.asarray(all_ranked * context.total * _means(order, context, last=True)[1])
+    if np.any(np.diff(offsets(order.relevant)[order.starts]) < context.total):
+        raise _no_rank("minp", "last")
+    return np.asarray(context.total * _means(order, context, last=True)[1])
 
 
 def first_rank(order: TieGroups, context: Context) -> Array:
     ranks, placed = np.full(len(context.total), np.nan), np.diff(order.starts) > 0
+    if np.any(~placed & (context.total > 0)):
+        raise _no_rank("mean_rank or median_rank", "first")
     first = order.starts[:-1][placed]
     negatives = context.placement.negatives
     if negatives is not None and context.convention.ranks == "identities":

@@ -48,16 +48,20 @@ class PerQuery(Definition):
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         return super().obstacle(parameter, setting) or self._unlisted(parameter, setting)
 
+    @property
+    def needs_ranks(self) -> bool:
+        return self.reads == "all" or self.unit == "rank"
+
     def _unlisted(self, cutoff: int | None, setting: Setting) -> str | None:
-        if not setting.listed:
+        if not setting.listed or setting.unlisted_are_misses:
             return None
-        if self.reads == "all" or self.unit == "rank":
+        if self.needs_ranks:
             return beyond_lists(setting)
         too_deep = (cutoff or 0) > setting.ranks
         too_deep = too_deep or (
             self.reads == "top_r" and _has_more_relevant(setting.relevance, setting.ranks)
         )
-        return beyond_lists(setting) if too_deep and not setting.unlisted_are_misses else None
+        return beyond_lists(setting) if too_deep else None
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         if self.reads == "first":

@@ -83,7 +83,9 @@ class OnOneScale(Definition):
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         if setting.listed:
-            return "it needs a score for every pair, which ranked lists do not hold"
+            return "it needs a score for every pair, which ranked lists, runs and candidates do not hold"
+        if setting.missing:
+            return "it needs a score for every pair, so the queries without scores need missing_query='skip'"
         if not setting.one_scale:
             return "it applies one threshold to all queries, but these scores are not on one scale"
         return super().obstacle(parameter, setting)

@@ -66,13 +66,13 @@ def acg(order: TieGroups, context: Context) -> Array:
 def ndcg(order: TieGroups, context: Context) -> Array:
     ideal = context.placement.ideal
     assert ideal is not None
-    linear = context.convention.gain == "linear"
-    if not linear and ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
+    rule = context.convention.gain
+    if rule == "exponential" and ideal.grade is not None and ideal.grade.max(initial=0) > TOP_GAIN_GRADE:
         raise InputError(f"ndcg's gain is 2^grade - 1, which overflows for grades above {TOP_GAIN_GRADE}.")
     deepest = max(int((groups.ahead + groups.size).max(initial=0)) for groups in (order, ideal))
     # A power of two lets blocks share the table.
     discounts = _discounts(1 << min(deepest, int(context.k.max())).bit_length())
-    gains = [groups.grade if linear else groups.gain for groups in (order, ideal)]
+    gains = [{"linear": groups.grade, "exponential": groups.gain}.get(rule) for groups in (order, ideal)]
     actual, best = (
         _sums(*groups.arrays, context.k, NOTHING if gain is None else gain, discounts)
         for groups, gain in zip((order, ideal), gains, strict=True)

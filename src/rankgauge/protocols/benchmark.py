@@ -3,20 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import Ragged, owners
+from rankgauge.arrays.ragged import owners
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.protocols.names import Items, Name
-from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Split, digest
 from rankgauge.truth.identities import Identities
-from rankgauge.truth.judgments import Judgments
 from rankgauge.truth.pairs import Pairs
 
 TRIALS = 10
@@ -40,7 +37,8 @@ class Benchmark:
     # Set if the user's gallery may have distractors after `columns`. It makes the splits for a gallery of
     # a given size. That size is None for ranked lists, which do not tell it.
     with_distractors: Callable[[int | None], list[Split]] | None = None
-    read_run: Callable[[Path], Scores] | None = None
+    # Set if a run may list items that the annotations lack: the tie rule that then gives the gallery order.
+    open_order: str | None = None
 
     @property
     def one_list(self) -> bool:
@@ -91,8 +89,6 @@ class NameIndex(dict[Name, int]):
 class BenchmarkPairs(Pairs):
     """`Pairs` that also know the size of the gallery, and the relevant items that it lacks."""
 
-    unfindable: Array | None = None  # for each query, the relevant items that the gallery lacks
-
     @classmethod
     def of_pairs(
         cls, queries: Array, items: Array, shape: tuple[int, int], grades: Any = None, ignore: Any = None
@@ -114,13 +110,6 @@ class BenchmarkPairs(Pairs):
         items = np.fromiter(chain.from_iterable(relevant), np.int64)
         return cls.of_pairs(queries, items, (len(relevant), gallery), grades, ignore)
 
-    def judge_all(self, rows: Array) -> Judgments:
-        judgments = super().judge_all(rows)
-        if self.unfindable is None:
-            return judgments
-        counts = self.unfindable[rows]
-        return judgments._replace(unfindable=Ragged.of_runs(counts, np.ones(counts.sum())))
-
     def fingerprint(self) -> str:
-        unfindable = 0 if self.unfindable is None else self.unfindable
+        unfindable = 0 if self.unfindable is None else self.unfindable.counts
         return digest(super().fingerprint(), self.gallery or 0, unfindable)

@@ -38,7 +38,7 @@ def cirr(annotations: Annotations) -> Benchmark:
         Items(list(images), "images"),
         [
             Split(BenchmarkPairs.of_lists(targets, len(images), ignore=references)),
-            Split(subset, "subset", metrics=("hit@1", "hit@2", "hit@3")),
+            Split(subset, "subset", metrics=("hit@1", "hit@2", "hit@3"), narrowed=True),
         ],
         "the hard targets of val, ignoring each query's reference image",
         ("hit@1", "hit@5", "hit@10", "hit@50"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_vector, as_whole
-from rankgauge.arrays.ragged import owners
+from rankgauge.arrays.ragged import Ragged, owners
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, count_warnings
@@ -93,7 +93,9 @@ def _extended(annotations: Annotations, name: str, plain: Split, images: Array, 
     owner, items = query_of_key[positives.query_of_pair], _places_of(positives.item_of_pair, gallery)
     truth = BenchmarkPairs.of_pairs(owner[items >= 0], items[items >= 0], (len(queries), len(gallery)))
     # Two of ECCV Caption's positives are not among the 25,000 captions, and still count.
-    truth.unfindable = np.bincount(owner[items < 0], minlength=len(queries))
+    truth.unfindable = Ragged.of_pairs(
+        np.sort(owner[items < 0]), np.ones_like(owner[items < 0]), len(queries)
+    )
     image_of_query = (plain.groups or {})["image"]
     return replace(
         plain,

@@ -90,6 +90,16 @@ class _NamesByEnding:
         return found
 
 
+def respelt(given: Sequence[str], known: Sequence[str], verbatim: bool) -> list[str]:
+    """Each given name as the one known name that it stands for. Others stay as they are."""
+    exact = set(known)
+    if exact.issuperset(given):
+        return list(given)
+    index = _NamesByEnding(list(dict.fromkeys(known)), verbatim)
+    meanings = ([name] if name in exact else index.meanings(name) for name in given)
+    return [str(found[0]) if len(found) == 1 else name for name, found in zip(given, meanings, strict=True)]
+
+
 def rows_of(items: Items, given: list[str], argument: str) -> Array:
     """For each item, the row that `given` names it in, or -1."""
     places: dict[Name, list[int]] = defaultdict(list)

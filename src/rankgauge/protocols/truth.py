@@ -1,18 +1,24 @@
 """Makes a truth of a benchmark, by finding its items among the rows and columns of the user's scores."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
+from rankgauge.evaluation.case import same_items
+from rankgauge.evaluation.names import NamedTruth, as_distinct_names, nothing_in_common
+from rankgauge.named.qrels import about_run
+from rankgauge.named.run import Run
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.benchmark import Benchmark
-from rankgauge.protocols.names import Items, missing, rows_of
-from rankgauge.scores.base import Scores
-from rankgauge.truth.base import Extent, Split, Truth
+from rankgauge.protocols.names import Items, missing, respelt, rows_of
+from rankgauge.scores.lists import ScoredLists
+from rankgauge.scores.named_lists import NamedLists, among_gallery, without_gallery
+from rankgauge.truth.base import Extent, Split
 
 
 def _needed(benchmark: Benchmark, columns: bool) -> Array:
@@ -55,8 +61,9 @@ class RowFinder:
         rows[next(subset for subset in self.items.subsets if len(subset) == count)] = np.arange(count)
         return rows
 
-    def names_of_rows(self, count: int) -> list[str]:
-        """What to call each row of an array of this length, in a report."""
+    def names_of_rows(self, count: int | None) -> list[str]:
+        """What to call each row of an array of this length."""
+        count = count or len(self.items)
         if self.given is not None:
             return self.given.names
         names, rows = [str(name) for name in self.items.names], self.rows(count)
@@ -86,7 +93,7 @@ def _in_user_rows(items: Array | None, rows: Array | None) -> Array | None:
     return rows if items is None else rows[items]
 
 
-class Protocol(Truth):
+class Protocol(NamedTruth):
     """A benchmark's official protocol, as `rg.protocol` gives it.
 
     Attributes
@@ -102,7 +109,11 @@ class Protocol(Truth):
         self.query_names, self.gallery_names = list(benchmark.rows.names), list(benchmark.columns.names)
         self.convention, self.default_metrics = benchmark.convention, benchmark.metrics
         self.no_relevant = benchmark.convention.no_relevant or "skip"
-        self.warnings = benchmark.warnings
+        self.warnings, self.encoding = benchmark.warnings, annotations.sources.options.encoding
+        self.suits_named_presets = benchmark.columns.verbatim and benchmark.open_order is not None
+        self.listed_items: list[str] | None = (
+            None  # the names behind a run's columns, where no gallery is listed
+        )
         open_ended = benchmark.with_distractors is not None
         query, gallery = annotations.query_names, annotations.gallery_names
         rows = None if query is None else rows_of(benchmark.rows, *query)
@@ -189,28 +200,103 @@ class Protocol(Truth):
         splits = self.benchmark.splits
         if self.benchmark.with_distractors is not None:
             splits = self.benchmark.with_distractors(extent.columns if columns is None else len(columns))
-        return [
-            replace(
+        named = []
+        for split in splits:
+            queries = _in_user_rows(split.queries, columns if split.transposed else rows)
+            names = self.sides[split.transposed].names_of_rows(extent[split.transposed])
+            split = replace(
                 split,
-                queries=_in_user_rows(split.queries, columns if split.transposed else rows),
+                queries=queries,
                 gallery=_in_user_rows(split.gallery, rows if split.transposed else columns),
                 row_of_query=None if split.row_of_query is None else _in_user_rows(split.row_of_query, rows),
+                query_names=names[: split.relevance.queries]
+                if queries is None
+                else [names[row] for row in queries.tolist()],
             )
-            for split in splits
-        ]
+            named.append(split)
+        return self._with_self_items(named, extent) if self.suits_named_presets else named
 
-    def read_run(self, path: str | PathLike[str]) -> Scores:
-        """Read a TREC run as the scores for these qrels.
+    def _with_self_items(self, splits: list[Split], extent: Extent) -> list[Split]:
+        """For a benchmark whose topics and documents are named alike, and whose splits have the same ones."""
+        topics, gallery = splits[0].query_names or (), self.names(extent)[1]
+        if splits[0].gallery is not None:
+            gallery = [gallery[item] for item in splits[0].gallery.tolist()]
+        elif self.listed_items is not None:
+            gallery = gallery[: len(self.sides[1].items) + len(topics)]  # `join` numbers them first.
+        wanted = set(topics)
+        item_of = {name: item for item, name in reversed(list(enumerate(gallery))) if name in wanted}
+        items = np.array([item_of.get(topic, -1) for topic in topics])
+        return [replace(split, self_items=items) for split in splits]
+
+    def names(self, extent: Extent) -> tuple[list[str], list[str]]:
+        query, gallery = self.sides
+        return query.names_of_rows(extent.rows), self.listed_items or gallery.names_of_rows(extent.columns)
+
+    def respelt(self, given: Sequence[str], known: Sequence[str]) -> list[str]:
+        return respelt(given, known, self.benchmark.rows.verbatim)
+
+    def _spelt_as_here(
+        self, run: NamedLists, queries: list[str], gallery: list[str], transposed: bool
+    ) -> NamedLists:
+        asking, listed = (side.items for side in (self.sides[::-1] if transposed else self.sides))
+        run = copy.copy(run)
+        run.queries = as_distinct_names(respelt(run.queries, queries, asking.verbatim), "The run's queries")
+        if set(run.queries).isdisjoint(queries):
+            raise InputError(nothing_in_common("query", queries, run.queries, "the run"))
+        if unjudged := sorted(set(run.queries).difference(queries)):
+            run.warnings += (
+                f"{len(unjudged)} of the run's queries, such as {unjudged[0]!r}, are not among the "
+                f"{asking.noun} of {self.name}, and are left out.",
+            )
+        if not listed.verbatim:
+            distinct = list(set(run.items))
+            spelling = dict(zip(distinct, respelt(distinct, gallery, False), strict=True))
+            if len(set(spelling.values())) < len(distinct):
+                raise InputError(f"The run spells one of the {listed.noun} in two ways. Give each one name.")
+            run.items = [spelling[item] for item in run.items]
+        return run
+
+    def join(self, runs: list[NamedLists]) -> tuple["Protocol", list[ScoredLists]]:
+        benchmark, joined = self.benchmark, copy.copy(self)
+        main = benchmark.splits[0]
+        if len(self.directions) > 1 or any(split.trial or split.fold for split in benchmark.splits):
+            raise InputError(
+                f"{self.name} ranks in several directions or galleries, which one run cannot hold. It needs "
+                "features or scores."
+            )
+        # A run's top items say nothing of how it would rank a narrower gallery.
+        narrower = [
+            split
+            for split in benchmark.splits
+            if not same_items(split.gallery, main.gallery) or split.narrowed
+        ]
+        if narrower:
+            kept = [split for split in benchmark.splits if split not in narrower]
+            joined.benchmark = replace(benchmark, splits=kept)
+            left_out = " and ".join(split.name for split in narrower)
+            joined.warnings += (f"{left_out} ranks a narrower gallery than the run did, and is left out.",)
+        queries, gallery = self.names(Extent(None, None))[:: -1 if main.transposed else 1]
+        runs = [self._spelt_as_here(run, queries, gallery, main.transposed) for run in runs]
+        if benchmark.open_order is None or self.sides[1].given is not None:
+            origin = f"the {self.sides[not main.transposed].items.noun} of {self.name}"
+            return joined, [among_gallery(run, queries, gallery, origin) for run in runs]
+        numbered, joined.listed_items = without_gallery(
+            runs, queries, list(dict.fromkeys(gallery + queries)), benchmark.open_order
+        )
+        for run, lists in zip(runs, numbered, strict=True):
+            about_run(run, lists, gallery, np.arange(len(gallery)))
+        return joined, numbered
+
+    def read_run(self, path: str | PathLike[str]) -> Run:
+        """Read a run as the scores for this protocol, as `rg.Run(path)` does.
 
         Parameters
         ----------
         path : str or path
-            A line holds a topic, Q0, a document, a rank, a score and a tag.
 
         Returns
         -------
-        RankedLists
-            Ordered by falling score, and then by falling document id.
+        Run
 
         Examples
         --------
@@ -221,8 +307,4 @@ class Protocol(Truth):
         >>> rg.evaluate(trec.read_run("run.txt"), trec)["map"]
         1.0
         """
-        if self.benchmark.read_run is None:
-            raise InputError(f"Only the protocol trec reads a run. {self.name} needs features or scores.")
-        if any(side.given for side in self.sides):
-            raise InputError("A run names its own topics and documents, so give no names with it.")
-        return self.benchmark.read_run(Path(path).expanduser())
+        return Run.of_file(path, self.encoding)

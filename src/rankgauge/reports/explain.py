@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rankgauge.convention import PRESETS, RARE_RULES, RULES, Convention, resolve, with_rules
+from rankgauge.convention import NAMED_PRESETS, PRESETS, RARE_RULES, RULES, Convention, resolve, with_rules
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.input_checks import about_input
 from rankgauge.evaluation.plan import make_plan
@@ -160,7 +160,8 @@ def _verdict(results: dict[str, Result], claim: Claim | None) -> str:
 def _conventions(
     setup: Setup, metrics: Names, chosen: Convention | None
 ) -> dict[str, Convention | str | None]:
-    conventions: dict[str, Convention | str | None] = {"default": None, **{name: name for name in PRESETS}}
+    presets = [name for name in PRESETS if name not in NAMED_PRESETS or setup.truth.suits_named_presets]
+    conventions: dict[str, Convention | str | None] = {"default": None, **{name: name for name in presets}}
     for rule in RULES["ap_denominator"]:
         rules: dict[str, Any] = {"ties": "index", "ap_denominator": rule}
         conventions[f"ap_denominator={rule}"] = Convention(**rules)
@@ -183,7 +184,7 @@ def _under_each(setup: Setup, metrics: Names, runner: Runner, chosen: Convention
             plans[name] = make_plan(setup, metrics, (), convention)
     warnings, distinct = list(about_input(setup)), {plan.convention: plan for plan in plans.values()}
     results = {
-        each.plan.convention: each.result(warnings) for each in run_plans(setup, [*distinct.values()], runner)
+        each.plan.convention: each.result(warnings) for each in run_plans([*distinct.values()], runner)
     }
     return {name: replace(results[plan.convention], name=name) for name, plan in plans.items()}
 

@@ -7,14 +7,15 @@ Directions, folds, settings and trials are only more splits, so the engine treat
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
 from rankgauge.runtime.public import Public
@@ -86,6 +87,14 @@ class Split:
     # Whether ranked lists are all that was retrieved, so that any cutoff will do.
     unlisted_are_misses: bool = False
 
+    narrowed: bool = False  # whether each query ignores all but a few items, as in CIRR's subset
+
+    # Only where the truth has names.
+    query_names: Sequence[str] | None = None
+    self_items: Array | None = None  # for each query, the gallery item that has its name, or -1
+    # The queries that the scores lack. Those that have no row at all come last, with -1 in `queries`.
+    unscored: Array | None = None
+
     @property
     def scope(self) -> str:
         """What stands before a metric's name in the result's keys."""
@@ -96,9 +105,19 @@ class Split:
         """Whether it is one direction between items and their captions."""
         return self.single_shot_weights is not None
 
+    @property
+    def _wanted(self) -> Array:
+        return np.arange(self.relevance.queries) if self.chosen is None else self.chosen
+
     @cached_property
     def asked(self) -> Array:
-        return np.arange(self.relevance.queries) if self.chosen is None else self.chosen
+        """The queries to rank: those that are chosen and have scores."""
+        return self._wanted if self.unscored is None else np.setdiff1d(self._wanted, self.unscored)
+
+    @cached_property
+    def missing(self) -> Array:
+        """The chosen queries that have no scores."""
+        return np.zeros(0, int) if self.unscored is None else np.intersect1d(self._wanted, self.unscored)
 
     @property
     def places(self) -> Array:
@@ -106,7 +125,16 @@ class Split:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.relevance.fingerprint(), int(self.relevance.one_set), self.asked)
+        # A truth that is known by names numbers its queries to suit the scores, so their places count.
+        queries = np.sort(self.places[self._wanted]) if self.relevance.by_name else self._wanted
+        return digest(self.relevance.fingerprint(), int(self.relevance.one_set), queries)
+
+    def without_self_matches(self) -> "Split":
+        if self.self_items is None:
+            return self
+        relevance = copy.copy(self.relevance)
+        relevance.dropped = self.self_items
+        return replace(self, relevance=relevance)
 
 
 class Truth(Public, ABC):
@@ -115,6 +143,7 @@ class Truth(Public, ABC):
     default_metrics: tuple[str, ...] = ()
     default_radius_metrics: tuple[str, ...] = ()  # added for hash codes
     warnings: tuple[str, ...] = ()
+    suits_named_presets = False  # whether `explain` tries the presets of TREC, MTEB and their like
 
     @abstractmethod
     def splits(self, extent: Extent) -> list[Split]:
@@ -150,6 +179,9 @@ class Relevance(Truth):
     one_set = False  # whether query i is gallery item i, and so ignores it
     unit = "query"
     rule: str | None = None
+    by_name = False  # whether its fingerprint is of names, and so of no order of rows
+    candidates: Ragged | None = None  # for each query, the only items that it ranks
+    dropped: Array | None = None  # for each query, an item that leaves its ranking but not its count, or -1
 
     @abstractmethod
     def judge_all(self, rows: Array) -> Judgments:
@@ -164,6 +196,8 @@ class Relevance(Truth):
 
     def judge(self, rows: Array) -> Judgments:
         judgments = self.judge_all(rows)
+        if self.dropped is not None:
+            judgments = judgments.dropping(self.dropped[rows])
         return judgments.without(rows) if self.one_set else judgments
 
     @property

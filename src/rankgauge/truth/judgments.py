@@ -68,11 +68,16 @@ class Judgments(NamedTuple):
         query_of = np.repeat(np.arange(len(listed)), listed.shape[1])
         return self.relevant.take(query_of).find(listed.ravel()).reshape(listed.shape)
 
+    def dropping(self, dropped: Array) -> "Judgments":
+        """As `without`, but a relevant item still counts, and is never found."""
+        rows, items = self.relevant.pairs()
+        return self.finding_only(items != dropped[rows]).without(dropped)
+
     def without(self, itself: Array) -> "Judgments":
-        """The same, but each query also ignores its own place in the gallery."""
+        """The same, but each query also ignores one item, such as itself. -1 stands for none."""
         rows, items = self.relevant.pairs()
         kept = items != itself[rows]
-        newly = np.flatnonzero(~self.ignores(itself))
+        newly = np.flatnonzero(~self.ignores(itself) & (itself >= 0))
         return Judgments(
             Ragged.of_pairs(rows[kept], items[kept], len(itself)),
             None if self.grades is None else self.grades[kept],

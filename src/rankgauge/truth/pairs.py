@@ -1,7 +1,7 @@
 """Relevance that is listed pair by pair."""
 
 from collections.abc import Mapping, Set
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rankgauge.truth.base import Extent, Relevance, Split, digest
 from rankgauge.truth.judgments import Judgments
 
 _SHIFT = 31
+Kind = TypeVar("Kind", bound="Pairs")
 
 
 def _distinct_lists(counts: Array, items: Array) -> Ragged:
@@ -30,6 +31,8 @@ def _distinct_lists(counts: Array, items: Array) -> Ragged:
 
 
 def _read_lists(lists: Any, name: str) -> Ragged:
+    if isinstance(lists, Ragged):
+        return _distinct_lists(lists.counts, lists.items)
     if isinstance(lists, Mapping | str) or not np.iterable(lists):
         raise InputError(f"{name} must be a list that holds each query's gallery indices, in query order.")
     if hasattr(lists, "shape") and str(getattr(lists, "dtype", "")) != "object":
@@ -68,6 +71,8 @@ class Pairs(Relevance):
     """
 
     _shown = ("from_grades",)
+    suits_named_presets = True
+    unfindable: Ragged | None = None  # for each query, the grades of relevant items that the gallery lacks
     default_metrics = ("map", "mrr", "hit@1", "recall@10")
 
     def __init__(self, indices: Any, *, ignore: Any = None) -> None:
@@ -104,11 +109,14 @@ class Pairs(Relevance):
             raise InputError(f"grades must not be negative, but holds {grades.min()}. Use ignore for junk.")
         order = np.lexsort((entries.col, entries.row))
         order = order[grades[order] > 0]
-        pairs, relevant = (
-            cls.__new__(cls),
-            Ragged.of_pairs(entries.row[order], entries.col[order], table.shape[0]),
-        )
-        pairs._fill(relevant, grades[order], table.shape[1], ignore)
+        relevant = Ragged.of_pairs(entries.row[order], entries.col[order], table.shape[0])
+        return cls.of_ragged(relevant, grades[order], table.shape[1], ignore)
+
+    @classmethod
+    def of_ragged(cls: type[Kind], relevant: Ragged, grades: Array, gallery: int | None, ignore: Any) -> Kind:
+        """From each query's sorted relevant items, and a grade for each of them."""
+        pairs = cls.__new__(cls)
+        pairs._fill(relevant, grades, gallery, ignore)
         return pairs
 
     def _fill(self, relevant: Ragged, grades: Array | None, gallery: int | None, ignore: Any) -> None:
@@ -157,7 +165,8 @@ class Pairs(Relevance):
         places = relevant.positions()
         grades = None if self._grades is None else self._grades[places]
         lists = Ragged.of_runs(relevant.counts, relevant.items[places])
-        return Judgments(lists, grades, (self._ignored.take(rows),))
+        unfindable = None if self.unfindable is None else self.unfindable.take(rows)
+        return Judgments(lists, grades, (self._ignored.take(rows),), unfindable)
 
     @property
     def top_grade(self) -> int:

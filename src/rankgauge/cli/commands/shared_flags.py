@@ -227,6 +227,8 @@ class RankingFlags(EvaluationFlags):
     precision_cutoff: Annotated[str | None, _rule("precision_cutoff")] = None
     median: Annotated[str | None, _rule("median")] = None
     ranks: Annotated[str | None, _rule("ranks")] = None
+    missing_query: Annotated[str | None, _rule("missing_query")] = None
+    self_match: Annotated[str | None, _rule("self_match")] = None
 
     @property
     def shows_items(self) -> bool:

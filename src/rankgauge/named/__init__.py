@@ -1,0 +1,1 @@
+"""Judgments and runs that know their queries and items by name, as today's benchmarks do."""

@@ -1,0 +1,272 @@
+"""Judgments by name, and joining them to the rows and columns of some scores."""
+
+import copy
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged
+from rankgauge.convention import Convention
+from rankgauge.errors import InputError
+from rankgauge.evaluation.names import (
+    NamedTruth,
+    as_distinct_names,
+    as_text_names,
+    by_query_name,
+    nothing_in_common,
+)
+from rankgauge.io.atomic import FilePath
+from rankgauge.scores.lists import ScoredLists
+from rankgauge.scores.named_lists import NamedLists, among_gallery, without_gallery
+from rankgauge.truth.base import Extent, Split, digest
+from rankgauge.truth.pairs import Pairs
+
+Lists = Mapping[Any, Iterable[Any]] | FilePath
+
+
+def _grade(query: str, item: str, given: Any) -> int:
+    grade = given.item() if getattr(given, "ndim", None) == 0 else given
+    if not isinstance(grade, Real) or not abs(float(grade)) < 2**31 or grade % 1:
+        raise InputError(
+            f"The judgments give {item!r} the grade {given!r} for query {query!r}, but grades are whole."
+        )
+    return int(float(grade))
+
+
+def _read_judgments(given: Any) -> dict[str, dict[str, int]]:
+    """For the queries that have any, by rising name."""
+    if isinstance(given, str | PathLike):
+        from rankgauge.files.runs_and_qrels import read_qrels
+
+        given = read_qrels(given)
+    judgments = {}
+    for query, judged in sorted(by_query_name(given, "The judgments", "{query: {item: grade}}").items()):
+        what = f"The judgments of query {query!r}"
+        if isinstance(judged, Mapping):
+            grades = zip(as_distinct_names(judged, what), judged.values(), strict=True)
+            judgments[query] = {item: _grade(query, item, grade) for item, grade in grades}
+        else:
+            judgments[query] = dict.fromkeys(as_text_names(judged, what), 1)
+    if not any(judgments.values()):
+        raise InputError("The judgments are empty.")
+    return {query: judged for query, judged in judgments.items() if judged}
+
+
+def _read_lists(given: Lists, what: str, queries: Collection[str]) -> dict[str, list[str]]:
+    """Each of these queries' list, if it has one, sorted and without repeats."""
+    if isinstance(given, str | PathLike):
+        from rankgauge.files.runs_and_qrels import read_lists
+
+        given = read_lists(given)
+    lists = by_query_name(given, what, "{query: [items]}")
+    if lists and lists.keys().isdisjoint(queries):
+        raise InputError(nothing_in_common("query", queries, lists, what))
+    return {
+        query: sorted(set(as_text_names(lists[query], f"{what} of query {query!r}")))
+        for query in queries
+        if query in lists
+    }
+
+
+def _ragged(lists: list[list[int]]) -> Ragged:
+    return Ragged.of_runs(np.array([len(each) for each in lists]), np.fromiter(chain(*lists), np.int32))
+
+
+def about_run(run: NamedLists, lists: ScoredLists, judged: Collection[str], columns: Array) -> None:
+    """Warn if a run lists none of the `judged` items, which have these columns."""
+    if not np.isin(lists.items.items, columns).any():
+        lists.warnings += (nothing_in_common("item", judged, dict.fromkeys(run.items[:99]), "the run"),)
+
+
+class _Joined(Pairs):
+    """The judgments in the numbering of some scores."""
+
+    by_name = True
+    of_names: str
+
+    def fingerprint(self) -> str:
+        return self.of_names
+
+    def why_nothing_is_relevant(self) -> str:
+        return "no judged query that has scores has an item of grade 1 or more that is not ignored"
+
+
+class Qrels(NamedTruth):
+    """Judgments that name their queries and items, as those of TREC, BEIR, MTEB and MMEB do.
+
+    The queries are those with at least one judgment. A relevant item that the gallery or the run lacks still
+    counts, and is never found. The rules are by default trec_eval's, but with ties averaged.
+
+    Parameters
+    ----------
+    judgments : dict, str or Path
+        `{query: {item: grade}}`, `{query: [relevant items]}`, or a file of judgments. A grade of 1 or more is
+        relevant. Names are text, and whole numbers stand for their digits.
+    query_names, gallery_names : lists of str or int, optional
+        A name for each row and for each column of the scores, in any order. Only a `Run` needs none.
+    ignore : dict, optional
+        `{query: [items]}` that leave the query's ranking and its judgments.
+
+    Examples
+    --------
+    >>> truth = rg.Qrels({"q1": {"d2": 2, "d7": 1}}, query_names=["q1"], gallery_names=["d1", "d2", "d7"])
+    >>> rg.evaluate(rg.Similarities([[0.8, 0.9, 0.1]]), truth, "recall@2").by_query("recall@2")
+    {'q1': 0.5}
+    """
+
+    no_relevant = "zero"
+    convention = Convention.preset("trec", ties="expected")
+    default_metrics = ("ndcg@10", "map", "mrr", "recall@100", "hit@1")
+    suits_named_presets = True
+
+    def __init__(
+        self,
+        judgments: Mapping[Any, Any] | FilePath,
+        *,
+        query_names: Iterable[Any] | None = None,
+        gallery_names: Iterable[Any] | None = None,
+        ignore: Lists | None = None,
+    ) -> None:
+        self.judgments = _read_judgments(judgments)
+        self.query_names = None if query_names is None else as_distinct_names(query_names, "query_names")
+        self.gallery_names = (
+            None if gallery_names is None else as_distinct_names(gallery_names, "gallery_names")
+        )
+        self.ignored = {} if ignore is None else _read_lists(ignore, "ignore", self.judgments)
+        self.knows_gallery = gallery_names is not None
+
+    @cached_property
+    def _judged_items(self) -> list[str]:
+        return sorted({item for judged in self.judgments.values() for item in judged})
+
+    @cached_property
+    def _named_items(self) -> list[str]:
+        """Every name whose column matters. A query's may be that of an item too."""
+        return list(dict.fromkeys(chain(self._judged_items, self.judgments, *self.ignored.values())))
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        ignored = {query: items for query, items in self.ignored.items() if items}
+        return digest("qrels", json.dumps([self.judgments, ignored], sort_keys=True))
+
+    def describe(self) -> list[str]:
+        ignored = sum(map(len, self.ignored.values()))
+        return [f"{ignored} listed pair(s) are ignored"] if ignored else []
+
+    def names(self, extent: Extent) -> tuple[list[str], list[str]]:
+        queries, gallery = self.query_names, self.gallery_names
+        if extent.one_set:
+            queries, gallery = queries or gallery, gallery or queries
+        if queries is None or gallery is None:
+            raise InputError(
+                "Qrels knows queries and items by name, so give it query_names and gallery_names: a name for "
+                "each row and each column of the scores (--query-names, --gallery-names). Only a Run "
+                "needs none."
+            )
+        return queries, gallery
+
+    def join(self, runs: list[NamedLists]) -> tuple["Qrels", list[ScoredLists]]:
+        joined = copy.copy(self)
+        joined.query_names = self.query_names or runs[0].queries
+        for run in runs:
+            if self.judgments.keys().isdisjoint(run.queries):
+                raise InputError(nothing_in_common("query", self.judgments, sorted(run.queries), "the run"))
+        if self.gallery_names is not None:
+            return joined, [
+                among_gallery(run, joined.query_names, self.gallery_names, "gallery_names") for run in runs
+            ]
+        numbered, joined.gallery_names = without_gallery(
+            runs, joined.query_names, self._named_items, "rising_name"
+        )
+        for run, lists in zip(runs, numbered, strict=True):
+            about_run(run, lists, self._judged_items, np.arange(len(self._judged_items)))
+        return joined, numbered
+
+    def _check_sizes(self, extent: Extent) -> None:
+        queries, gallery = self.names(extent)
+        sides = (
+            ("query_names", queries, extent.rows, "rows"),
+            ("gallery_names", gallery, extent.columns, "columns"),
+        )
+        swapped = (extent.rows, extent.columns) == (len(gallery), len(queries))
+        for argument, names, count, side in sides:
+            if count not in (None, len(names)):
+                hint = " Swap the two sides, or transpose (.T)." if swapped else ""
+                raise InputError(
+                    f"{argument} has {len(names)} names, but the scores have {count} {side}.{hint}"
+                )
+
+    def _columns(self, gallery: Sequence[str]) -> dict[str, int]:
+        if not self.knows_gallery and self.query_names is not None and self.gallery_names is not None:
+            return {name: column for column, name in enumerate(self._named_items)}  # as `join` numbered them
+        wanted = set(self._named_items)
+        column_of = {name: column for column, name in enumerate(gallery) if name in wanted}
+        if column_of.keys().isdisjoint(self._judged_items):
+            raise InputError(
+                nothing_in_common("item", self._judged_items, sorted(gallery[:99]), "gallery_names")
+            )
+        return column_of
+
+    def _relevance(
+        self, queries: list[str], column_of: dict[str, int], gallery: int | None, one_set: bool
+    ) -> _Joined:
+        relevant, grades, unfindable, ignored = [], [], [], []
+        for query in queries:
+            left_out = {*self.ignored.get(query, ()), *[query] * one_set}
+            judged = {
+                item: grade
+                for item, grade in self.judgments[query].items()
+                if grade > 0 and item not in left_out
+            }
+            found = sorted((column_of[item], grade) for item, grade in judged.items() if item in column_of)
+            relevant.append([column for column, _ in found])
+            grades.append([grade for _, grade in found])
+            unfindable.append([grade for item, grade in judged.items() if item not in column_of])
+            ignored.append([column_of[item] for item in left_out if item in column_of])
+        relevance = _Joined.of_ragged(_ragged(relevant), _ragged(grades).items, gallery, _ragged(ignored))
+        relevance.unfindable, relevance.of_names = _ragged(unfindable), self._fingerprint
+        if lacking := len(relevance.unfindable.items):
+            example = next(item for item in self._judged_items if item not in column_of)
+            relevance.warnings += (
+                f"The gallery lacks {lacking} relevant item(s), which count and are never found. One judged "
+                f"item that it lacks is {example!r}.",
+            )
+        return relevance
+
+    def splits(self, extent: Extent) -> list[Split]:
+        self._check_sizes(extent)
+        rows, gallery = self.names(extent)
+        row_of = {name: row for row, name in enumerate(rows)}
+        if row_of.keys().isdisjoint(self.judgments):
+            raise InputError(nothing_in_common("query", self.judgments, sorted(rows), "query_names"))
+        by_name = list(self.judgments)
+        positions = np.argsort([query not in row_of for query in by_name], kind="stable")
+        queries = [by_name[position] for position in positions]
+        column_of, size = (
+            self._columns(gallery),
+            len(gallery) if self.knows_gallery or extent.one_set else None,
+        )
+        relevance = self._relevance(queries, column_of, size, extent.one_set)
+        if unjudged := sorted(row_of.keys() - self.judgments.keys()):
+            relevance.warnings += (
+                f"{len(unjudged)} of the {len(rows)} queries, such as {unjudged[0]!r}, have no judgment and "
+                "are left out.",
+            )
+        in_scores = np.array([row_of.get(query, -1) for query in queries])
+        return [
+            Split(
+                relevance,
+                queries=in_scores,
+                positions=positions,
+                query_names=queries,
+                self_items=np.array([column_of.get(query, -1) for query in queries]),
+                unscored=np.flatnonzero(in_scores < 0),
+            )
+        ]

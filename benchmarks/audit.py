@@ -46,6 +46,21 @@ def audit():
     yield harness.under("The same: peak memory", peak, 500, "with its inputs and libraries")
 
 
+def audit_of_equal_rows():
+    query, gallery, truth, _ = with_faults()
+    # The near-copies stay, so that both audits evaluate twice.
+    collapsed = query.copy(), gallery.copy()
+    collapsed[0][COPIES::2] = collapsed[1][:-COPIES:2] = gallery[0]
+    found = rg.audit(rg.Cosine(*collapsed), truth)
+    assert sorted(each["query"] for each in found.duplicates) == list(range(COPIES))
+    times = harness.best_times(
+        lambda: rg.audit(rg.Cosine(*collapsed), truth),
+        lambda: rg.audit(rg.Cosine(query, gallery), truth),
+        repeats=1,
+    )
+    yield harness.within("Auditing where half of the rows are equal", *times, "distinct rows", 2)
+
+
 def near_copy_warning():
     query, gallery = workloads.people()
     truth = rg.Identities(
@@ -62,4 +77,4 @@ def near_copy_warning():
     )
 
 
-BENCHMARKS = [audit, near_copy_warning]
+BENCHMARKS = [audit, audit_of_equal_rows, near_copy_warning]

@@ -76,3 +76,11 @@ def asked(monkeypatch):
 def test_members_need_exact_keys_only_near_the_cut(rng, asked):
     scanned(rg.Cosine(*rows(rng, 24)), 201).members(200)
     assert QUERIES <= sum(asked) <= 2 * QUERIES
+
+
+def test_equal_rows_add_few_exact_keys_to_an_audit(rng, asked):
+    ids = np.arange(1200) % 40
+    features = rng.normal(size=(40, 24))[ids] + rng.normal(size=(1200, 24))
+    features[::2] = features[0]
+    rg.audit(rg.Cosine(features), rg.Identities(ids))
+    assert 30 * 1200 < sum(asked) < 100 * 1200  # The equal rows alone form 300 × 1200 pairs.

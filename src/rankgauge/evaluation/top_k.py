@@ -118,7 +118,7 @@ def _best_missed(judgments: Judgments, found: Array, keys: Array) -> tuple[Array
 
 def _scanned(placer: CountingPlacer, k: int, block: Block) -> Rankings:
     judgments = placer.relevance.judge(block.rows)
-    nearest = Nearest(len(block.rows), k, judgments.ignored)
+    nearest = Nearest.of_block(block, k, judgments.ignored)
     reducers, placement = placer.start(block.rows, block.rows, block.keys)
     block.scan([nearest, *reducers])
     top, top_keys = nearest.result()

@@ -20,7 +20,7 @@ def top_of_block(judgments: Judgments, k: int, block: Block) -> tuple[Array, Arr
     """Indices and keys, best first and ties in gallery order. -1 and NaN pad a ranking shorter than k."""
     form = block.all_scores.form
     if not isinstance(form, Lists):
-        nearest = Nearest(len(block.rows), k, judgments.ignored)
+        nearest = Nearest.of_block(block, k, judgments.ignored)
         block.scan([nearest])
         return nearest.result()
     listed, places = ListedItems.of(form, block.rows, judgments).ranked(form.gallery_order)

@@ -1,12 +1,14 @@
 """Threshold metrics over all pairs."""
 
 import time
+from unittest import mock
 
 import numpy as np
 
 import rankgauge as rg
 from benchmarks import harness, hashing, workloads
 from benchmarks.harness import best_times, faster, in_new_process, peak_megabytes, under, within
+from rankgauge.placement.scan import Backend
 
 POOLED = ["eer", "roc_auc", "tar@far=1e-4"]
 
@@ -64,14 +66,21 @@ def hashing_thresholds():
 
 
 def one_set(items, classes):
-    """The peak memory and the time of one set of 128-dimensional embeddings, in classes of equal size."""
+    """The peak memory, time and scans of one set of 128-dimensional embeddings, in classes of equal size."""
     rng, labels = np.random.default_rng(0), np.arange(items) % classes
     features = rng.standard_normal((classes, 128), np.float32)[labels]
     features += 1.5 * rng.standard_normal(features.shape, np.float32)
     scores, truth, results = rg.Cosine(features), rg.Labels(labels), []
 
-    start = time.perf_counter()
-    peak = peak_megabytes(lambda: results.append(rg.evaluate(scores, truth, POOLED, curves="roc")))
+    start, tiled, make_tile = time.perf_counter(), [], Backend.tile
+
+    def counted(*given, **place):
+        tile = make_tile(*given, **place)
+        tiled.append(tile.keys.size)
+        return tile
+
+    with mock.patch.object(Backend, "tile", counted):
+        peak = peak_megabytes(lambda: results.append(rg.evaluate(scores, truth, POOLED, curves="roc")))
     taken = time.perf_counter() - start
 
     # No sort holds all these pairs. So sort those of a few queries, and count all at the threshold found.
@@ -82,17 +91,18 @@ def one_set(items, classes):
     table = rg.confusion(scores, truth, results[0].thresholds["tar@far=1e-4"])
     assert table["recall"][0] == results[0]["tar@far=1e-4"]
     assert table["far"][0] <= 1e-4
-    return peak, f"in {taken:.0f} s"
+    return peak, f"in {taken:.0f} s", sum(tiled) / items**2
 
 
 def all_pairs_memory():
-    peak, note = in_new_process(one_set, 100_000, 10_000)
+    peak, note, _ = in_new_process(one_set, 100_000, 10_000)
     yield under("One set of 100,000 × 128, ten a class: threshold metrics of 10¹⁰ pairs", peak, 1000, note)
 
 
 def many_matches_memory():
-    peak, note = in_new_process(one_set, 31_623, 10)
+    peak, note, scans = in_new_process(one_set, 31_623, 10)
     yield under("One set of 31,623 × 128, ten classes: a tenth of 10⁹ pairs match", peak, 1000, note)
+    yield harness.Row("The same: scans", f"{scans:g}", "≤ 4", scans <= 4)
 
 
 BENCHMARKS = [reid_thresholds, hashing_thresholds, all_pairs_memory, many_matches_memory]

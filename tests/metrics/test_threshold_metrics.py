@@ -157,7 +157,28 @@ def test_matches_in_several_bands(kind, monkeypatch, small_pieces):
     problem = Problem(kind)
     distinct = len(np.unique(problem.distances[problem.relevant & problem.kept]))
     monkeypatch.setattr("rankgauge.placement.bands.KEYS_PER_BAND", max(1, distinct // 4))
+    monkeypatch.setattr("rankgauge.evaluation.band_counter.KEYS_PER_READING", max(1, distinct // 9))
     problem.check(problem.evaluate())
+
+
+def test_a_scan_serves_several_readings(tiles, monkeypatch):
+    monkeypatch.setattr("rankgauge.placement.bands.KEYS_PER_BAND", 30)
+    monkeypatch.setattr("rankgauge.evaluation.band_counter.KEYS_PER_READING", 10)
+    result = rg.evaluate(rg.Distances([np.arange(240)]), rg.Pairs([np.arange(0, 240, 2)]), "roc_auc")
+    assert (result["roc_auc"], len(tiles)) == (pytest.approx(121 / 240), 4)
+
+
+@pytest.mark.parametrize("device", [None, pytest.param("cpu", marks=pytest.mark.extras)])
+def test_counts_that_exceed_two_bytes(device, rng):
+    """The other pairs lie before the first match, at each match and between the two."""
+    put = pytest.importorskip("torch").from_numpy if device else np.asarray
+    distances, same = rng.integers(0, 4, (40, 15_000)).astype(float), np.zeros((40, 15_000), bool)
+    distances[:, :2], same[:, :2] = [1, 3], True
+    values, *_ = sorted_pairs.pooled_metrics(distances.ravel(), same.ravel(), [])
+    for threads in (1, 2):
+        scores, truth = rg.Distances(put(distances)), rg.Pairs([[0, 1]] * 40)
+        result = rg.evaluate(scores, truth, list(values), threads=threads, device=device)
+        assert dict(result.metrics) == pytest.approx(values)
 
 
 def test_neither_gallery_order_nor_the_tie_rule_matters(rng):

@@ -3,20 +3,24 @@
 The first band is counted in the scan that ranks. Only a split with millions of matches has more.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.arrays.ragged import owners
 from rankgauge.placement import bands
 from rankgauge.placement.bands import Band, Tally
-from rankgauge.placement.pooled_counts import PairCounts, PooledCounts
+from rankgauge.placement.pooled_counts import PairCounts, PooledCounts, SlotCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block
 from rankgauge.truth.base import Relevance
+
+# Metrics take about 70 bytes for a key, so they read a band in parts.
+KEYS_PER_READING = 1 << 22
 
 
 def _matches_in(
@@ -49,7 +53,7 @@ class BandCounter:
         self.all_matches = self.all_others = self.matches_done = 0
         self.last_key: float | None = None
         self.unfinished = True
-        self._band: tuple[Tally, PooledCounts] | None = None
+        self._band: tuple[Tally, SlotCounts] | None = None
 
     def _tallies(self) -> Iterator[Tally]:
         self.all_matches = self.all_others = 0
@@ -68,18 +72,22 @@ class BandCounter:
         if not len(tally.keys):
             return None
         band = Band.of(tally.keys, self.scanner.scores.to_values)
-        self._band = tally, PooledCounts(self.rows, self.queries, self.relevance, band)
-        return self._band[1]
+        others = PooledCounts(self.rows, self.queries, self.relevance, band)
+        self._band = tally, others.counts
+        return others
 
-    def close_band(self) -> PairCounts:
-        """The band's counts, once its reducer has seen every tile."""
+    def close_band(self, read: Callable[[PairCounts], None]) -> None:
+        """Give `read` the band's counts, part by part, once its reducer has seen every tile."""
         assert self._band is not None
-        ((keys, matches), others), self._band = self._band, None
-        matches_ahead = self.matches_done + np.cumsum(matches) - matches
-        self.matches_done, self.last_key = self.matches_done + int(matches.sum()), float(keys[-1])
-        return PairCounts(
-            keys, matches, matches_ahead, *others.ahead_and_tied(), self.all_matches, self.all_others
-        )
+        (tally, counts), self._band, passed = self._band, None, 0
+        for part in cached_chunks(len(tally.keys), 1, KEYS_PER_READING):
+            keys, matches = tally.keys[part], tally.matches[part].astype(np.int64)
+            ahead, tied = counts.read(2 * part.start, 2 * part.stop).reshape(-1, 2).T
+            ahead[:] = passed + np.cumsum(ahead + tied) - tied
+            matches_ahead, passed = self.matches_done + np.cumsum(matches) - matches, ahead[-1] + tied[-1]
+            self.matches_done, self.last_key = self.matches_done + int(matches.sum()), float(keys[-1])
+            read(PairCounts(keys, matches, matches_ahead, ahead, tied, self.all_matches, self.all_others))
+            del keys, matches, matches_ahead, ahead, tied
 
     @property
     def pairs_left(self) -> int:
@@ -87,9 +95,10 @@ class BandCounter:
         scans = -(-(self.all_matches - self.matches_done) // bands.KEYS_PER_BAND)
         return scans * len(self.rows) * self.scanner.scores.shape[1]
 
-    def scan_next_band(self, watched: Runner) -> PairCounts:
+    def scan_next_band(self, watched: Runner, read: Callable[[PairCounts], None]) -> None:
         others = self.open_band()
         assert others is not None
         for state in self.scanner.run_by(watched).map(partial(_others_in, others), self.rows, self.costs):
             others.merge(state)
-        return self.close_band()
+        del others  # Its table is large.
+        self.close_band(read)

@@ -143,12 +143,12 @@ def _run_scan(
             accumulator.add(case, totals)
     pooled.clear()  # A band's counts are large.
     for job, counter in counters.items():
-        _add_band(counter.close_band(), *served[job])
+        counter.close_band(partial(_add_band, *served[job]))
         if counter.unfinished:
             yield counter, *served[job]
 
 
-def _add_band(counts: PairCounts, case: Case, accumulators: list[Accumulator]) -> None:
+def _add_band(case: Case, accumulators: list[Accumulator], counts: PairCounts) -> None:
     for accumulator in accumulators:
         accumulator.add_band(case, counts)
 
@@ -180,5 +180,5 @@ def run_plans(plans: list[Plan], runner: Runner, progress: bool | None = None) -
     for counter, case, of_job in unfinished:
         with runner.showing("Counting pairs", counter.pairs_left, progress) as watched:
             while counter.unfinished:
-                _add_band(counter.scan_next_band(watched), case, of_job)
+                counter.scan_next_band(watched, partial(_add_band, case, of_job))
     return accumulators

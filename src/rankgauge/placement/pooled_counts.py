@@ -1,5 +1,7 @@
 """All pairs of a split in one ranking, as verification and thresholds see them."""
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,6 +68,30 @@ class PairCounts(NamedTuple):
         )
 
 
+class SlotCounts:
+    """Counts of any size in two bytes each, since a band has millions of slots and few of them fill up."""
+
+    CARRY = 1 << 16
+
+    def __init__(self, slots: int) -> None:
+        self.remainders = np.zeros(slots, np.uint16)
+        self.carries = array("i")  # a slot, once for each CARRY of its count
+
+    def add(self, slots: Array, counts: Array) -> None:
+        """The slots must be distinct."""
+        totals = self.remainders[slots] + counts.astype(np.int64)
+        self.remainders[slots] = totals % self.CARRY
+        self.carries.extend(np.repeat(slots, totals // self.CARRY).tolist())
+
+    def read(self, start: int, stop: int) -> Array:
+        counts, carries = self.remainders[start:stop].astype(np.int64), np.array(self.carries)
+        np.add.at(counts, carries[(carries >= start) & (carries < stop)] - start, self.CARRY)
+        return counts
+
+
+State = tuple[Array, Array, Sequence[int]]  # slots, their remainders, and the carries
+
+
 class PooledCounts(Reducer):
     """Counts the pairs that are neither relevant nor ignored into a band's slots.
 
@@ -74,7 +100,7 @@ class PooledCounts(Reducer):
 
     def __init__(self, rows: Array, queries: Array, relevance: Relevance, band: Band) -> None:
         self.rows, self.queries, self.relevance, self.band = rows, queries, relevance, band
-        self.counts = np.zeros(band.slots, np.int64)
+        self.counts = SlotCounts(band.slots)
         self._judged: tuple[slice, Judgments] | None = None  # A block's tiles all hold the same queries.
 
     def empty_copy(self) -> "PooledCounts":
@@ -92,13 +118,19 @@ class PooledCounts(Reducer):
                 self._on_host(part) if isinstance(part.keys, np.ndarray) else self._on_device(part.pooled())
             )
 
+    def _count_clear(self, keys: Array, bound: Array) -> Array:
+        """Returns the places of the pairs that the bound leaves in doubt."""
+        carries, near = np.empty(keys.size, np.int32), np.empty(keys.size, np.int32)
+        carried, found, before = count_pooled(keys, bound, *self.band, self.counts.remainders, carries, near)
+        self.counts.carries.extend(carries[:carried].tolist())
+        self.counts.add(np.zeros(1, int), np.array([before]))
+        return near[:found]
+
     def _on_host(self, tile: ScanTile) -> int:
-        near = np.empty(tile.keys.size, np.int32)
-        near = near[: count_pooled(tile.keys, tile.row_bound, *self.band, self.counts, near)]
+        near = self._count_clear(tile.keys, tile.row_bound)
         if len(near):
             rows, columns = np.divmod(near, np.int32(tile.keys.shape[1]))
-            exact = tile.exact(rows, columns + tile.first_column)
-            count_pooled(exact[None], np.zeros(1), *self.band, self.counts, near)
+            self._count_clear(tile.exact(rows, columns + tile.first_column)[None], np.zeros(1))
         return len(near)
 
     def _on_device(self, pooled: ScanTile) -> int:
@@ -112,18 +144,16 @@ class PooledCounts(Reducer):
         )
         in_tile = RankCounts(pooled.rows, Cuts.at_thresholds(band.highs, 1), ())
         unsettled = in_tile.add(pooled)
-        self.counts += in_tile.counts[:, 0]
+        slots = np.flatnonzero(in_tile.counts[:, 0])
+        self.counts.add(slots, in_tile.counts[slots, 0])
         return unsettled
 
-    def state(self) -> tuple[Array, Array]:
-        """The slots that hold anything, and their counts. One block leaves most of a large band empty."""
-        slots = np.flatnonzero(self.counts != 0)
-        counts = self.counts[slots]
-        return slots.astype(np.int32), counts.astype(np.min_scalar_type(-1 - int(counts.max(initial=0))))
+    def state(self) -> State:
+        """One block leaves most of a large band empty, so only the other slots are listed."""
+        slots = np.flatnonzero(self.counts.remainders != 0)
+        return slots.astype(np.int32), self.counts.remainders[slots], self.counts.carries
 
-    def merge(self, state: tuple[Array, Array]) -> None:
-        slots, counts = state
-        self.counts[slots] += counts
-
-    def ahead_and_tied(self) -> tuple[Array, Array]:
-        return np.cumsum(self.counts)[:-1:2].copy(), self.counts[1::2].copy()
+    def merge(self, state: State) -> None:
+        slots, remainders, carries = state
+        self.counts.add(slots, remainders)
+        self.counts.carries.extend(carries)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks import workloads
+from benchmarks import gpu, workloads
 from tests import reference
 from tests.support import ROOT
 
@@ -49,3 +49,13 @@ def test_a_new_module_of_benchmarks_is_found_and_the_machine_named(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-m", "benchmarks"], cwd=tmp_path, text=True)
     assert all(part in printed for part in ("CPU: ", "BLAS: ", "| Idling | done |"))
+
+
+@pytest.mark.extras
+def test_the_script_that_sorts_on_a_device_finds_the_same_map(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(gpu, "_VALUES_AT_ONCE", 3000)
+    for case in (gpu.reid(30, 200, 16, 10), gpu.reid(30, 100, 16, 10, 300), gpu.pages(40, 3, 30, 7, 8)):
+        on_cpu, *_, script = gpu.checked_runs(torch.device("cpu"), *case)
+        assert 0 < script() == pytest.approx(on_cpu()["map"], abs=1e-5)
+        assert script() < 1

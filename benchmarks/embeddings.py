@@ -1,14 +1,17 @@
 """Float embeddings and distance matrices."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import rankgauge as rg
 from benchmarks import harness, workloads
 from benchmarks.harness import best_times, faster, within
-from rankgauge.scores.byte_product import fast_kernel
+from rankgauge.scores.byte_product import fast_kernel, portable_keys
+from rankgauge.scores.embeddings import Embeddings
 
 
 def clustered(rng, centres, ids, noise):
@@ -74,10 +77,12 @@ def reid_rows(kind, features, ids, cameras, matrix_target, product_target):
     check_reid(from_matrix(convention="torchreid"), rows, matrix[rows], ids, cameras)
     times = best_times(from_matrix, lambda: np.argsort(matrix, axis=1))
     yield faster(f"Re-ID from a 3,368 × 15,913 distance matrix, {kind}", *times, "argsort", matrix_target)
+    if kind == "learned":
+        yield within("The same", *best_times(from_matrix, matrix.max), "`matrix.max()`", 4)
 
 
 def reid():
-    learned, noise = product_targets(0.65)
+    learned, noise = product_targets(0.55)
     yield from reid_rows("learned", *learned_people(), 25, learned)
     yield from reid_rows("white noise", *people(3368, 15_913, 2048, 750, 4), 15, noise)
 
@@ -99,7 +104,7 @@ def image_text_row(kind, images, texts, owner, target):
 
 
 def image_text():
-    learned, noise = product_targets(0.75)
+    learned, noise = product_targets(0.7)
     yield image_text_row("learned", *workloads.captioned(), learned)
     rng, owner = np.random.default_rng(0), np.arange(25_000) // 5
     images = rng.standard_normal((5000, 512), np.float32)
@@ -117,7 +122,47 @@ def many_relevant():
     pairs = zip(cosine_distances(query[rows], gallery), classes[0][rows, None] == classes[1], strict=True)
     harness.check(run().per_query["map"][rows], [harness.average_precision(*pair) for pair in pairs])
     loop = harness.the_loop(query, gallery, *(np.eye(10, dtype=np.float32)[side] for side in classes))
-    yield faster("1,000 × 59,000 × 128 floats, ten classes: map", best_times(run)[0], loop, "the loop", 5)
+    yield faster("1,000 × 59,000 × 128 floats, ten classes: map", best_times(run)[0], loop, "the loop", 6)
+
+
+def exact_scores(run, multiply_bytes):
+    """How many pairs need an exact score, with this kernel for 8-bit tiles or with none."""
+    with (
+        mock.patch("rankgauge.scores.product.fast_kernel", return_value=multiply_bytes),
+        mock.patch.object(Embeddings, "keys", autospec=True, side_effect=Embeddings.keys) as keys,
+    ):
+        return run(), sum(len(call.args[1]) for call in keys.call_args_list)
+
+
+def long_rows():
+    features, ids, cameras = zip(*workloads.people(1000, 16_000, 512), strict=True)
+    features[1][2000::4000] *= 100
+    for kind in (rg.Euclidean, rg.Dot):
+        run = partial(rg.evaluate, kind(*features), identities(ids, cameras))
+        (result, eight_bit), (expected, float32) = (
+            exact_scores(run, each) for each in (fast_kernel() or portable_keys, None)
+        )
+        assert result == expected
+        more = (eight_bit - float32) / (1000 * 16_000)
+        yield harness.Row(
+            f"8-bit tiles where four of 16,000 rows are 100 times as long, {kind.measure}: exact scores",
+            f"{more:.2%} of the pairs more than from float32 ({eight_bit:,} against {float32:,})",
+            "≤ 2%",
+            more <= 0.02,
+        )
+
+
+def top_k():
+    images, texts, _ = workloads.captioned()
+
+    def both_ways():
+        return rg.top_k(rg.Cosine(images, texts), 257), rg.top_k(rg.Cosine(texts, images), 257)
+
+    rows = harness.sample_of(len(images))
+    for (found, _), query, gallery in zip(both_ways(), (images, texts), (texts, images), strict=True):
+        harness.check(found[rows], np.argsort(cosine_distances(query[rows], gallery), kind="stable")[:, :257])
+    times = best_times(both_ways, lambda: images @ texts.T, repeats=3)
+    yield within("The top 257 both ways, 5,000 × 25,000 × 512, with scores", *times, "one product", 4)
 
 
 def mapped_run(path, query, ids, cameras):
@@ -177,4 +222,4 @@ def reranking():
     )
 
 
-BENCHMARKS = [reid, image_text, many_relevant, memory_mapped, reranking]
+BENCHMARKS = [reid, image_text, many_relevant, long_rows, top_k, memory_mapped, reranking]

@@ -59,7 +59,7 @@ def sysu_mm01():
             run().per_query["all/map"][sample], sysu_reference(features, ids, cameras, queries[sample])
         )
         times = best_times(run, lambda: features[:3803] @ features[3803:].T)
-    yield within("`sysu-mm01`: 3,803 × 6,775 × 2,048, 20 galleries", *times, "one product", 1.5)
+    yield within("`sysu-mm01`: 3,803 × 6,775 × 2,048, 20 galleries", *times, "one product", 1.2)
 
 
 def eccv_inputs(folder):

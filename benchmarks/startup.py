@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 from benchmarks.harness import best_times, within
 
@@ -25,6 +26,16 @@ def first_ever(program):
         assert "compiling" in python("-c", program, NUMBA_CACHE_DIR=cache).stderr
 
 
+def against_earlier_release(programs):
+    """RANKGAUGE_EARLIER_SOURCE may name the `src` folder of version 0.2.0."""
+    if source := os.environ.get("RANKGAUGE_EARLIER_SOURCE"):
+        for kind, program in programs.items():
+            times = best_times(
+                partial(python, "-c", program), partial(python, "-c", program, PYTHONPATH=source)
+            )
+            yield within(f"A small evaluation of {kind}", *times, "version 0.2.0", 0.9)
+
+
 def startup():
     codes, floats = SMALL.format("Hamming"), SMALL.format("Cosine")
     rows = {
@@ -40,6 +51,7 @@ def startup():
     )
     for (work, (_, target)), ours in zip(rows.items(), times, strict=True):
         yield within(work, ours, numpy, "`import numpy`", target)
+    yield from against_earlier_release({"codes": codes, "embeddings": floats})
 
 
 BENCHMARKS = [startup]

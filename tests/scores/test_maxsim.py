@@ -230,6 +230,18 @@ def test_a_mapped_gallery_in_half_precision_is_never_copied_whole(rng, tmp_path,
     np.testing.assert_allclose(values[0], by_definition(queries[:1], pages[indices[0]])[0])
 
 
+def test_every_value_of_half_precision_is_read_exactly():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    halves = halves[np.isfinite(halves)]
+    np.testing.assert_array_equal(all_scores(MaxSim([[1]], halves[:, None]))[0], halves.astype(float))
+
+
+def test_a_token_that_begins_with_zero_is_no_padding():
+    pages = np.array([[[0, -3], [0, 0]], [[0, -2], [0, -1]], [[-1, -4], [0, -2]]])
+    assert all_scores(MaxSim([[[1, 1]]], pages)).tolist() == [[-3, -1, -2]]
+    assert all_scores(MaxSim([[[1, 1]]], pages).select(slice(1), np.array([2, 1]))).tolist() == [[-2, -1]]
+
+
 def test_tokens_that_change_in_place_are_read_again():
     pages = np.array([[[-1.0], [0]], [[-2], [0]]])
     scores = MaxSim([[[1]]], pages)
@@ -268,6 +280,7 @@ def with_value(value):
         ([ONES[0], ONES[0, :0]], None, "gallery row 1 has no token"),
         ([[], [[1, 1, 1, 1]]], None, "gallery row 0 has no token"),
         (with_value(np.nan), None, "gallery row 2 holds NaN"),
+        (with_value(np.nan).astype(np.float16), None, "gallery row 2 holds NaN"),
         (with_value(np.inf).reshape(6, 4), [1, 5], "gallery row 1 holds an infinite value"),
         (list(with_value(1e-200)), None, "gallery row 2 has a token whose length is outside"),
         ([ONES[0], ONES[0, :, :3]], None, "gallery row 1 have 3 dimensions"),

@@ -34,7 +34,7 @@ _OTHER_ROUNDINGS = 8
 _PATIENCE = 0.1
 
 VALUES_PER_READ = 1 << 21  # of one side at a time
-QUERY_TOKENS, GALLERY_TOKENS = 768, 1024  # of one product, which should stay in the cache
+QUERY_TOKENS, GALLERY_TOKENS = 2560, 512  # of one product, which should stay in the cache
 _MULTIPLICATIONS_PER_TILE, _FEWEST_TILE_TOKENS = 1 << 36, 4096
 # Fewer pairs of tokens than this are summed exactly in the time that it takes to start a product.
 FEWEST_PRODUCTS = 256

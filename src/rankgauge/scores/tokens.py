@@ -5,14 +5,16 @@ Nothing is copied as a whole, so a memory-mapped side stays on disk.
 
 import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_vector, as_whole, is_tensor, kind_of, read_only
-from rankgauge.arrays.indexing import Selection, cached_chunks, uneven_chunks
+from rankgauge.arrays.indexing import Selection, as_selection, cached_chunks, uneven_chunks
 from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.errors import InputError
+from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.rows import float_type
 from rankgauge.scores.sums import pair_sums
 
@@ -49,6 +51,8 @@ class _Padded:
         self.lengths = self.is_token.sum(axis=1)
 
     def rows(self, items: Array) -> Any:
+        if np.all(self.lengths[items] == self.values.shape[1]):  # Without padding, a slice copies nothing.
+            return self.values[as_selection(items)].reshape(-1, self.values.shape[2])
         among, places = np.nonzero(self.is_token[items])
         return self.values[items[among], places]
 
@@ -128,7 +132,10 @@ def _padded(values: Any, lengths: Any, name: str) -> _Padded:
         return _Padded(values, np.arange(room) < _read_lengths(lengths, name, np.full(items, room))[:, None])
     is_token = np.empty((items, room), bool)
     for chunk in cached_chunks(items, room * width, _VALUES_PER_CHECK):
-        is_token[chunk] = as_array(values[chunk].any(-1), name)
+        is_token[chunk] = as_array(values[chunk, :, 0], name) != 0  # That settles nearly every token.
+        among, places = np.nonzero(~is_token[chunk])
+        among += chunk.start
+        is_token[among, places] = as_array(values[among, places], name).any(axis=1)
     for row in np.flatnonzero(~is_token.any(axis=1))[:1]:
         raise InputError(
             f"{name} row {row} has no token: it is all zeros, which are padding. Remove the row."
@@ -147,6 +154,21 @@ def _flat(values: Any, lengths: Any, name: str) -> _Flat:
             "each item's number of tokens, not offsets."
         )
     return _Flat(values, lengths)
+
+
+@cache
+def _every_half() -> Array:
+    with np.errstate(invalid="ignore"):  # Some of them are NaN.
+        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+@kernel
+def _looked_up(table: Array, codes: Array) -> Array:
+    """A table widens float16 several times faster than NumPy does."""
+    values = np.empty(len(codes), table.dtype)
+    for k in range(len(codes)):
+        values[k] = table[codes[k]]
+    return values
 
 
 def squares_of(rows: Array) -> Array:
@@ -212,6 +234,9 @@ class Tokens:
     def read(self, items: Selection, dtype: type[np.floating[Any]]) -> Array:
         """The tokens of these items, end to end."""
         rows = as_array(self._layout.rows(self._items[items]), self.name)
+        if rows.dtype == np.float16:
+            halves = read_only(np.require(rows, requirements=["C", "A"])).view(np.uint16)
+            rows = _looked_up(_every_half(), halves.reshape(-1)).reshape(rows.shape)
         return read_only(np.require(rows, dtype, ["C", "A"]))
 
     def take(self, items: Selection) -> "Tokens":

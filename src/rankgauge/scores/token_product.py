@@ -54,13 +54,14 @@ def _sum_maxima(products: Array, item_starts: Array, query_starts: Array, out: A
     for item in range(len(item_starts) - 1):
         best[:] = -np.inf
         last = item_starts[item + 1] - 1
-        for token in range(item_starts[item], last + 1, 4):
+        # Eight rows at a time halve the cost. At the end the last row repeats, which changes no maximum.
+        for token in range(item_starts[item], last + 1, 8):
             a, b = products[token], products[min(token + 1, last)]
             c, d = products[min(token + 2, last)], products[min(token + 3, last)]
+            e, f = products[min(token + 4, last)], products[min(token + 5, last)]
+            g, h = products[min(token + 6, last)], products[min(token + 7, last)]
             for k in range(len(best)):
-                ab, cd = a[k] if a[k] > b[k] else b[k], c[k] if c[k] > d[k] else d[k]
-                greatest = ab if ab > cd else cd
-                best[k] = greatest if greatest > best[k] else best[k]
+                best[k] = max(max(a[k], b[k], c[k], d[k]), max(e[k], f[k], g[k], h[k]), best[k])
         for query in range(len(query_starts) - 1):
             total = 0.0
             for maximum in best[query_starts[query] : query_starts[query + 1]]:

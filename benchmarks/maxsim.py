@@ -13,7 +13,6 @@ import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row, best_times, faster, within
 from rankgauge.runtime.threads import thread_count
-from rankgauge.scores.maxsim import MaxSim
 
 WIDTH, PAGE_TOKENS = 128, 1030
 METRICS = ["ndcg@10", "map"]
@@ -36,7 +35,7 @@ def queries_for(rng, gallery, count, tokens, among):
 
 
 def evaluated(query, gallery, answers, lengths=None):
-    return rg.evaluate(MaxSim(query, gallery, gallery_lengths=lengths), rg.Pairs(answers), METRICS)
+    return rg.evaluate(rg.MaxSim(query, gallery, gallery_lengths=lengths), rg.Pairs(answers), METRICS)
 
 
 def check(result, query, items, answers, sample):

@@ -4,7 +4,7 @@ import numpy as np
 
 import rankgauge as rg
 from benchmarks import harness
-from rankgauge.truth.near import EARTH_RADIUS, Near
+from rankgauge.truth.near import EARTH_RADIUS
 
 QUERIES, GALLERY, METRES = 10_000, 1_000_000, 25
 CITY = 3000  # metres across, so that a query has about 200 images near it
@@ -23,7 +23,7 @@ def places():
 def evaluated(query, gallery, lists, geographic=False):
     if geographic:  # At the equator, a metre is the same angle to the north and to the east.
         query, gallery = np.degrees(query / EARTH_RADIUS), np.degrees(gallery / EARTH_RADIUS)
-    truth = Near(query, gallery, radius=METRES, geographic=geographic)
+    truth = rg.Near(query, gallery, radius=METRES, geographic=geographic)
     return rg.evaluate(rg.RankedLists(lists), truth, "recall@20")
 
 

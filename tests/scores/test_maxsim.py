@@ -9,7 +9,6 @@ import pytest
 import rankgauge as rg
 from rankgauge.placement.scan import Backend
 from rankgauge.scores import token_product
-from rankgauge.scores.maxsim import MaxSim
 from tests import reference
 from tests.hard_inputs import STYLES, hard_rows
 from tests.support import assert_same
@@ -79,7 +78,7 @@ def in_layout(layout, queries, items, convert=lambda side: side, **choices):
     (query, needs_lengths), (gallery, _) = LAYOUTS[layout](queries), LAYOUTS[layout](items)
     if needs_lengths:
         choices |= {"query_lengths": list(map(len, queries)), "gallery_lengths": list(map(len, items))}
-    return MaxSim(convert(query), convert(gallery), **choices)
+    return rg.MaxSim(convert(query), convert(gallery), **choices)
 
 
 @pytest.fixture
@@ -96,7 +95,7 @@ def labels(rng):
 
 @pytest.mark.parametrize("choices", CHOICES, ids=str)
 def test_results_are_those_of_the_definition(choices, sides, labels):
-    scores, matrix = MaxSim(*sides, **choices), rg.Similarities(by_definition(*sides, **choices))
+    scores, matrix = rg.MaxSim(*sides, **choices), rg.Similarities(by_definition(*sides, **choices))
     np.testing.assert_allclose(all_scores(scores), by_definition(*sides, **choices), atol=1e-12, rtol=0)
     asked = {"metrics": [*METRICS, "micro_ap", "eer"], "curves": "pr_rank", "keep_top": 3}
     assert_same(*(rg.evaluate(each, rg.Labels(*labels), **asked) for each in (scores, matrix)), 1e-9)
@@ -107,7 +106,7 @@ def test_results_are_those_of_the_definition(choices, sides, labels):
 def test_ties_are_averaged_over_every_order(metric, rng):
     queries, items = (cut(rng.integers(1, 3, (2 * count, 2)), rng, count) for count in (12, 7))
     grades = rng.integers(0, 3, (12, 7)) | (np.arange(7) == 0)
-    result = rg.evaluate(MaxSim(queries, items), rg.Pairs.from_grades(grades), metric)
+    result = rg.evaluate(rg.MaxSim(queries, items), rg.Pairs.from_grades(grades), metric)
     values = [
         [reference.of_order(metric, order) for order in reference.tie_orders(*of_query)]
         for of_query in zip(-by_definition(queries, items), grades, strict=True)
@@ -119,7 +118,7 @@ def test_ties_are_averaged_over_every_order(metric, rng):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_digits(layout, sides, labels):
     for choices in CHOICES[::3]:
-        scores, listed = in_layout(layout, *sides, **choices), MaxSim(*sides, **choices)
+        scores, listed = in_layout(layout, *sides, **choices), rg.MaxSim(*sides, **choices)
         np.testing.assert_array_equal(all_scores(scores), all_scores(listed))
         assert_same(*(rg.evaluate(each, rg.Labels(*labels), METRICS) for each in (scores, listed)), 0)
 
@@ -134,12 +133,12 @@ def test_every_layout_gives_the_same_digits(layout, sides, labels):
     ids=str,
 )
 def test_threads_tiles_and_the_gallerys_order_change_nothing(sizes, sides, labels, rng, monkeypatch):
-    expected = rg.evaluate(MaxSim(*sides), rg.Labels(*labels), METRICS, threads=1)
+    expected = rg.evaluate(rg.MaxSim(*sides), rg.Labels(*labels), METRICS, threads=1)
     for name, size in sizes.items():
         monkeypatch.setattr(token_product, name, size)
     monkeypatch.setattr(Backend, "tile_width", lambda *_: 13)
     order = rng.permutation(50)
-    shuffled = MaxSim(sides[0], [rng.permutation(sides[1][i]) for i in order])
+    shuffled = rg.MaxSim(sides[0], [rng.permutation(sides[1][i]) for i in order])
     assert_same(
         rg.evaluate(shuffled, rg.Labels(labels[0], labels[1][order]), METRICS, threads=3), expected, 0
     )
@@ -155,13 +154,13 @@ def test_costly_pairs_get_narrow_tiles(sides, monkeypatch):
         return make(backend, scores, columns, precision, **place)
 
     monkeypatch.setattr(Backend, "tile", recorded)
-    rg.top_k(MaxSim(sides[0], np.ones((10, 10, 20))), 1, threads=1)
+    rg.top_k(rg.MaxSim(sides[0], np.ones((10, 10, 20))), 1, threads=1)
     assert widths == [4, 4, 2]
 
 
 def test_one_set(sides, labels):
     matrix = rg.Similarities(by_definition(sides[1], sides[1]))
-    assert_same(*(rg.evaluate(each, rg.Labels(labels[1]), METRICS) for each in (MaxSim(sides[1]), matrix)))
+    assert_same(*(rg.evaluate(each, rg.Labels(labels[1]), METRICS) for each in (rg.MaxSim(sides[1]), matrix)))
 
 
 @pytest.mark.parametrize("average", [False, True])
@@ -171,7 +170,7 @@ def test_each_direction_sums_over_the_tokens_of_its_queries(average, sides):
         "i2t": rg.Similarities(by_definition(images, texts, average=average)),
         "t2i": rg.Similarities(by_definition(texts, images, average=average)),
     }
-    scores = MaxSim(images, texts, average=average)
+    scores = rg.MaxSim(images, texts, average=average)
     assert_same(*(rg.evaluate(each, truth, METRICS) for each in (scores, matrices)))
 
 
@@ -180,8 +179,8 @@ def test_against_one_vector_per_item_the_best_token_counts(choices, sides, rng):
     videos, sentences = sides[0], rng.normal(size=(50, 20))
     best = by_definition(sentences[:, None], videos, choices.get("normalize"))
     for scores, matrix, truth in (
-        (MaxSim(videos, sentences, **choices), best.T, rg.Captions(np.arange(50) % 40)),
-        (MaxSim(sentences, videos, **choices), best, rg.Pairs(np.arange(50)[:, None] % 40)),
+        (rg.MaxSim(videos, sentences, **choices), best.T, rg.Captions(np.arange(50) % 40)),
+        (rg.MaxSim(sentences, videos, **choices), best, rg.Pairs(np.arange(50)[:, None] % 40)),
     ):
         np.testing.assert_allclose(all_scores(scores), matrix, atol=1e-12, rtol=0)
         assert_same(*(rg.evaluate(each, truth, METRICS) for each in (scores, rg.Similarities(matrix))))
@@ -198,8 +197,12 @@ def test_tiles_keep_their_bound_and_exact_keys_miss_no_maximum(style, rng, monke
         }
         rows = others[style] if style in others else hard_rows(style, rng, 260, width)
         queries, items = cut(rows[:60], rng, 5), cut(rows[60:], rng, 9)
-        each_kind = [MaxSim(queries, items, **choices) for choices in CHOICES]
-        for scores in [*each_kind, MaxSim(queries, rows[60:70]), MaxSim(rows[:9], items, normalize=True)]:
+        each_kind = [rg.MaxSim(queries, items, **choices) for choices in CHOICES]
+        for scores in [
+            *each_kind,
+            rg.MaxSim(queries, rows[60:70]),
+            rg.MaxSim(rows[:9], items, normalize=True),
+        ]:
             monkeypatch.setattr(token_product, "FEWEST_PRODUCTS", 10**9)  # Every pair of tokens is summed.
             exact = all_scores(scores)
             monkeypatch.setattr(token_product, "FEWEST_PRODUCTS", 0)
@@ -212,7 +215,7 @@ def test_tiles_keep_their_bound_and_exact_keys_miss_no_maximum(style, rng, monke
 def test_scores_that_float32_cannot_tell_apart_are_ranked_exactly(rng):
     rows = (rng.normal(size=64) * (1 + 1e-7 * rng.normal(size=(900, 64)))).astype(np.float32)
     queries, items, relevant = cut(rows[:100], rng, 10), cut(rows[100:], rng, 40), rng.random((10, 40)) < 0.3
-    result = rg.evaluate(MaxSim(queries, items), rg.Pairs.from_grades(relevant), "map")
+    result = rg.evaluate(rg.MaxSim(queries, items), rg.Pairs.from_grades(relevant), "map")
     expected = reference.stable("map", -by_definition(queries, items), relevant)
     np.testing.assert_allclose(result.per_query["map"], expected, atol=1e-12)
 
@@ -221,9 +224,9 @@ def test_a_mapped_gallery_in_half_precision_is_never_copied_whole(rng, tmp_path,
     monkeypatch.setattr(token_product, "VALUES_PER_READ", 1 << 18)
     np.save(tmp_path / "pages.npy", rng.random((500, 128, 128), np.float32).astype(np.float16))
     pages, queries = np.load(tmp_path / "pages.npy", mmap_mode="r"), some_items(rng, 2, 3, 128)
-    rg.top_k(MaxSim(queries, pages[:9]), 2)  # Compiling takes memory too.
+    rg.top_k(rg.MaxSim(queries, pages[:9]), 2)  # Compiling takes memory too.
     tracemalloc.start()
-    indices, values = rg.top_k(MaxSim(queries, pages), 2)
+    indices, values = rg.top_k(rg.MaxSim(queries, pages), 2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < pages.nbytes / 2
@@ -233,18 +236,18 @@ def test_a_mapped_gallery_in_half_precision_is_never_copied_whole(rng, tmp_path,
 def test_every_value_of_half_precision_is_read_exactly():
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     halves = halves[np.isfinite(halves)]
-    np.testing.assert_array_equal(all_scores(MaxSim([[1]], halves[:, None]))[0], halves.astype(float))
+    np.testing.assert_array_equal(all_scores(rg.MaxSim([[1]], halves[:, None]))[0], halves.astype(float))
 
 
 def test_a_token_that_begins_with_zero_is_no_padding():
     pages = np.array([[[0, -3], [0, 0]], [[0, -2], [0, -1]], [[-1, -4], [0, -2]]])
-    assert all_scores(MaxSim([[[1, 1]]], pages)).tolist() == [[-3, -1, -2]]
-    assert all_scores(MaxSim([[[1, 1]]], pages).select(slice(1), np.array([2, 1]))).tolist() == [[-2, -1]]
+    assert all_scores(rg.MaxSim([[[1, 1]]], pages)).tolist() == [[-3, -1, -2]]
+    assert all_scores(rg.MaxSim([[[1, 1]]], pages).select(slice(1), np.array([2, 1]))).tolist() == [[-2, -1]]
 
 
 def test_tokens_that_change_in_place_are_read_again():
     pages = np.array([[[-1.0], [0]], [[-2], [0]]])
-    scores = MaxSim([[[1]]], pages)
+    scores = rg.MaxSim([[[1]]], pages)
     pages[1, 1] = 5
     assert rg.top_k(scores, 2)[1].tolist() == [[5, -1]]
 
@@ -252,7 +255,7 @@ def test_tokens_that_change_in_place_are_read_again():
 def test_zeros_in_a_list_are_tokens_and_get_a_warning():
     for normalize in False, True:
         with pytest.warns(rg.InputWarning, match="gallery has 1 token.* of zeros, the first in row 1"):
-            values = rg.top_k(MaxSim([[[1]]], [[[-1]], [[-2], [0]]], normalize=normalize), 2)[1]
+            values = rg.top_k(rg.MaxSim([[[1]]], [[[-1]], [[-2], [0]]], normalize=normalize), 2)[1]
         assert values.tolist() == [[0, -1]]
 
 
@@ -294,7 +297,7 @@ def with_value(value):
 )
 def test_refusals(gallery, lengths, message):
     with pytest.raises(rg.InputError, match=message):
-        MaxSim(ONES, gallery, gallery_lengths=lengths)
+        rg.MaxSim(ONES, gallery, gallery_lengths=lengths)
 
 
 @pytest.mark.parametrize("kind", [rg.Cosine, rg.Dot, rg.Euclidean, rg.Hamming])
@@ -316,7 +319,9 @@ def test_tensors(layout, dtype, sides):
         return torch.tensor(side, requires_grad=True).to(getattr(torch, dtype))
 
     rounded = [[tokens.detach().double().numpy() for tokens in tensor(side)] for side in sides]
-    np.testing.assert_array_equal(all_scores(in_layout(layout, *sides, tensor)), all_scores(MaxSim(*rounded)))
+    np.testing.assert_array_equal(
+        all_scores(in_layout(layout, *sides, tensor)), all_scores(rg.MaxSim(*rounded))
+    )
 
 
 @pytest.mark.extras
@@ -328,16 +333,16 @@ def test_a_device_gives_the_same_digits(scale, sides, rng, monkeypatch):
     images = [tokens * scale for tokens in sides[0]]
     on_device = torch.tensor(padded(images), device=device)
     for texts, choices in (sides[1], {}), (sides[1], CHOICES[-1]), (rng.normal(size=(50, 20)), {}):
-        expected = rg.evaluate(MaxSim(images, texts, **choices), truth, METRICS)
+        expected = rg.evaluate(rg.MaxSim(images, texts, **choices), truth, METRICS)
         with torch.autocast(device):
-            found = rg.evaluate(MaxSim(on_device, texts, **choices), truth, METRICS, device=device)
+            found = rg.evaluate(rg.MaxSim(on_device, texts, **choices), truth, METRICS, device=device)
         assert_same(found, expected, 0)
 
 
 @pytest.mark.extras
 def test_a_cluster_gives_the_same_digits(sides):
     distributed = pytest.importorskip("distributed")
-    given = MaxSim(sides[0], padded(sides[1])), rg.Captions(np.arange(50) % 40), METRICS
+    given = rg.MaxSim(sides[0], padded(sides[1])), rg.Captions(np.arange(50) % 40), METRICS
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         assert_same(rg.evaluate(*given, client=client), rg.evaluate(*given), 0)

@@ -8,7 +8,6 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.truth import near
-from rankgauge.truth.near import Near
 from tests import reference
 from tests.support import CONFORMANCE
 
@@ -34,10 +33,10 @@ def test_items_at_exactly_the_radius_are_relevant(dimensions, radius, rng, monke
     monkeypatch.setattr(near, "_PAIRS_PER_SEARCH", 50)
     query, gallery = (4_477_030 + rng.integers(0, 12, (count, dimensions)) for count in (30, 200))
     apart = np.sqrt(reference.squared_distances(query, gallery))
-    np.testing.assert_array_equal(relevant(Near(query, gallery, radius=radius)), apart <= radius)
+    np.testing.assert_array_equal(relevant(rg.Near(query, gallery, radius=radius)), apart <= radius)
     if radius:
         just_less = np.nextafter(radius, 0)
-        np.testing.assert_array_equal(relevant(Near(query, gallery, radius=just_less)), apart < radius)
+        np.testing.assert_array_equal(relevant(rg.Near(query, gallery, radius=just_less)), apart < radius)
 
 
 @pytest.mark.parametrize(
@@ -53,24 +52,24 @@ def test_latitude_and_longitude(centre, spread, radius, rng):
     places = centre + spread * rng.uniform(-1, 1, (60, 2))
     places[::2, 1] = (places[::2, 1] + 180) % 360 - 180
     apart = np.array([[metres_apart(a, b) for b in places[15:]] for a in places[:15]])
-    truth = Near(places[:15], places[15:], radius=radius, geographic=True)
+    truth = rg.Near(places[:15], places[15:], radius=radius, geographic=True)
     assert 0.05 < np.mean(apart <= radius) < 0.95
     np.testing.assert_array_equal(relevant(truth), apart <= radius)
     found = truth.distances(*np.indices(apart.shape).reshape(2, -1))
     np.testing.assert_allclose(found, apart.ravel(), rtol=1e-9, atol=1e-6)
     for edge in found[:5]:
-        at_edge = Near(places[:15], places[15:], radius=edge, geographic=True)
+        at_edge = rg.Near(places[:15], places[15:], radius=edge, geographic=True)
         np.testing.assert_array_equal(relevant(at_edge).ravel(), found <= edge)
 
 
 def test_one_place_under_two_spellings_and_the_whole_globe():
     query, gallery = [[10, 180], [90, 5]], [[10, -180], [90, 120], [-10, 0]]
-    assert relevant(Near(query, gallery, radius=0, geographic=True)).tolist() == [[1, 0, 0], [0, 1, 0]]
-    assert relevant(Near(query, gallery, radius=4e7, geographic=True)).all()
+    assert relevant(rg.Near(query, gallery, radius=0, geographic=True)).tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert relevant(rg.Near(query, gallery, radius=4e7, geographic=True)).all()
 
 
 def test_a_query_with_nothing_near_is_a_miss_without_a_warning():
-    result = rg.evaluate(rg.Distances([[1, 2], [1, 2]]), Near([0, 50], [1, 9], radius=2))
+    result = rg.evaluate(rg.Distances([[1, 2], [1, 2]]), rg.Near([0, 50], [1, 9], radius=2))
     assert result.metrics == {"hit@1": 0.5, "hit@5": 0.5, "hit@10": 0.5, "hit@20": 0.5}
     assert not [text for text in result.warnings if "no relevant" in text]
     assert "items within a distance of 2 are relevant" in result.protocol
@@ -80,13 +79,13 @@ def test_in_one_set_a_query_is_not_its_match(rng):
     frames, features = rng.integers(0, 150, 40), rng.normal(size=(40, 4))
     apart, itself = np.abs(frames[:, None] - frames), np.eye(40, dtype=bool)
     expected = reference.stable("map", reference.squared_distances(features, features), apart <= 2, itself)
-    result = rg.evaluate(rg.Euclidean(features), Near(frames, radius=2), "map")
+    result = rg.evaluate(rg.Euclidean(features), rg.Near(frames, radius=2), "map")
     assert result["map"] == pytest.approx(expected.mean())
 
 
 def test_the_fingerprint_follows_who_is_relevant():
     prints = [
-        Near(query, [0, 3, 9], radius=radius).fingerprint()
+        rg.Near(query, [0, 3, 9], radius=radius).fingerprint()
         for query, radius in (([1, 8], 2), ([1.5, 8.5], 1.5), ([1, 8], 1), ([8, 1], 2))
     ]
     assert prints[0] == prints[1]
@@ -95,9 +94,9 @@ def test_the_fingerprint_follows_who_is_relevant():
 
 def test_no_array_holds_every_pair(rng):
     query, gallery = rng.uniform(0, 1000, (2000, 2)), rng.uniform(0, 1000, (50_000, 2))
-    Near([0], radius=1)  # Importing takes memory too.
+    rg.Near([0], radius=1)  # Importing takes memory too.
     tracemalloc.start()
-    Near(query, gallery, radius=5)
+    rg.Near(query, gallery, radius=5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(query) * len(gallery) / 10
@@ -123,13 +122,13 @@ def test_no_array_holds_every_pair(rng):
 )
 def test_refusals(gallery, options, message):
     with pytest.raises(rg.InputError, match=message):
-        Near([[0, 0]], gallery, **{"radius": 25} | options)
+        rg.Near([[0, 0]], gallery, **{"radius": 25} | options)
 
 
 def test_degrees_taken_for_metres_do_not_fill_the_memory(rng, monkeypatch):
     monkeypatch.setattr(near, "_MOST_PAIRS", 1000)
     with pytest.raises(rg.InputError, match=r"10,000 pairs .* geographic=True"):
-        Near(rng.uniform(48, 49, (100, 2)), radius=25)
+        rg.Near(rng.uniform(48, 49, (100, 2)), radius=25)
 
 
 def test_only_vpr_takes_a_radius():

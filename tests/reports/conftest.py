@@ -4,6 +4,13 @@ import pytest
 import rankgauge as rg
 
 
+def with_hits(hits, metrics="hit@1", **options):
+    """A result whose queries find their one match first where `hits` is true, and otherwise second."""
+    margin = np.where(hits, 1.0, -1.0)
+    truth = rg.Pairs(np.zeros((len(margin), 1), int))
+    return rg.evaluate(rg.Similarities(np.c_[margin, 0 * margin]), truth, metrics, **options)
+
+
 @pytest.fixture
 def hashed():
     """Make a result whose quality falls with `noise`."""

@@ -66,7 +66,11 @@ class Estimate:
     def among(self, queries: Array) -> "Estimate":
         """The same over some queries of its one scope."""
         samples = [
-            Sample(each.scope, each.values[queries], each.weights[queries], share=each.share)
+            each._replace(
+                values=each.values[queries],
+                weights=each.weights[queries],
+                units=None if each.units is None else each.units[queries],
+            )
             for each in self.samples
         ]
         return replace(self, samples=samples)

@@ -29,6 +29,7 @@ class Details:
     sizes: tuple[int, int | None]  # queries and gallery items; ranked lists may not know their gallery
     fingerprint: str  # of the truth
     scopes: dict[str, Scope]  # by the start of their metrics' keys, such as "i2t"
+    main: str = ""  # the first metric that was asked for, without its scope
     upgraded: bool = False  # whether it was first saved in format 1, which has no protocol and no depths
 
     # By scope, and only where there is something to keep.

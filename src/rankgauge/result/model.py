@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from rankgauge.result.tags import Tag
 from rankgauge.result.upgrade import fingerprint_of_direction, with_details
 
 _NAMED = ("metrics", "tie_range", "trials", "thresholds", "per_query", "curves", "query_groups")
+_BY_SCOPE = ("weights", "folds", "query_names", "confusion", "correction")
 
 
 def _threshold_text(threshold: float | None) -> str:
@@ -198,7 +199,7 @@ class Result:
                 **self.tags,
                 "bits": self.bits or self.tags.get("bits"),
                 "split": self.details.scope_of(measure.scope).split or None,
-                "direction": self.details.scope_of(measure.scope).direction or None,
+                "direction": self.details.scope_of(measure.scope).direction or self.tags.get("direction"),
                 "metric": measure.name,
                 "value": self.metrics[key],
             }
@@ -253,6 +254,49 @@ class Result:
 def measures_of(result: Result) -> dict[str, Measure]:
     """The metric behind each key of `result.metrics`."""
     return {key: Measure.of_key(key) for key in result.metrics}
+
+
+def main_metric(result: Result) -> str | None:
+    """The first metric that it was asked for. For a result of an earlier release, the first stored."""
+    names = [measure.name for measure in measures_of(result).values()]
+    return result.details.main if result.details.main in names else next(iter(names), None)
+
+
+def in_tagged_direction(result: Result) -> Result:
+    """The result with only the direction that its tag `direction` names. So "map" becomes "v2t/map"."""
+    if "direction" not in result.tags:
+        return result
+    direction, details = str(result.tags["direction"]), result.details
+    held = list(dict.fromkeys(scope.direction for scope in details.scopes.values()))
+    if direction not in held and len(held) > 1:
+        raise InputError(
+            f"A result is tagged direction={direction}, but its directions are {' and '.join(held)}. "
+            "Tag it with one of those, or give the tag another name."
+        )
+    renamed = {
+        key: scoped(scope.split, direction)
+        for key, scope in details.scopes.items()
+        if scope.direction == direction or len(held) == 1
+    }
+
+    def by_scope(values: dict[str, Any]) -> dict[str, Any]:
+        return {renamed[scope]: value for scope, value in values.items() if scope in renamed}
+
+    def by_key(values: dict[str, Any]) -> dict[str, Any]:
+        parts = ((*split_scope(key), value) for key, value in values.items())
+        return {scoped(renamed[scope], name): value for scope, name, value in parts if scope in renamed}
+
+    changed: dict[str, Any] = {name: by_scope(getattr(details, name)) for name in _BY_SCOPE}
+    changed["scopes"] = {
+        key: replace(scope, direction=direction) for key, scope in by_scope(details.scopes).items()
+    }
+    changed["per_trial"] = by_key(details.per_trial)
+    if "" in details.correction:  # What holds for the whole result is kept under no scope.
+        changed["correction"][""] = details.correction[""]
+    if details.items:
+        changed["items"] = details.items | {"scopes": by_scope(details.items.get("scopes", {}))}
+    numbers: dict[str, Any] = {name: by_key(getattr(result, name)) for name in _NAMED}
+    return replace(result, **numbers, details=replace(details, **changed))
 
 
 def estimate_of(result: Result, measure: Measure) -> Estimate | None:

@@ -1,7 +1,9 @@
 """What tells one run from another, besides the method's name."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from rankgauge.errors import InputError
 Tag = str | int | float
 
 # Every record has these already.
-RECORD_FIELDS = ("method", "split", "direction", "metric", "value")
+RECORD_FIELDS = ("method", "split", "metric", "value")
 
 
 def tag_from_text(text: str) -> Tag:
@@ -23,6 +25,12 @@ def tag_from_text(text: str) -> Tag:
         if str(number) == text and math.isfinite(number):
             return number
     return text
+
+
+def number_in(value: object) -> Decimal | None:
+    """The number that a tag's value spells, if any. So "1e-2", "0.010" and 0.01 all give 0.01."""
+    spells_one = re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?", str(value))
+    return Decimal(str(value)) if spells_one else None
 
 
 def checked_tags(tags: Mapping[str, object] | None, lengths: Iterable[int] = ()) -> dict[str, Tag]:
@@ -43,5 +51,7 @@ def checked_tags(tags: Mapping[str, object] | None, lengths: Iterable[int] = ())
             raise InputError(f"The tag {name} must be text or a finite number, not {given!r}.")
         if name == "bits" and (others := [bits for bits in lengths if bits != value]):
             raise InputError(f"The tag bits is {value!r}, but the codes have {others[0]} bits.")
+        if name == "direction" and not (isinstance(value, str) and re.fullmatch(r"[^/]+", value.strip())):
+            raise InputError(f"The tag direction must be a name without a slash, such as v2t, not {given!r}.")
         checked[name] = value
     return checked

@@ -6,6 +6,7 @@ from typing import Literal
 
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.metrics.measure import Measure, Names, listed
+from rankgauge.reports.display_names import GivenNames
 from rankgauge.reports.grouping import by_method, group_by
 from rankgauge.reports.loading import Sources, gather
 from rankgauge.reports.mixing import check_conventions, mixing_warnings
@@ -30,7 +31,7 @@ from rankgauge.reports.tables.quoted import (
     read_quoted,
     unmatched_warnings,
 )
-from rankgauge.reports.tables.style import DisplayNames, TableStyle, checked_style
+from rankgauge.reports.tables.style import TableStyle, checked_style
 from rankgauge.reports.tables.table import Comparison
 from rankgauge.result.tags import Tag
 
@@ -165,7 +166,7 @@ def compare(
     digits: int | None = None,
     fractions: bool = False,
     std: bool = True,
-    display_names: DisplayNames | None = None,
+    display_names: GivenNames | None = None,
 ) -> Comparison:
     """Put methods in one table, with 95% intervals and p-values against a baseline.
 

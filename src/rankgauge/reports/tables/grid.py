@@ -59,8 +59,8 @@ class Grid:
         """One value of a tag. A bare one stands under its tag's name."""
         if value is None:
             return ""
-        if self.notation.takes_display_names and str(value) in self.style.display_names:
-            return self.style.display_names[str(value)]
+        if (shown := self.style.display_name(value, self.notation)) is not None:
+            return shown
         text = str(value) if bare else tag_text(tag, value)
         if tag == "metric" and self.style.paper:
             text = paper_title(Measure.of_key(text), self._of_identities)
@@ -99,7 +99,7 @@ class Grid:
 
     def _flat_heading(self, column: TagValues) -> str:
         tags = [(t, v) for t, v in zip(self.arrangement.column_tags, column, strict=True) if v is not None]
-        if self.notation.takes_display_names and any(str(v) in self.style.display_names for _, v in tags):
+        if any(self.style.display_name(value, self.notation) is not None for _, value in tags):
             return ", ".join(self.label(tag, value) for tag, value in tags)
         return self.notation.text(column_name(self.arrangement, column, not self.notation.uses_metric_keys))
 

@@ -5,11 +5,11 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 
 from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
+from rankgauge.reports.display_names import read_text
 from rankgauge.reports.records import Record, given_values, tags_of, values_of
 from rankgauge.result.tags import Tag, tag_from_text
 
@@ -18,15 +18,6 @@ Quoted = FilePath | Iterable[Mapping[str, object]]
 _COLUMNS = "the columns method, metric, and percent or fraction"
 _UNITS = ("percent", "fraction")
 _NOT_GIVEN = ("", "-", "--", "–", "—", "n/a", "na", "nan", "none")
-
-
-def read_text(path: FilePath) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _tidy(cell: object) -> str:

@@ -1,22 +1,16 @@
 """Sets how a table is worded: the marks of each format, and the user's style of numbers and names."""
 
-import csv
 import html
-import json
-import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from rankgauge.errors import InputError, unknown, whole_number
 from rankgauge.io import markup
-from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.tables.quoted import read_text
+from rankgauge.reports.display_names import DisplayNames, GivenNames
 
-DisplayNames = FilePath | Mapping[str, str]
 _MOST_DIGITS = 15
 _PAPER_TITLES = {
     "hit@K": "R@{}",
@@ -48,7 +42,7 @@ class Notation(NamedTuple):
     uses_test_queries: str = "‡"
     missing: str = "–"
     shows_p: bool = True
-    takes_display_names: bool = False
+    is_latex: bool = False
     uses_metric_keys: bool = False  # rather than their titles
 
 
@@ -69,7 +63,7 @@ LATEX = Notation(
     uses_test_queries=r"$^\ddagger$",
     missing="--",
     shows_p=False,
-    takes_display_names=True,
+    is_latex=True,
 )
 
 
@@ -79,7 +73,14 @@ class TableStyle:
     digits: int | None = None
     fractions: bool = False
     std: bool = True
-    display_names: Mapping[str, str] = field(default_factory=dict)  # the user's LaTeX
+    display_names: DisplayNames = field(default_factory=DisplayNames)
+
+    def display_name(self, name: object, notation: Notation) -> str | None:
+        """What the user wants shown for a name, if anything. Only LaTeX is ever left unescaped."""
+        names = self.display_names
+        if notation.is_latex and str(name) in names.latex:
+            return names.latex[str(name)]
+        return notation.text(names.plain[str(name)]) if str(name) in names.plain else None
 
     def number(self, value: float, measure: Measure) -> str:
         as_fraction = self.fractions and measure.scale != 1
@@ -104,53 +105,11 @@ def paper_direction(direction: str, of_identities: bool) -> str:
     return f"{_MEDIA[found[1]]} → {_MEDIA[found[2]]}"
 
 
-def _names_in_table(path: FilePath, text: str) -> dict[str, str]:
-    """Only the first separator of a line counts, since LaTeX has commas too."""
-    names = {}
-    for number, written in enumerate(text.splitlines(), 1):
-        if not written.strip(" \t,;") or written.startswith("# "):
-            continue
-        # A spreadsheet may end a line with empty cells, but \, and \; are LaTeX's spaces.
-        line = re.sub(r"(?<!\\)[\s,;]+$", "", written)
-        found = re.fullmatch(r'\s*("(?:[^"]|"")*"|[^,;\t]*?) *[,;\t] *(\S.*)', line)
-        if not found:
-            raise InputError(f"{path} line {number} must hold a name, a comma and its LaTeX: {line[:60]!r}.")
-        name, latex = (next(csv.reader([p]))[0] if p.startswith('"') else p for p in found.groups())
-        names[name] = latex
-    return names
-
-
-def _read_names(path: FilePath) -> object:
-    text = read_text(path)
-    if Path(path).suffix.lower() != ".json" and not text.lstrip().startswith("{"):
-        return _names_in_table(path, text)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Write each backslash twice.") from error
-
-
-def _display_names(given: DisplayNames | None) -> dict[str, str]:
-    if given is None:
-        return {}
-    names = _read_names(given) if isinstance(given, str | os.PathLike) else given
-    if not isinstance(names, Mapping) or not all(isinstance(latex, str) for latex in names.values()):
-        raise InputError('The display names must map each name to its LaTeX, as {"ours": "Ours"} does.')
-    for name, latex in names.items():
-        # With one backslash, JSON and Python read \textbf as a tab and "extbf".
-        if re.search(r"[\x00-\x1f]", latex):
-            raise InputError(
-                f"The display name of {name!r} holds a control character ({latex!r}). "
-                "Write each backslash twice."
-            )
-    return {str(name): latex for name, latex in names.items()}
-
-
 def checked_style(
-    style: str, digits: int | None, fractions: bool, std: bool, display_names: DisplayNames | None
+    style: str, digits: int | None, fractions: bool, std: bool, display_names: GivenNames | None
 ) -> TableStyle:
     if style not in ("default", "paper"):
         raise unknown("style", style, ("default", "paper"))
     if digits is not None and whole_number(digits, "digits", 0) > _MOST_DIGITS:
         raise InputError(f"digits must be at most {_MOST_DIGITS}, not {digits}.")
-    return TableStyle(style == "paper", digits, bool(fractions), bool(std), _display_names(display_names))
+    return TableStyle(style == "paper", digits, bool(fractions), bool(std), DisplayNames.read(display_names))

@@ -11,7 +11,7 @@ from tests.support import CONFORMANCE
 
 FOLDER = CONFORMANCE / "named"
 CASES = json.loads((FOLDER / "cases.json").read_text())
-CASES = [case for case in CASES if "call" in case and not re.search("candidates|TwoStage", case["call"])]
+CASES = [case for case in CASES if "call" in case and not re.search("Computed|TwoStage", case["call"])]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

@@ -26,6 +26,8 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     scores = copies.by_likeness(case.all_scores)
     plain = Case(case.split, scores, scores, case.flipped)
     embeddings, form = embeddings_of(plain.scores), plain.scores.form
+    if case.split.relevance.candidates is not None:
+        raise UncheckableError("each query ranks only its candidates")
     if case.lists is not None:
         raise UncheckableError("ranked lists hold no distances")
     if isinstance(form, Codes) and not copies.codes_tell_items_apart(form):

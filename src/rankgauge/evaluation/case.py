@@ -7,6 +7,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection
 from rankgauge.corrections.base import Correction, corrected, unwrapped
+from rankgauge.placement.candidates import among_candidates
 from rankgauge.placement.runner import Runner
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.lists import Lists
@@ -51,9 +52,22 @@ class Case:
     def corrections(self) -> tuple[Correction, ...]:
         return unwrapped(self.ranker)[1]
 
-    def corrected_scores(self, runner: Runner) -> Scores:
-        """The same after the corrections, which are fitted to this split now."""
-        return corrected(self.scores, self.corrections, runner)
+    def ranking(self, runner: Runner, queries: Array | None = None) -> Scores:
+        """The scores that rank these rising queries, by default all that are asked.
+
+        Any corrections are fitted to this split now. With candidates, only those are scored.
+        """
+        scores = corrected(self.scores, self.corrections, runner)
+        if self.split.relevance.candidates is None:
+            return scores
+        return among_candidates(
+            scores, self.split.relevance, self.split.asked if queries is None else queries, runner
+        )
+
+    @property
+    def listed(self) -> bool:
+        """Whether only some items of the gallery have a rank."""
+        return self.lists is not None or self.split.relevance.candidates is not None
 
     @property
     def lists(self) -> Lists | None:
@@ -77,14 +91,15 @@ class Case:
     @property
     def ranks(self) -> int:
         """How many of a query's ranks are known."""
-        if (lists := self.lists) is None:
-            return self.gallery or 0
+        lists, candidates = self.lists, self.split.relevance.candidates
+        if lists is None:
+            return self.gallery or 0 if candidates is None else max(1, int(candidates.counts.max()))
         return lists.depth or max(1, int(lists.items.counts.max()))
 
     @property
     def pairs_to_scan(self) -> int:
         """For the progress bar: the pairs of its queries, and those that fit the corrections."""
-        gallery = self.ranks if self.lists is None else self.all_scores.shape[1]
+        gallery = self.all_scores.shape[1] if self.listed else self.ranks
         fitting = (each.fitting_pairs(self.split.relevance.queries, gallery) for each in self.corrections)
         return len(self.split.asked) * gallery + sum(fitting)
 

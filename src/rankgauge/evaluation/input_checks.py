@@ -164,6 +164,8 @@ def about_input(setup: Setup) -> Iterator[str]:
         yield from _collapsed(case, scores)
         yield from _parts_are_items(case, scores)
         yield from _packed_bits(scores)
+        if split.relevance.candidates is not None:  # A copy that is no candidate does no harm.
+            continue
         if split.captioned and case.lists is None:
             images_are_rows = case.flipped == split.transposed
             yield from _repeated_images(case.all_scores if images_are_rows else case.all_scores.transposed())

@@ -63,16 +63,16 @@ def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
         by_identity.append("ranks='identities'")
     if by_identity and not split.captioned and split.relevance.identities() is None:
         raise InputError(f"{by_identity[0]} counts identities, so it needs Identities or Captions as truth.")
-    if by_identity and case.lists is not None:
+    if by_identity and case.listed:
         raise InputError(f"{by_identity[0]} needs the whole ranking, which ranked lists do not hold.")
     return Setting(
         convention,
         split.relevance,
         case.ranks,
         ranker.bits,
-        listed=case.lists is not None,
+        listed=case.listed,
         unlisted_are_misses=split.unlisted_are_misses
-        or (case.lists is not None and case.lists.depth is None),
+        or (case.listed and (case.lists is None or case.lists.depth is None)),
         missing=len(split.missing) if convention.missing_query == "zero" else 0,
         tie_order=_tie_order(case, setup, str(convention.ties)),
         directions=len({other.split.direction for other in setup.cases if other.split.name == split.name}),

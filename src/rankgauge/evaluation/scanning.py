@@ -119,7 +119,7 @@ def _run_scan(
     cases: list[Case], accumulators: list[Accumulator], watched: Runner, unwatched: Runner
 ) -> Iterator[tuple[BandCounter, Case, list[Accumulator]]]:
     """Scan once for all these cases. Yields the counters that have further bands of matches."""
-    scanner = watched.on(cases[0].corrected_scores(watched))
+    scanner = watched.on(cases[0].ranking(watched))
     served = {
         job: (case, of_job) for case in cases for job, of_job in _jobs(case, cases[0], scanner, accumulators)
     }

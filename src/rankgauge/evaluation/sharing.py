@@ -7,7 +7,6 @@ from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
 from rankgauge.placement.model import Needs
 from rankgauge.scores.hamming import Codes
-from rankgauge.scores.lists import Lists
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
 _TRANSPOSED_BLOCKS = 4
@@ -55,7 +54,8 @@ def _can_join(case: Case, needs: Needs, leader: Case) -> bool:
     if (
         case.ranker is not leader.ranker
         or case.corrections
-        or isinstance(case.all_scores.form, Codes | Lists)
+        or case.listed
+        or isinstance(case.all_scores.form, Codes)
     ):
         return False
     if case.flipped != leader.flipped and not _can_transpose(case, needs, leader):

@@ -26,7 +26,7 @@ from rankgauge.io.atomic import FilePath
 from rankgauge.scores.lists import ScoredLists
 from rankgauge.scores.named_lists import NamedLists, among_gallery, without_gallery
 from rankgauge.truth.base import Extent, Split, digest
-from rankgauge.truth.pairs import Pairs
+from rankgauge.truth.pairs import Pairs, describe_lists
 
 Lists = Mapping[Any, Iterable[Any]] | FilePath
 
@@ -111,6 +111,9 @@ class Qrels(NamedTruth):
         relevant. Names are text, and whole numbers stand for their digits.
     query_names, gallery_names : lists of str or int, optional
         A name for each row and for each column of the scores, in any order. Only a `Run` needs none.
+    candidates : dict, str or Path, optional
+        `{query: [items]}`, or any run: the only items that each query ranks. A relevant item that is no
+        candidate is a miss.
     ignore : dict, optional
         `{query: [items]}` that leave the query's ranking and its judgments.
 
@@ -132,6 +135,7 @@ class Qrels(NamedTruth):
         *,
         query_names: Iterable[Any] | None = None,
         gallery_names: Iterable[Any] | None = None,
+        candidates: Lists | None = None,
         ignore: Lists | None = None,
     ) -> None:
         self.judgments = _read_judgments(judgments)
@@ -140,6 +144,13 @@ class Qrels(NamedTruth):
             None if gallery_names is None else as_distinct_names(gallery_names, "gallery_names")
         )
         self.ignored = {} if ignore is None else _read_lists(ignore, "ignore", self.judgments)
+        self.candidates = (
+            None if candidates is None else _read_lists(candidates, "candidates", self.judgments)
+        )
+        if self.candidates is not None and (unlisted := self.judgments.keys() - self.candidates.keys()):
+            raise InputError(
+                f"candidates has no list for {len(unlisted)} judged queries, such as {min(unlisted)!r}."
+            )
         self.knows_gallery = gallery_names is not None
 
     @cached_property
@@ -149,16 +160,16 @@ class Qrels(NamedTruth):
     @cached_property
     def _named_items(self) -> list[str]:
         """Every name whose column matters. A query's may be that of an item too."""
-        return list(dict.fromkeys(chain(self._judged_items, self.judgments, *self.ignored.values())))
+        lists = [*self.ignored.values(), *(self.candidates or {}).values()]
+        return list(dict.fromkeys(chain(self._judged_items, self.judgments, *lists)))
 
     @cached_property
     def _fingerprint(self) -> str:
         ignored = {query: items for query, items in self.ignored.items() if items}
-        return digest("qrels", json.dumps([self.judgments, ignored], sort_keys=True))
+        return digest("qrels", json.dumps([self.judgments, ignored, self.candidates], sort_keys=True))
 
     def describe(self) -> list[str]:
-        ignored = sum(map(len, self.ignored.values()))
-        return [f"{ignored} listed pair(s) are ignored"] if ignored else []
+        return describe_lists(sum(map(len, self.ignored.values())), self.candidates is not None)
 
     def names(self, extent: Extent) -> tuple[list[str], list[str]]:
         queries, gallery = self.query_names, self.gallery_names
@@ -214,6 +225,14 @@ class Qrels(NamedTruth):
             )
         return column_of
 
+    def _candidates(self, queries: list[str], column_of: dict[str, int]) -> Ragged | None:
+        if self.candidates is None:
+            return None
+        try:
+            return _ragged([[column_of[item] for item in self.candidates[query]] for query in queries])
+        except KeyError as error:
+            raise InputError(f"candidates holds {error}, which is not among gallery_names.") from None
+
     def _relevance(
         self, queries: list[str], column_of: dict[str, int], gallery: int | None, one_set: bool
     ) -> _Joined:
@@ -230,7 +249,13 @@ class Qrels(NamedTruth):
             grades.append([grade for _, grade in found])
             unfindable.append([grade for item, grade in judged.items() if item not in column_of])
             ignored.append([column_of[item] for item in left_out if item in column_of])
-        relevance = _Joined.of_ragged(_ragged(relevant), _ragged(grades).items, gallery, _ragged(ignored))
+        relevance = _Joined.of_ragged(
+            _ragged(relevant),
+            _ragged(grades).items,
+            gallery,
+            _ragged(ignored),
+            self._candidates(queries, column_of),
+        )
         relevance.unfindable, relevance.of_names = _ragged(unfindable), self._fingerprint
         if lacking := len(relevance.unfindable.items):
             example = next(item for item in self._judged_items if item not in column_of)

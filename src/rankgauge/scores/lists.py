@@ -67,10 +67,15 @@ class ScoredLists(Scores):
         items, keys = self._by_item
         return np.asarray(np.append(keys, np.inf)[items.take(rows).find(columns)])
 
-    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "ScoredLists":
+    def holding(self, items: Ragged, keys: Array) -> "ScoredLists":
+        """Lists of the same kind with other entries."""
         other = copy.copy(self)
-        other.items = self.items.take(rows)
+        other.items, other.item_keys = items, keys
         vars(other).pop("_by_item", None)
+        return other
+
+    def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "ScoredLists":
+        other = self.holding(self.items.take(rows), self.item_keys)
         if columns is not EVERYTHING:
             kept = np.r_[columns] if isinstance(columns, slice) else columns
             # The two spare last places are where ABSENT and the padding, -1, find themselves.

@@ -45,12 +45,17 @@ def _read_lists(lists: Any, name: str) -> Ragged:
     whole = as_whole(items, name)
     least, greatest = int(whole.min(initial=0)), int(whole.max(initial=0))
     if items.dtype == bool or (counts.min(initial=3) > 2 and len(items) and least == 0 and greatest <= 1):
-        mend = "pass it as a bool array" if name == "ignore" else "use Pairs.from_grades"
+        mend = "pass it as a bool array" if name != "indices" else "use Pairs.from_grades"
         raise InputError(f"{name} looks like a 0/1 mask, not like gallery indices. For a mask, {mend}.")
     if least < -1 or greatest >= 2**_SHIFT - 1:
         wrong = least if least < -1 else greatest
         raise InputError(f"{name} holds {wrong}, which is no gallery index. Only -1 may pad a row.")
     return _distinct_lists(counts, whole)
+
+
+def describe_lists(ignored_pairs: int, has_candidates: bool) -> list[str]:
+    words = [f"{ignored_pairs} listed pair(s) are ignored"] if ignored_pairs else []
+    return [*words, "each query ranks only its candidates"] if has_candidates else words
 
 
 class Pairs(Relevance):
@@ -62,6 +67,8 @@ class Pairs(Relevance):
         Counted from 0. -1 pads a short row.
     ignore : the same, or a bool array of shape (queries, gallery items), optional
         Items that leave the query's ranking.
+    candidates : the same, optional
+        The only items that each query ranks, in any order. A relevant item that is no candidate is a miss.
 
     Examples
     --------
@@ -75,18 +82,18 @@ class Pairs(Relevance):
     unfindable: Ragged | None = None  # for each query, the grades of relevant items that the gallery lacks
     default_metrics = ("map", "mrr", "hit@1", "recall@10")
 
-    def __init__(self, indices: Any, *, ignore: Any = None) -> None:
-        self._fill(_read_lists(indices, "indices"), None, None, ignore)
+    def __init__(self, indices: Any, *, ignore: Any = None, candidates: Any = None) -> None:
+        self._fill(_read_lists(indices, "indices"), None, None, ignore, candidates)
 
     @classmethod
-    def from_grades(cls, matrix: Any, *, ignore: Any = None) -> "Pairs":
+    def from_grades(cls, matrix: Any, *, ignore: Any = None, candidates: Any = None) -> "Pairs":
         """Make the truth from graded relevance, as nDCG uses.
 
         Parameters
         ----------
         matrix : dense or sparse array of shape (queries, gallery items)
             Whole grades, where 0 is not relevant.
-        ignore : as for `Pairs`, optional
+        ignore, candidates : as for `Pairs`, optional
 
         Returns
         -------
@@ -110,20 +117,32 @@ class Pairs(Relevance):
         order = np.lexsort((entries.col, entries.row))
         order = order[grades[order] > 0]
         relevant = Ragged.of_pairs(entries.row[order], entries.col[order], table.shape[0])
-        return cls.of_ragged(relevant, grades[order], table.shape[1], ignore)
+        return cls.of_ragged(relevant, grades[order], table.shape[1], ignore, candidates)
 
     @classmethod
-    def of_ragged(cls: type[Kind], relevant: Ragged, grades: Array, gallery: int | None, ignore: Any) -> Kind:
+    def of_ragged(
+        cls: type[Kind], relevant: Ragged, grades: Array, gallery: int | None, ignore: Any, candidates: Any
+    ) -> Kind:
         """From each query's sorted relevant items, and a grade for each of them."""
         pairs = cls.__new__(cls)
-        pairs._fill(relevant, grades, gallery, ignore)
+        pairs._fill(relevant, grades, gallery, ignore, candidates)
         return pairs
 
-    def _fill(self, relevant: Ragged, grades: Array | None, gallery: int | None, ignore: Any) -> None:
+    def _fill(
+        self, relevant: Ragged, grades: Array | None, gallery: int | None, ignore: Any, candidates: Any
+    ) -> None:
         self.queries, self.gallery = len(relevant.begin), gallery
         if not self.queries:
             raise InputError("indices is empty: there are no queries.")
-        self._ignored = self._read_ignored(np.zeros((self.queries, 0), int) if ignore is None else ignore)
+        self._ignored = self._read_items(
+            np.zeros((self.queries, 0), int) if ignore is None else ignore, "ignore"
+        )
+        if candidates is not None:
+            self.candidates = self._read_items(candidates, "candidates")
+            if empty := np.count_nonzero((self.candidates.counts == 0) & (relevant.counts > 0)):
+                self.warnings = (
+                    f"{empty} judged queries have an empty list of candidates, and find nothing.",
+                )
         self._greatest = int(max(relevant.items.max(initial=-1), self._ignored.items.max(initial=-1)))
         self._relevant, self._grades = relevant, None if grades is None or np.all(grades == 1) else grades
         if len(self._ignored.items):
@@ -132,33 +151,39 @@ class Pairs(Relevance):
             self._relevant = Ragged.of_pairs(rows[kept], items[kept], self.queries)
             self._grades = None if self._grades is None else self._grades[kept]
 
-    def _read_ignored(self, ignore: Any) -> Ragged:
-        if is_sparse(ignore) or "bool" in str(getattr(ignore, "dtype", "")).lower():
-            mask = ignore.tocsr() if is_sparse(ignore) else as_array(ignore, "ignore")
-            check_table(mask.shape, "ignore")
+    def _read_items(self, given: Any, name: str) -> Ragged:
+        """Some items for each query, from lists or from a mask."""
+        if is_sparse(given) or "bool" in str(getattr(given, "dtype", "")).lower():
+            mask = given.tocsr() if is_sparse(given) else as_array(given, name)
+            check_table(mask.shape, name)
             if self.gallery not in (None, mask.shape[1]):
-                raise InputError(f"ignore has {mask.shape[1]} columns, but grades has {self.gallery}.")
+                raise InputError(f"{name} has {mask.shape[1]} columns, but grades has {self.gallery}.")
             rows, items = mask.nonzero()
-            ignored, self.gallery = (
+            lists, self.gallery = (
                 _distinct_lists(np.bincount(rows, minlength=mask.shape[0]), items),
                 mask.shape[1],
             )
         else:
-            ignored = _read_lists(ignore, "ignore")
-        if len(ignored.begin) != self.queries:
-            raise InputError(f"ignore has {len(ignored.begin)} rows, but there are {self.queries} queries.")
-        return ignored
+            lists = _read_lists(given, name)
+        if len(lists.begin) != self.queries:
+            raise InputError(f"{name} has {len(lists.begin)} rows, but there are {self.queries} queries.")
+        return lists
 
     def splits(self, extent: Extent) -> list[Split]:
         splits = super().splits(extent)
         gallery = self.gallery if extent.columns is None else extent.columns
         if gallery is not None and self._greatest >= gallery:
             raise beyond_gallery("Pairs", self._greatest, gallery)
+        if (
+            gallery is not None
+            and self.candidates is not None
+            and (last := self.candidates.items.max(initial=0)) >= gallery
+        ):
+            raise beyond_gallery("candidates", int(last), gallery)
         return splits
 
     def describe(self) -> list[str]:
-        ignored = len(self._ignored.items)
-        return [f"{ignored} listed pair(s) are ignored"] if ignored else []
+        return describe_lists(len(self._ignored.items), self.candidates is not None)
 
     def judge_all(self, rows: Array) -> Judgments:
         relevant = self._relevant.take(rows)
@@ -177,4 +202,5 @@ class Pairs(Relevance):
 
     def fingerprint(self) -> str:
         grades = [] if self._grades is None else [self._grades]
-        return digest("pairs", *self._relevant[1:], *self._ignored[1:], *grades)
+        candidates = [] if self.candidates is None else [digest("candidates", *self.candidates[1:])]
+        return digest("pairs", *self._relevant[1:], *self._ignored[1:], *grades, *candidates)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rankgauge.corrections.qb_norm import QBNorm as QBNorm
     from rankgauge.corrections.query_expansion import QueryExpansion as QueryExpansion
     from rankgauge.corrections.reranking import KReciprocal as KReciprocal
+    from rankgauge.corrections.two_stage import TwoStage as TwoStage
     from rankgauge.errors import InputError as InputError
     from rankgauge.errors import InputWarning as InputWarning
     from rankgauge.evaluation.confusion import confusion as confusion
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from rankgauge.reports.tables.table import Comparison as Comparison
     from rankgauge.result import Result as Result
     from rankgauge.result import load as load
+    from rankgauge.scores.computed import Computed as Computed
     from rankgauge.scores.embeddings import Cosine as Cosine
     from rankgauge.scores.embeddings import Dot as Dot
     from rankgauge.scores.embeddings import Euclidean as Euclidean
@@ -56,6 +58,8 @@ _HOMES = {
     "Captions": "truth.captions",
     "Collector": "features.collector",
     "Comparison": "reports.tables.table",
+    "Computed": "scores.computed",
+    "TwoStage": "corrections.two_stage",
     "Convention": "convention",
     "Cosine": "scores.embeddings",
     "Diff": "reports.diff",

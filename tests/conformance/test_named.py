@@ -1,7 +1,6 @@
 """Judgments, runs, candidates, tokens and positions, against what their own kits return."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from tests.support import CONFORMANCE
 
 FOLDER = CONFORMANCE / "named"
 CASES = json.loads((FOLDER / "cases.json").read_text())
-CASES = [case for case in CASES if "call" in case and not re.search("Computed|TwoStage", case["call"])]
+CASES = [case for case in CASES if "call" in case]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.corrections.base import corrected, unwrapped
+from rankgauge.corrections.base import corrected, parts_of
 from rankgauge.placement import soft_sums
 from rankgauge.placement.runner import Runner
 from rankgauge.scores import product
@@ -40,7 +40,7 @@ def test_bounds(kind, style, rng, monkeypatch):
         rows = hard_rows(style, rng, 70, width) * rng.choice([-1, 1], (70, 1)).astype(np.float32)
         plain = kind(rows[:20], rows[20:60])
         for scores in corrections(plain, rows[60:]):
-            fitted = corrected(*unwrapped(scores), Runner(1))
+            fitted = corrected(scores, parts_of(scores)[0], Runner(1))
             exact = exact_keys(fitted)[:, 7:]
             # The dual softmax must be right even in a precision that it would not choose.
             for precision in (plain if isinstance(scores, rg.DualSoftmax) else fitted).form.precisions():
@@ -53,7 +53,7 @@ def test_bounds(kind, style, rng, monkeypatch):
 def test_bounds_with_a_bank_of_another_scale(scale, rng):
     query, gallery = (rng.normal(size=(count, 8)).astype(np.float32) for count in (10, 30))
     for scores in corrections(rg.Dot(query, gallery), scale * rng.normal(size=(9, 8))):
-        fitted = corrected(*unwrapped(scores), Runner(1))
+        fitted = corrected(scores, parts_of(scores)[0], Runner(1))
         for precision in fitted.form.precisions():
             keys, row_bound, _ = fitted.form.tile(slice(0, 30), precision)
             assert np.all(np.abs(keys - exact_keys(fitted)) <= row_bound[:, None])
@@ -69,7 +69,7 @@ def sides(rng):
 def test_keys_do_not_depend_on_threads_tiles_or_the_gallerys_order(sides, rng, monkeypatch):
     query, gallery, bank = sides
     expected = [
-        exact_keys(corrected(*unwrapped(own), Runner(1)))
+        exact_keys(corrected(own, parts_of(own)[0], Runner(1)))
         for own in corrections(rg.Cosine(query, gallery), bank)
     ]
     monkeypatch.setattr("rankgauge.placement.scan.PRODUCT_TILE", 5600)
@@ -77,7 +77,7 @@ def test_keys_do_not_depend_on_threads_tiles_or_the_gallerys_order(sides, rng, m
     for scores, keys in zip(corrections(rg.Cosine(query, gallery[order]), bank), expected, strict=True):
         np.testing.assert_array_equal(keys, keys[:, ::-1], "Equal rows must tie.")
         np.testing.assert_array_equal(
-            exact_keys(corrected(*unwrapped(scores), Runner(3))), keys[:, order], scores.measure
+            exact_keys(corrected(scores, parts_of(scores)[0], Runner(3))), keys[:, order], scores.measure
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.corrections.base import corrected, unwrapped
+from rankgauge.corrections.base import corrected, parts_of
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Backend
 from rankgauge.scores import byte_product, eight_bit, product
@@ -64,7 +64,7 @@ def test_reranked(kind, style, rng):
     for width in (48, 4096):
         rows = hard_rows(style, rng, 70, width)
         scores = rg.KReciprocal(kind(rows[:30], rows[30:]), k1=6, k2=3)
-        assert_within_bounds(corrected(*unwrapped(scores), Runner()))
+        assert_within_bounds(corrected(scores, parts_of(scores)[0], Runner()))
         assert_within_bounds(scores.fit(scores.inner.transposed(), Runner()))
 
 

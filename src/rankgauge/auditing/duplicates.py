@@ -24,7 +24,7 @@ class UncheckableError(Exception):
 def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
     """Each asked query's nearest items and their distances, and the usual distance of unrelated items."""
     scores = copies.by_likeness(case.all_scores)
-    plain = Case(case.split, scores, scores, case.flipped)
+    plain = Case(case.split, scores, case.flipped)
     embeddings, form = embeddings_of(plain.scores), plain.scores.form
     if case.split.relevance.candidates is not None:
         raise UncheckableError("each query ranks only its candidates")

@@ -14,10 +14,12 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.evaluation.copies import by_likeness
 from rankgauge.placement.blocks import scan_costs
+from rankgauge.placement.candidates import computed_matrix
 from rankgauge.placement.ranking import top_of_block
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Scores
+from rankgauge.scores.computed import Computed
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.hamming import Codes, Hamming
 from rankgauge.scores.lists import Lists
@@ -76,6 +78,8 @@ def _search(search: _Search, is_junk: Array, runner: Runner) -> tuple[Array, Arr
 def find_neighbours(scores: Scores, sides: list[Array], is_junk: Array, runner: Runner) -> Neighbours:
     """`sides` holds the numbers of the queries, and those of the gallery unless the two are one set."""
     items, keys = np.full((len(is_junk), NEIGHBOURS), -1), np.full((len(is_junk), NEIGHBOURS), np.inf)
+    if isinstance(scores, Computed):
+        scores = computed_matrix(scores, np.arange(scores.shape[0]), runner)
     for search in _searches(by_likeness(scores), sides):
         indices, found_keys = _search(search, is_junk, runner)
         rows, found = search.rows, search.columns[np.maximum(indices, 0)]

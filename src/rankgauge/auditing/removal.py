@@ -1,15 +1,18 @@
 """An evaluation as it would be if some items were deleted from its scores and its truth."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged, offsets
+from rankgauge.corrections.base import with_scores
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
-from rankgauge.scores.base import Scores
+from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.truth.base import Relevance, Split, digest
 from rankgauge.truth.judgments import Judgments
@@ -53,8 +56,9 @@ class Remaining(Relevance):
         return np.unique(whole[self._kept_items], return_inverse=True)[1].astype(np.int32)
 
 
-def _smaller_set(scores: Scores, items: Array) -> Scores:
+def _smaller_set(items: Array, scores: Ranker) -> Scores:
     """Some items of one set. Both sides stay the same rows, since re-ranking pools those only once."""
+    assert isinstance(scores, Scores)
     if not scores.one_set or (embeddings := embeddings_of(scores)) is None:
         return scores.select(items, items)
     rows = embeddings.query.take(items)
@@ -77,7 +81,12 @@ def _case_without(case: Case, is_deleted_query: Array, is_deleted_item: Array) -
     queries = case.in_queries(np.arange(split.relevance.queries))
     gallery = np.arange(len(is_deleted_item)) if split.gallery is None else split.gallery
     kept_queries, kept_items = ~is_deleted_query[queries], ~is_deleted_item[gallery]
-    is_asked = np.isin(np.arange(len(queries)), split.asked)[kept_queries]
+    kept_queries |= queries < 0
+    is_asked, is_missing = (
+        np.isin(np.arange(len(queries)), part)[kept_queries] for part in (split.asked, split.missing)
+    )
+    # The spare last place is where -1, which stands for no item, finds itself.
+    new_item = np.append(np.where(kept_items, np.cumsum(kept_items) - 1, -1), -1)
     if not kept_queries.any() or not kept_items.any() or (len(split.asked) and not is_asked.any()):
         raise InputError("Nothing is left to rank.")
     split = replace(
@@ -87,13 +96,16 @@ def _case_without(case: Case, is_deleted_query: Array, is_deleted_item: Array) -
         gallery=gallery[kept_items],
         row_of_query=None if split.row_of_query is None else split.row_of_query[kept_queries],
         positions=split.places[kept_queries],
-        chosen=np.flatnonzero(is_asked),
+        chosen=np.flatnonzero(is_asked | is_missing),
+        query_names=split.query_names and list(compress(split.query_names, kept_queries)),
+        self_items=None if split.self_items is None else new_item[split.self_items[kept_queries]],
+        unscored=np.flatnonzero(is_missing),
         single_shot_weights=_caption_weights(split, kept_queries),
         groups={name: values[kept_queries] for name, values in (split.groups or {}).items()},
     )
     if split.relevance.one_set:
-        scores = _smaller_set(case.all_scores, gallery[kept_items])
-        return Case(replace(split, queries=None, gallery=None), case.ranker, scores)
+        ranker = with_scores(case.ranker, partial(_smaller_set, gallery[kept_items]))
+        return Case(replace(split, queries=None, gallery=None), ranker)
     return replace(case, split=split)
 
 

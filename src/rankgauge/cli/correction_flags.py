@@ -8,7 +8,7 @@ from rankgauge import NNN, DualSoftmax, KReciprocal, QBNorm, QueryExpansion
 from rankgauge.arrays import Array
 from rankgauge.cli.commands.shared_flags import EmbeddingFlags
 from rankgauge.cli.inputs import Inputs
-from rankgauge.corrections.base import unwrapped
+from rankgauge.corrections.base import parts_of
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.scores.base import Ranker
@@ -50,7 +50,7 @@ def check_corrections(flags: EmbeddingFlags) -> None:
 
 def _read_bank(inputs: Inputs, scores: Ranker) -> Array:
     """A row for each item, even if the file has an item in each column."""
-    values, embeddings = inputs.load("bank").values, embeddings_of(unwrapped(scores)[0])
+    values, embeddings = inputs.load("bank").values, embeddings_of(parts_of(scores)[0])
     if embeddings is None or values.ndim != 2 or values.shape[0] != embeddings.query.width:
         return values
     if values.shape[0] != values.shape[1] or inputs.flags.transpose:

@@ -177,7 +177,7 @@ class OneEvaluation:
         if task.truth_with_junk is not None:
             result.details.correction[""]["truth_with_junk"] = task.truth_with_junk
         result.name, result.tags = self.name, self.tags
-        result.protocol = "; ".join(dict.fromkeys([*setup.protocol, *self.notes]))
+        result.protocol = "; ".join(dict.fromkeys(filter(None, [*result.protocol.split("; "), *self.notes])))
         result.warnings = list(dict.fromkeys([*self.warnings, *result.warnings]))
         self._write_files(result, runner)
         return printout

@@ -6,7 +6,7 @@ and gallery, and then gives the corrected scores.
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -52,7 +52,32 @@ def neighbours_among(count: int, what: str, k: int | None, usual: int) -> int:
     return min(usual, count) if k is None else k
 
 
-class Correction(Ranker):
+class Recipe(Ranker):
+    """A ranker that is made from other rankers, and gives scores only once it is fitted to a split."""
+
+    inputs: tuple[Ranker, ...]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.inputs[0].shape
+
+
+def parts_of(ranker: Ranker) -> list[Ranker]:
+    """It and all that it is made from, each after its inputs. So the model's first scores come first."""
+    inputs = ranker.inputs if isinstance(ranker, Recipe) else ()
+    return [*(part for each in inputs for part in parts_of(each)), ranker]
+
+
+def with_scores(ranker: Ranker, change: Callable[[Ranker], Ranker]) -> Ranker:
+    """A copy in which each of the scores inside it is changed."""
+    if not isinstance(ranker, Recipe):
+        return copy.copy(change(ranker))
+    other = copy.copy(ranker)
+    other.inputs = tuple(with_scores(each, change) for each in ranker.inputs)
+    return other
+
+
+class Correction(Recipe):
     """A subclass names its `method`, calls `record` from its constructor, and implements `fit`."""
 
     method: str  # its name in results
@@ -78,15 +103,15 @@ class Correction(Ranker):
             kinds = " or ".join(measure.capitalize() for measure in self.measures)
             hint = " Wrap each direction's scores by itself." if isinstance(scores, Mapping) else ""
             raise InputError(f"{name} is defined for {kinds} scores, not {given}.{hint}")
-        self.inner, self.one_set, self.is_similarity = scores, scores.one_set, scores.is_similarity
+        self.inputs, self.one_set, self.is_similarity = (scores,), scores.one_set, scores.is_similarity
 
     @abstractmethod
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
         """The corrected scores of one split, from its embeddings. `runner` runs any scans that this takes."""
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.inner.shape
+    def inner(self) -> Ranker:
+        return self.inputs[0]
 
     def record(self, parameters: dict[str, float], *remarks: str) -> None:
         """Say what is done, for the signature and the saved result. Remarks are further sentences."""
@@ -113,21 +138,13 @@ class Correction(Ranker):
         return (self.bank_size or queries) * gallery
 
 
-def unwrapped(ranker: Ranker) -> tuple[Scores, tuple[Correction, ...]]:
-    """The model's scores, and the corrections around them from the innermost out."""
-    if isinstance(ranker, Correction):
-        scores, inner = unwrapped(ranker.inner)
-        return scores, (*inner, ranker)
-    assert isinstance(ranker, Scores)
-    return ranker, ()
-
-
-def corrected(scores: Scores, corrections: tuple[Correction, ...], runner: Runner) -> Scores:
-    """One split's scores after each correction in turn."""
-    for correction in corrections:
-        assert isinstance(scores, Embeddings)
-        scores = correction.fit(scores, runner)
-    return scores
+def corrected(ranker: Ranker, scores: Scores, runner: Runner) -> Scores:
+    """The ranker's corrections, applied in turn to one split of the `scores` inside them."""
+    if not isinstance(ranker, Correction):
+        return scores
+    embeddings = corrected(ranker.inner, scores, runner)
+    assert isinstance(embeddings, Embeddings)
+    return ranker.fit(embeddings, runner)
 
 
 class Corrected(Scores):
@@ -210,7 +227,7 @@ class BankCorrection(Correction):
 
     def __init__(self, scores: Ranker, bank: Any) -> None:
         super().__init__(scores)
-        embeddings = unwrapped(scores)[0]
+        embeddings = parts_of(scores)[0]
         assert isinstance(embeddings, Embeddings)
         self.bank = None if bank is None else _bank_rows(bank, embeddings.query)
         self.bank_size = None if self.bank is None else len(self.bank)

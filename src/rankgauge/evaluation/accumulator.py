@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.corrections.two_stage import ShortlistCounts
 from rankgauge.errors import InputError
 from rankgauge.evaluation import result_checks
 from rankgauge.evaluation.case import Case
@@ -27,6 +28,7 @@ class Accumulator:
         self.setup, self.plan = plan.setup, plan
         self.totals: dict[Case, Totals] = {}
         self.bands: dict[tuple[Case, Measure], list[Any]] = {}
+        self.shortlists: dict[Case, list[ShortlistCounts]] = {}
         self.to_values: dict[Case, Callable[[Array], Array]] = {}
 
     def add(self, case: Case, totals: Totals) -> None:
@@ -155,6 +157,17 @@ class Accumulator:
             split.name, split.direction, unit, self.setup.fingerprint_of(scope), dict(split.rules), depth
         )
 
+    def _about_shortlists(self, scope: str) -> tuple[list[str], list[str]]:
+        """For a ranking in stages: a clause for the protocol, and warnings. Both are of the first trial."""
+        stages = [counts for case in self.setup.first_trial(scope) if (counts := self.shortlists.get(case))]
+        if not stages:
+            return [], []
+        totals = np.sum(stages, axis=0)
+        (held, relevant), (tied, unlisted) = totals[-1, :2], totals[:, 2:].max(axis=0)
+        clause = f"{scope + ': ' if scope else ''}the shortlists hold {held} of the {relevant} relevant items"
+        warnings = result_checks.about_shortlists(f"{scope} queries".strip(), tied, unlisted)
+        return [f"{clause} ({held / max(relevant, 1):.1%})"], list(warnings)
+
     def result(self, input_warnings: list[str]) -> Result:
         self.check_relevant()
         setup, summaries = self.setup, self._summaries()
@@ -176,13 +189,16 @@ class Accumulator:
         warnings += result_checks.about_left_out(summaries, self.plan, asked)
         warnings += result_checks.about_pairs(summaries)
         warnings += result_checks.about_ties(summaries)
+        protocol = setup.protocol
+        for clauses, doubts in map(self._about_shortlists, setup.scopes):
+            protocol, warnings = protocol + clauses, warnings + doubts
         per_trial = {key: s.per_query for key, s in by_key.items() if s.per_query is not None}
         bits = {ranker.bits for ranker in setup.rankers}
         return Result(
             name=None,
             bits=bits.pop() if len(bits) == 1 else None,
             convention=self.plan.convention,
-            protocol="; ".join(setup.protocol),
+            protocol="; ".join(protocol),
             metrics={key: s.value for key, s in by_key.items() if s.value is not None},
             tie_range={key: s.tie_range for key, s in by_key.items() if s.tie_range is not None},
             trials={key: s.trials for key, s in by_key.items() if s.trials is not None},

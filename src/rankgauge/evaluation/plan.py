@@ -13,7 +13,7 @@ from rankgauge.evaluation.setup import Setup
 from rankgauge.metrics.context import Setting
 from rankgauge.metrics.measure import Measure, Names, listed, within
 from rankgauge.metrics.registry import CURVES
-from rankgauge.placement.model import Needs
+from rankgauge.placement.model import ALL, Needs
 from rankgauge.scores.lists import TieOrder
 from rankgauge.scores.named_lists import order_by_name
 
@@ -31,6 +31,21 @@ class Plan:
 
     def of(self, case: Case) -> list[Measure]:
         return [m for m in self.measures if m.scope == case.split.scope and not m.definition.spans_directions]
+
+    def reach(self, case: Case) -> int:
+        """The deepest rank that any of its measures reads."""
+        needs, measures = self.needs(case), self.of(case)
+        if needs is None:
+            return 0
+        at_cutoffs = all(measure.form.endswith("@K") for measure in measures)
+        if (
+            not at_cutoffs
+            or needs.identities
+            or needs.found > 1
+            or self.convention.ap_denominator == "first_relevant"
+        ):
+            return ALL
+        return max((measure.parameter for measure in measures), default=ALL)
 
     def needs(self, case: Case) -> Needs | None:
         """None where nothing is wanted of this case."""

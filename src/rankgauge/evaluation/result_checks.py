@@ -71,6 +71,19 @@ def about_missing(cases: list[Case], plan: Plan) -> Iterator[str]:
         )
 
 
+def about_shortlists(queries: str, tied: int, unlisted: int) -> Iterator[str]:
+    if tied:
+        yield (
+            f"For {tied} of the {queries}, the first stage ties at the end of the shortlist. Gallery order "
+            "decides which of those items are in it, and the tie range does not cover that."
+        )
+    if unlisted:
+        yield (
+            f"For {unlisted} of the {queries}, the second stage does not list every item of the shortlist. "
+            "Those items end it, in the first stage's order."
+        )
+
+
 def about_pairs(summaries: dict[Measure, Summary]) -> Iterator[str]:
     values = {
         measure.name: summary.value for measure, summary in summaries.items() if summary.value is not None

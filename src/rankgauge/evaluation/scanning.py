@@ -119,7 +119,12 @@ def _run_scan(
     cases: list[Case], accumulators: list[Accumulator], watched: Runner, unwatched: Runner
 ) -> Iterator[tuple[BandCounter, Case, list[Accumulator]]]:
     """Scan once for all these cases. Yields the counters that have further bands of matches."""
-    scanner = watched.on(cases[0].ranking(watched))
+    leader = cases[0]
+    reach = max(accumulator.plan.reach(leader) for accumulator in accumulators)
+    scores, shortlists = leader.ranking(watched, leader.split.asked, reach)
+    for accumulator in accumulators:
+        accumulator.shortlists[leader] = shortlists
+    scanner = watched.on(scores)
     served = {
         job: (case, of_job) for case in cases for job, of_job in _jobs(case, cases[0], scanner, accumulators)
     }
@@ -174,7 +179,8 @@ def run_plans(plans: list[Plan], runner: Runner, progress: bool | None = None) -
             if len(case.split.asked) and (needs := accumulator.plan.needs(case)) is not None:
                 needed[case] = needed.get(case, needs) | needs
     scans = share_scans(needed)
-    pairs = sum(cases[0].pairs_to_scan for cases in scans)
+    # The user's function takes nearly all the time, and has a bar of its own.
+    pairs = 0 if any(case.computes for case in needed) else sum(cases[0].pairs_to_scan for cases in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
         unfinished = [each for cases in scans for each in _run_scan(cases, accumulators, watched, runner)]
     for counter, case, of_job in unfinished:

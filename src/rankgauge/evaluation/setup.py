@@ -1,6 +1,5 @@
 """Joining scores to the splits of a truth."""
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +11,8 @@ import numpy as np
 from rankgauge.arrays import check_table
 from rankgauge.arrays.indexing import beyond_gallery
 from rankgauge.convention import Convention
-from rankgauge.corrections.base import unwrapped
+from rankgauge.corrections.base import parts_of, with_scores
+from rankgauge.corrections.two_stage import TwoStage
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.names import NamedTruth
@@ -67,7 +67,7 @@ class Setup:
     @property
     def input_warnings(self) -> list[str]:
         """What the scores and the truth found doubtful as they were made."""
-        of_scores = (text for case in self.cases for text in case.all_scores.warnings)
+        of_scores = (text for ranker in self.rankers for part in parts_of(ranker) for text in part.warnings)
         return list(dict.fromkeys([*of_scores, *self.truth.warnings]))
 
     @property
@@ -120,9 +120,15 @@ def _checked(ranker: object, name: str = "scores") -> Ranker:
             f"{name} is a {type(ranker).__name__}. Say what it holds by wrapping it: rg.Hamming, rg.Cosine, "
             "rg.Dot, rg.Euclidean, rg.Similarities, rg.Distances, rg.RankedLists or rg.Run."
         )
-    if isinstance(ranker, Matrix) and ranker.per_pair:  # Only `verification` takes a vector.
-        check_table(ranker.shape[:1], ranker.measure)
-    return copy.copy(ranker)  # One object may be given for two directions, which must be told apart.
+    for part in parts_of(ranker):
+        if isinstance(part, Matrix) and part.per_pair:  # Only `verification` takes a vector.
+            check_table(part.shape[:1], part.measure)
+    # It is a copy, so one object that is given for two directions becomes two.
+    return with_scores(ranker, lambda part: part.refreshed() if isinstance(part, Scores) else part)
+
+
+def _holds_lists(ranker: Ranker) -> bool:
+    return any(isinstance(part, NamedLists | ScoredLists) for part in parts_of(ranker))
 
 
 def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]:
@@ -133,7 +139,7 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
     directions = truth.directions
     if not isinstance(given, Mapping):
         only = _checked(given)
-        if not directions or not (isinstance(only, NamedLists) or isinstance(unwrapped(only)[0].form, Lists)):
+        if not directions or not _holds_lists(only):
             return {"": (only, False)}
         if len(directions) > 1:
             raise InputError(
@@ -156,7 +162,9 @@ def _with_runs_joined(
     truth: Truth, rankers: dict[str, tuple[Ranker, bool]]
 ) -> tuple[Truth, dict[str, tuple[Ranker, bool]]]:
     """The one place where names become numbers. From here on, a run is scored lists like any others."""
-    runs = [ranker for ranker, _ in rankers.values() if isinstance(ranker, NamedLists)]
+    runs = [
+        part for ranker, _ in rankers.values() for part in parts_of(ranker) if isinstance(part, NamedLists)
+    ]
     if not runs:
         return truth, rankers
     if not isinstance(truth, NamedTruth):
@@ -164,12 +172,25 @@ def _with_runs_joined(
             f"A Run knows its items by name, but {type(truth).__name__} by position. Give rg.Qrels or a "
             "protocol as the truth, or rg.RankedLists as the scores."
         )
+    positional = [
+        part for ranker, _ in rankers.values() for part in parts_of(ranker) if isinstance(part, Scores)
+    ]
     truth, numbered = truth.join(runs)
+    if positional and numbered[0].gallery_order is not None:
+        raise InputError("Beside other scores, a Run needs the truth's query_names and gallery_names.")
     lists_of: dict[Ranker, Ranker] = dict(zip(runs, numbered, strict=True))
-    return truth, {name: (lists_of.get(ranker, ranker), flag) for name, (ranker, flag) in rankers.items()}
+    joined = {
+        name: (with_scores(ranker, lambda part: lists_of.get(part, part)), transposed)
+        for name, (ranker, transposed) in rankers.items()
+    }
+    for stages in (
+        part for ranker, _ in joined.values() for part in parts_of(ranker) if isinstance(part, TwoStage)
+    ):
+        stages.check_shapes()
+    return truth, joined
 
 
-def _with_unscored(split: Split, scores: Scores) -> Split:
+def _with_unscored(split: Split, scores: Ranker) -> Split:
     """Mark the queries for which a run has no list."""
     if not isinstance(scores, ScoredLists) or scores.lacking is None or not scores.lacking.any():
         return split
@@ -178,7 +199,8 @@ def _with_unscored(split: Split, scores: Scores) -> Split:
 
 
 def _extent(ranker: Ranker, transposed: bool) -> Extent:
-    scores = unwrapped(ranker)[0]
+    # Where one stage is lists, the other may know the gallery's size.
+    scores = min((part for part in parts_of(ranker) if isinstance(part, Scores)), key=_holds_lists)
     form, embeddings, (queries, items) = scores.form, embeddings_of(scores), scores.shape
     width = scores.bits if embeddings is None else embeddings.query.width
     gallery = None if isinstance(form, Lists) else items
@@ -205,7 +227,7 @@ def _common_extent(rankers: dict[str, tuple[Ranker, bool]]) -> Extent:
     return extent
 
 
-def _splits(truth: Truth, extent: Extent, all_scores: Iterable[Scores]) -> list[Split]:
+def _splits(truth: Truth, extent: Extent, all_scores: Iterable[Ranker]) -> list[Split]:
     try:
         return truth.splits(extent)
     except InputError as misfit:
@@ -217,7 +239,7 @@ def _splits(truth: Truth, extent: Extent, all_scores: Iterable[Scores]) -> list[
 
 
 def _check_lists(cases: list[Case], truth: Truth, extent: Extent) -> None:
-    for ranker in dict.fromkeys(case.ranker for case in cases if case.lists is not None):
+    for ranker in dict.fromkeys(case.ranker for case in cases if _holds_lists(case.ranker)):
         if any(case.flipped for case in cases if case.ranker is ranker):
             raise InputError("Ranked lists hold one direction only. Give a dict with the lists of each.")
         splits = [case.split for case in cases if case.ranker is ranker]
@@ -263,7 +285,7 @@ def set_up(
             "rg.Pairs or rg.Qrels, or use rg.protocol."
         )
     truth, rankers = _with_runs_joined(truth, _by_direction(scores, truth))
-    all_scores = {name: unwrapped(ranker)[0].refreshed() for name, (ranker, _) in rankers.items()}
+    all_scores = {name: parts_of(ranker)[0] for name, (ranker, _) in rankers.items()}
     extent = _common_extent(rankers)
     splits = _splits(truth, extent, all_scores.values())
     if "" not in rankers and truth.directions:
@@ -277,7 +299,7 @@ def set_up(
         name = "" if "" in rankers else split.direction
         ranker, transposed = rankers[name]
         last_queries = next((case.last_queries for case in cases if case.ranker is ranker), [])
-        cases.append(Case(split, ranker, all_scores[name], split.transposed != transposed, last_queries))
+        cases.append(Case(split, ranker, split.transposed != transposed, last_queries))
     _check_lists(cases, truth, extent)
     _check_banks(cases)
     return Setup(

@@ -3,9 +3,11 @@
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.corrections.base import Recipe
 from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
 from rankgauge.placement.model import Needs
+from rankgauge.scores.computed import Computed
 from rankgauge.scores.hamming import Codes
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
@@ -53,7 +55,7 @@ def _can_join(case: Case, needs: Needs, leader: Case) -> bool:
     # Each split has its own corrected scores, and codes and lists are counted without tiles.
     if (
         case.ranker is not leader.ranker
-        or case.corrections
+        or isinstance(case.ranker, Recipe | Computed)
         or case.listed
         or isinstance(case.all_scores.form, Codes)
     ):

@@ -27,7 +27,7 @@ from rankgauge.truth.pairs import Pairs
 
 def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
     """The k nearest items of some queries, and their scores. Both sides are numbered as in the split."""
-    scores = case.ranking(runner, queries)
+    scores = case.ranking(runner, queries, reach=k)[0]
     indices, keys = find_top(scores, case.split.relevance, k, queries, runner)
     ranks = np.where(indices < 0, np.nan, np.arange(1, k + 1))
     return indices, scores.to_values(keys) if case.has_scores else ranks
@@ -70,7 +70,8 @@ def top_k(
         Rows and indices are those of the scores, under any truth. -1 pads a ranking that ignored items leave
         short, and fills the row of an item that is no query.
     values : array of shape (queries, k)
-        In the scores' own units, with NaN as padding. For lists without scores they are ranks.
+        In the scores' own units, with NaN as padding. For two stages, and for lists without scores, they are
+        ranks.
 
     Examples
     --------
@@ -158,7 +159,7 @@ def _listed(relevance: Relevance, k: int, block: Block) -> Rankings:
 
 def rankings_in(case: Case, k: int, queries: Array, runner: Runner) -> Rankings:
     """For these rising queries of a split. One scan finds the top and counts the missed match's rank."""
-    scores, relevance = case.ranking(runner, queries), case.split.relevance
+    scores, relevance = case.ranking(runner, queries)[0], case.split.relevance
     job, costs = partial(_listed, relevance, k), top_costs(scores, relevance, k, queries)
     if not isinstance(scores.form, Lists):
         placer = CountingPlacer(scores, relevance, Needs(found=k + 1, index_order=True))

@@ -9,7 +9,8 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_vector, as_whole, kind_of
 from rankgauge.arrays.indexing import beyond_gallery
-from rankgauge.corrections.base import corrected, unwrapped
+from rankgauge.corrections.base import corrected, parts_of
+from rankgauge.corrections.two_stage import TwoStage
 from rankgauge.errors import InputError
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.metrics.measure import Measure, Names, listed
@@ -17,9 +18,10 @@ from rankgauge.metrics.pooled import OfPairs
 from rankgauge.metrics.threshold_metrics import ENOUGH_FALSE_ACCEPTS, allowed
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
-from rankgauge.scores.base import Ranker
-from rankgauge.scores.lists import Lists
+from rankgauge.scores.base import Ranker, Scores
+from rankgauge.scores.lists import ScoredLists
 from rankgauge.scores.matrices import Distances, Matrix
+from rankgauge.scores.named_lists import NamedLists
 from rankgauge.truth.base import Extent, Split, digest
 from rankgauge.truth.classes import as_names
 from rankgauge.truth.pairs import Pairs
@@ -36,9 +38,10 @@ class ListedScores(Distances):
     """The exact keys of some pairs of other scores, in one row and in those scores' units."""
 
     def __init__(self, ranker: Ranker, rows: Array, columns: Array) -> None:
-        scores, corrections = unwrapped(ranker)
+        scores = parts_of(ranker)[0]
+        assert isinstance(scores, Scores)
         scores = scores.refreshed()
-        self.source = corrected(scores, corrections, Runner())
+        self.source = corrected(ranker, scores, Runner())
         super().__init__(self.source.keys(rows, columns)[None])
         self.measure, self.bits, self.one_scale = ranker.measure, ranker.bits, ranker.one_scale
         self.warnings, self.protocol, self.correction = scores.warnings, ranker.protocol, ranker.correction
@@ -117,8 +120,10 @@ def as_one_query(
             f"scores is a {type(scores).__name__}. Say what it holds by wrapping it: rg.Similarities or "
             "rg.Distances of a value per pair, or rg.Cosine of features, with pairs=."
         )
-    if isinstance(unwrapped(scores)[0].form, Lists):
-        raise InputError("Verification needs a score for each pair, which ranked lists do not hold.")
+    if isinstance(scores, ScoredLists | NamedLists | TwoStage):
+        raise InputError(
+            "Verification needs a score for each pair, which ranked lists and stages do not hold."
+        )
     rows, columns = _value_per_pair(scores) if pairs is None else _index_pairs(scores, pairs, pairs_name)
     is_match = _is_match(matches, matches_name)
     if len(is_match) != len(rows):

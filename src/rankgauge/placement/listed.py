@@ -134,7 +134,7 @@ class ListPlacer:
         # The gallery goes on behind the lists, and holds the relevant items that they lack.
         if lists.depth is None:
             return replace(placement, length=np.full(len(queries), ALL), unranked=0)
-        length = judged.lengths(self.relevance.gallery or ALL)
+        length = judged.lengths(lists.gallery_size or self.relevance.gallery or ALL)
         # A list that is shorter than the depth ended by itself, so a deeper search would add nothing to it.
         known = np.where(lists.items.counts[queries] < lists.depth, length, lengths)
         return replace(placement, length=length, unranked=judged.unfindable_counts, known=known)

@@ -43,6 +43,7 @@ class Runner:
         self.threads, self.client, self.device = thread_count(threads), client, None
         self.capped = threads is not None
         self.advance: Tick = no_tick
+        self.progress: bool | None = None  # whether work that has a bar of its own should show it
         if device is not None:
             from rankgauge.placement.torch_device import find_device
 
@@ -50,10 +51,10 @@ class Runner:
 
     @contextmanager
     def showing(self, label: str, pairs: int, wanted: bool | None) -> Iterator["Runner"]:
-        """A runner whose work moves a progress bar."""
-        with progress_bar(label, pairs, wanted) as advance:
+        """A runner whose work moves a progress bar. With no pairs to count, it shows none."""
+        with progress_bar(label, pairs, wanted if pairs else False) as advance:
             watched = copy.copy(self)
-            watched.advance = advance
+            watched.advance, watched.progress = advance, wanted
             yield watched
 
     def lanes(self) -> int:

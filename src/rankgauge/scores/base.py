@@ -5,6 +5,7 @@ that pair alone. A tile may only approximate its keys, within a proven bound; wh
 order, the exact key decides. So no result depends on a tile's shape, the threads or the device.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -103,7 +104,14 @@ class View(Scores):
         return self.whole.keys(columns, rows) if self.flipped else self.whole.keys(rows, columns)
 
     def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "View":
-        return View(self.whole, self.rows[rows], self.columns[columns], self.flipped)
+        other = copy.copy(self)
+        other.rows, other.columns = self.rows[rows], self.columns[columns]
+        return other
+
+    def transposed(self) -> "View":
+        other = copy.copy(self)
+        other.rows, other.columns, other.flipped = self.columns, self.rows, not self.flipped
+        return other
 
     def to_values(self, keys: Array) -> Array:
         return self.whole.to_values(keys)

@@ -32,6 +32,7 @@ class Lists(PairByPair):
     # Where a search was cut off: at how many items. None where the lists are all that was retrieved.
     depth: int | None
     whole: bool  # whether each list is its query's whole gallery, as candidates are
+    gallery_size: int | None  # where the lists know it better than the truth does
     gallery_order: TieOrder | None  # where that is not the order of the indices
 
 
@@ -41,6 +42,7 @@ class ScoredLists(Scores):
 
     depth: int | None = None
     whole = False
+    gallery_size: int | None = None
     gallery_order: TieOrder | None = None
     lacking: Array | None = None  # for each query, whether it was given no list at all
 
@@ -53,7 +55,7 @@ class ScoredLists(Scores):
 
     @property
     def form(self) -> Lists:
-        lists = self.items, self.item_keys, self.depth, self.whole, self.gallery_order
+        lists = self.items, self.item_keys, self.depth, self.whole, self.gallery_size, self.gallery_order
         return Lists(self.shape[0], self.keys, *lists)
 
     @cached_property

@@ -9,13 +9,17 @@ from functools import cached_property
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.arrays.ragged import Ragged
+from rankgauge.errors import InputError
 from rankgauge.placement import tile_kernels
 from rankgauge.placement.cuts import Cuts
-from rankgauge.placement.scan import Reducer
-from rankgauge.placement.tiles import ScanTile
+from rankgauge.placement.scan import Block, Reducer
+from rankgauge.placement.tiles import FEW_CUTS, ScanTile
+from rankgauge.scores.matrices import NAN_WRITTEN, Stored
 
 _NO_IDENTITIES = np.zeros(0, np.int32)
+_CACHED_COLUMNS = 1 << 14
 
 
 class RankCounts(Reducer):
@@ -67,6 +71,22 @@ class RankCounts(Reducer):
                 near[:, 1], identities = self.tie_ranks[near[:, 1]], self._identities_by_tie_rank
             tile_kernels.settle(near, 0, exact, identities, *layout, counts)
         return len(near)
+
+    def add_without_tiles(self, block: Block) -> bool:
+        """A matrix is counted where it lies, since copying it into tiles takes longer than a few cuts do."""
+        form, cuts = block.scores.form, self.cuts
+        if not isinstance(form, Stored) or not form.direct or len(self.rows) < len(block.rows):
+            return False
+        if len(cuts.keys) > FEW_CUTS * len(self.rows) or len(self.identities) or self.tie_ranks is not None:
+            return False
+        layout = cuts.starts, cuts.keys, cuts.first, cuts.items, cuts.base
+        for columns in cached_chunks(block.scores.shape[1], 1, _CACHED_COLUMNS):
+            if not tile_kernels.count_matrix(
+                form.values, form.sign, columns, self.hidden, layout, self.counts
+            ):
+                raise InputError(NAN_WRITTEN)
+            block.tick(len(self.rows) * (columns.stop - columns.start))
+        return True
 
     def state(self) -> Array:
         return self.counts

@@ -38,6 +38,10 @@ class Reducer(ABC):
     def add(self, tile: ScanTile) -> int:
         """Returns how many pairs the tile's bound left unsettled."""
 
+    def add_without_tiles(self, block: "Block") -> bool:
+        """Take in the whole block in some faster way, if there is one. Returns whether it did."""
+        return False
+
     @abstractmethod
     def empty_copy(self) -> "Reducer":
         """The same reducer before any tile, for another block or worker."""
@@ -105,7 +109,8 @@ class Backend:
         return ScanTile(*scores.form.tile(columns, precision), **place)
 
     def scan(self, block: "Block", reducers: Sequence[Reducer]) -> None:
-        scan(block.scores, block.rows, reducers, self, block.tick)
+        if len(reducers) > 1 or not reducers[0].add_without_tiles(block):
+            scan(block.scores, block.rows, reducers, self, block.tick)
 
 
 @dataclass

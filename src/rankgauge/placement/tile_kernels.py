@@ -4,9 +4,12 @@
 as (row, column, the first cut that it may not be behind), and return how many those are.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.runtime.compiled import int64, kernel, kernel_part
 from rankgauge.runtime.intrinsics import first_from, lowest_bit, mask_below, mask_up_to, popcount
 
@@ -58,13 +61,16 @@ def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -
     return int64(kept)
 
 
+def _room_to_compare(dtype: Any) -> tuple[Array, Array, Array]:
+    """Each kind of array that a kernel makes for itself lengthens its compilation."""
+    return np.empty(_RUN, dtype), np.empty(_RUN // 64, np.uint64), np.empty(_RUN + 4, np.uint32)
+
+
 def compare(
     tile: Array, bound: Array, starts: Array, keys: Array, base: Array, counts: Array, near: Array
 ) -> int:
     """For few cuts. Under a good model nearly all items lie behind the last one, and are sifted out first."""
-    # Each kind of array that a kernel makes for itself lengthens its compilation.
-    room = np.empty(_RUN, tile.dtype), np.empty(_RUN // 64, np.uint64), np.empty(_RUN + 4, np.uint32)
-    return _compare(tile, bound, starts, keys, base, counts, near, *room)
+    return _compare(tile, bound, starts, keys, base, counts, near, *_room_to_compare(tile.dtype))
 
 
 @kernel
@@ -238,3 +244,40 @@ def settle(
         near[pair, 2] = slot
     for pair in range(len(near)):
         counts[near[pair, 2], identities[near[pair, 1] + first_column] if len(identities) else 0] += 1
+
+
+def count_matrix(
+    matrix: Array, sign: int, columns: slice, hidden: tuple[Ragged, ...], layout: Any, counts: Array
+) -> bool:
+    """Hide, compare and settle these columns a row at a time, while it is in the cache. False if one is NaN.
+
+    `layout` is that of the cuts, as `settle` takes it.
+    """
+    width, shifts = columns.stop - columns.start, offsets(np.array([len(each.items) for each in hidden]))
+    begins, ends, items = zip(*hidden, strict=True)
+    lists = np.array(begins) + shifts[:-1, None], np.array(ends) + shifts[:-1, None], np.concatenate(items)
+    row = np.empty((1, width), matrix.dtype)
+    room = row, np.zeros(1), np.empty((width, 3), np.int32), np.empty(width), _room_to_compare(row.dtype)
+    return _count_rows(matrix, row.dtype.type(sign), columns.start, lists, layout, counts, room)
+
+
+@kernel
+def _count_rows(
+    matrix: Array, sign: float, first_column: int, hidden: Any, layout: Any, counts: Array, room: Any
+) -> bool:
+    (begins, ends, hidden_items), (starts, keys, first, items, base) = hidden, layout
+    row, no_bound, near, exact, (scratch, masks, columns) = room
+    for q in range(len(matrix)):
+        values, nans = matrix[q, first_column : first_column + row.shape[1]], 0
+        for j in range(len(values)):
+            row[0, j] = values[j] * sign
+            nans |= values[j] != values[j]
+        if nans:
+            return False
+        for each in range(len(begins)):
+            hide(row, first_column, begins[each][q:], ends[each][q:], hidden_items, scratch[:0], False)
+        tied = _compare(row, no_bound, starts[q:], keys, base, counts[q:], near, scratch, masks, columns)
+        for pair in range(tied):
+            exact[pair] = row[0, near[pair, 1]]
+        settle(near[:tied], first_column, exact, items[:0], starts[q:], keys, first, items, base, counts[q:])
+    return True

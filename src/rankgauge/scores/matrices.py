@@ -16,7 +16,7 @@ from rankgauge.scores.forms import Form, Precision, Tile
 from rankgauge.scores.rows import float_type, is_direct
 
 _WORTH_THREADS = 1 << 22
-_CHANGED = "The matrix holds NaN, written into it after it was wrapped."
+NAN_WRITTEN = "The matrix holds NaN, written into it after it was wrapped."
 
 
 @kernel
@@ -50,6 +50,10 @@ class Stored(Form):
     sign: int
     dtype: type[np.floating[Any]]  # which holds every value exactly
 
+    @property
+    def direct(self) -> bool:
+        return is_direct(self.values, self.dtype)
+
     def precisions(self) -> list[Precision]:
         return [Precision(self.dtype)]
 
@@ -57,15 +61,15 @@ class Stored(Form):
         values = as_array(self.values[rows, columns], "scores")
         keys: Array = np.multiply(values, self.sign, dtype=self.dtype, order="C")
         if np.isnan(keys.min(initial=0)):
-            raise InputError(_CHANGED)
+            raise InputError(NAN_WRITTEN)
         return keys
 
     def tile(self, columns: slice, precision: Precision) -> Tile:
-        if not is_direct(self.values, self.dtype):
+        if not self.direct:
             return Tile.exact(self.read(EVERYTHING, columns))
         keys = np.empty((len(self.values), columns.stop - columns.start), self.dtype)
         if _copy_keys(self.values, columns.start, keys.dtype.type(self.sign), keys):
-            raise InputError(_CHANGED)
+            raise InputError(NAN_WRITTEN)
         return Tile.exact(keys)
 
 

@@ -142,15 +142,15 @@ def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, rng):
 def test_ctrl_c_inside_a_kernel_that_returns_arrays_is_a_keyboard_interrupt():
     program = """
 import signal, numpy as np
-from rankgauge.placement.bands import merge_tallies
-tally = np.arange(2e6), np.ones(2_000_000, np.int64)
-merge_tallies(*tally, *tally, 10**7)
+from rankgauge.placement.bands import step_table
+keys = np.arange(2e6)
+step_table(keys, 0.0, 1.0, len(keys))
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for _ in range(5):
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.002)
         while True:
-            merge_tallies(*tally, *tally, 10**7)
+            step_table(keys, 0.0, 1.0, len(keys))
     except KeyboardInterrupt:
         print("stopped")
 """

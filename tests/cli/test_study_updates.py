@@ -131,7 +131,7 @@ def test_a_folder_gives_its_results_in_natural_order(tmp_path):
     for name in ("run_128", "run_16", "Run_32", ".scratch"):
         rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]])).save(tmp_path / f"{name}.json")
     (tmp_path / "names.json").write_text('{"ours": "Ours"}')
-    assert [result.name for result in gather([tmp_path]).results] == ["run_16", "Run_32", "run_128"]
+    assert [record.method for record in gather([tmp_path]).records] == ["run_16", "Run_32", "run_128"]
 
 
 def test_verification_and_protocols_take_patterns(cli):

@@ -15,12 +15,13 @@ from rankgauge.auditing.model import TITLES, from_plain
 from rankgauge.cli.commands.shared_flags import EvaluationFlags
 from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure, scoped, split_scope
+from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.result import Result, measures_of
 
 if TYPE_CHECKING:
     from rankgauge import Comparison, Explanation
 
-_FEW_THRESHOLDS = 30
+_FEW_THRESHOLDS, _MOST_GROUPS = 30, 50
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,58 @@ def curve_text(curve: dict[str, Array]) -> str:
     return _columns(curve, np.array(sorted(places)) - 1, small_rates=axis == "threshold")
 
 
+def _group_figures(result: Result, flags: EvaluationFlags) -> list[dict[str, Any]]:
+    """For each value of each --group in each scope: its queries, and the metrics with a value per query."""
+    asked = {split_scope(name)[1] for name in flags.group_files()}
+    figures: dict[tuple[str, int | str], dict[str, Any]] = {}
+    for scoped_group in result.query_groups:
+        scope, group = split_scope(scoped_group)
+        keys = [key for key in result.per_query if split_scope(key)[0] == scope and key in result.metrics]
+        for key in keys if group in asked else []:
+            for value, (figure, queries) in breakdown(result, key, group).items():
+                entry = figures.setdefault(
+                    (scoped_group, value),
+                    {"group": group, "value": value, "scope": scope, "queries": 0, "metrics": {}},
+                )
+                entry["metrics"][key], entry["queries"] = figure, max(queries, entry["queries"])
+    return list(figures.values())
+
+
+def _first_columns(results: list[Result]) -> list[list[str]]:
+    """What tells a study's results apart: the head, and then a row for each."""
+    tags = list(dict.fromkeys(name for result in results for name in result.tags))
+    rows = [[str(result.name), *(str(result.tags.get(name, "–")) for name in tags)] for result in results]
+    return [["method", *tags], *rows]
+
+
+def _shown(metrics: Mapping[str, float], keys: Iterable[str]) -> list[str]:
+    return [Measure.of_key(key).show(metrics[key]) if key in metrics else "–" for key in keys]
+
+
+def as_group_rows(results: list[Result], flags: EvaluationFlags) -> list[str]:
+    """A table for each --group and scope. Of several results, each row says which it is of."""
+    head, *starts = _first_columns(results) if len(results) > 1 else [[], []]
+    tables: dict[tuple[str, str], list[tuple[list[str], dict[str, Any]]]] = {}
+    for start, result in zip(starts, results, strict=True):
+        for entry in _group_figures(result, flags):
+            tables.setdefault((entry["group"], entry["scope"]), []).append((start, entry))
+    texts = []
+    for (group, _), entries in tables.items():
+        if len(entries) > _MOST_GROUPS * len(results):
+            texts.append(f"{group} has more than {_MOST_GROUPS} values. --json gives the figures of each.")
+            continue
+        keys = list(dict.fromkeys(key for _, entry in entries for key in entry["metrics"]))
+        rows = [
+            [*start, str(entry["value"]), str(entry["queries"]), *_shown(entry["metrics"], keys)]
+            for start, entry in entries
+        ]
+        texts.append(aligned([[*head, group, "queries", *keys], *rows]))
+    return texts
+
+
 def as_text(printout: Printout, flags: EvaluationFlags) -> str:
     result = printout.result
-    parts = [str(result)]
+    parts = [str(result), *as_group_rows([result], flags)]
     parts += [f"{name}\n{curve_text(curve)}" for name, curve in _asked_curves(result, flags).items()]
     for scope, table in result.details.confusion.items():
         parts.append(f"{scope}\n{_columns(table)}" if len(result.details.confusion) > 1 else _columns(table))
@@ -105,20 +155,29 @@ def as_text(printout: Printout, flags: EvaluationFlags) -> str:
     return "\n\n".join(parts)
 
 
+def _without_tagged_direction(result: Result) -> dict[str, float]:
+    """The metrics. A direction that has a column as a tag is not repeated in their keys."""
+    if "direction" not in result.tags:
+        return dict(result.metrics)
+    return {
+        scoped(result.details.scope_of(measure.scope).split, measure.name): result.metrics[key]
+        for key, measure in measures_of(result).items()
+    }
+
+
 def as_rows(results: list[Result]) -> str:
     """One line for each result of a study."""
-    tags = list(dict.fromkeys(name for result in results for name in result.tags))
-    measures = {key: measure for result in results for key, measure in measures_of(result).items()}
+    head, *starts = _first_columns(results)
+    by_key = list(map(_without_tagged_direction, results))
+    keys = list(dict.fromkeys(key for metrics in by_key for key in metrics))
     checks = list(TITLES) if all(result.details.audit for result in results) else []
-    rows = [["method", *tags, *measures, *checks]]
-    for result in results:
-        metrics = dict(result.metrics)
-        values = [measure.show(metrics[key]) if key in metrics else "–" for key, measure in measures.items()]
+    rows = [[*head, *keys, *checks]]
+    for start, metrics, result in zip(starts, by_key, results, strict=True):
         leads = [
             "–" if check in result.details.audit["unchecked"] else str(len(result.details.audit[check]))
             for check in checks
         ]
-        rows.append([str(result.name), *(str(result.tags[name]) for name in tags), *values, *leads])
+        rows.append([*start, *_shown(metrics, keys), *leads])
     return aligned(rows)
 
 
@@ -144,6 +203,7 @@ def as_document(printout: Printout, flags: EvaluationFlags) -> dict[str, Any]:
         "protocol": result.protocol,
         "signature": result.signature,
         "warnings": result.warnings,
+        "groups": _group_figures(result, flags),
         "curves": _asked_curves(result, flags),
         "confusion": confusion,
         "audit": result.details.audit,
@@ -153,5 +213,5 @@ def as_document(printout: Printout, flags: EvaluationFlags) -> dict[str, Any]:
             "verdict": explanation.verdict,
         },
     }
-    optional = ("curves", "confusion", "audit", "explanation")
+    optional = ("groups", "curves", "confusion", "audit", "explanation")
     return {key: value for key, value in document.items() if value or key not in optional}

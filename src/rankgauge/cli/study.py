@@ -3,20 +3,22 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic
 from urllib.parse import quote
 
+from rankgauge.cli.commands.evaluation_commands import ImageTextFlags
 from rankgauge.cli.commands.shared_flags import EvaluationFlags, Flags
 from rankgauge.cli.one_evaluation import BuildTask, CheckedFlags, OneEvaluation, check_flags, runner_for
 from rankgauge.cli.output_paths import check_folder_name, make_folder
 from rankgauge.cli.patterns import FIELD, PatternMatch, fill, fill_source, find_runs, is_pattern, name_in
-from rankgauge.cli.printing import Printout, as_document, as_rows, as_text, strict_json, tell
-from rankgauge.errors import InputError, without_numbers
+from rankgauge.cli.printing import Printout, as_document, as_group_rows, as_rows, as_text, strict_json, tell
+from rankgauge.errors import InputError, unknown, without_numbers
 from rankgauge.io.atomic import check_writable
 from rankgauge.placement.runner import Runner
-from rankgauge.result import Result, load
+from rankgauge.result import Result, in_tagged_direction, load
 from rankgauge.result.provenance import Digests
 from rankgauge.result.tags import RECORD_FIELDS, Tag, checked_tags, tag_from_text
 from rankgauge.runtime.progress import overall_bar
@@ -51,6 +53,8 @@ def _check_fields(flags: EvaluationFlags, tags: dict[str, Tag], fields: set[str]
         )
     if twice := sorted(fields & tags.keys()):
         raise InputError(f"{twice[0]} is both a field of the pattern and a --tag. Leave out one of them.")
+    if "direction" in {*fields, *tags} and "direction" in flags.given():
+        raise InputError("The tag direction chooses each run's direction, so leave out --direction.")
     in_name = set(FIELD.findall(flags.name or ""))
     if lacking := sorted(in_name - fields):
         raise InputError(f"--name holds {{{lacking[0]}}}, which is no field of the pattern.")
@@ -76,6 +80,34 @@ def _file_name(name: str, tags: dict[str, Tag]) -> str:
         return re.sub(r"^\.", "%2E", escaped)  # A folder's hidden files are not read.
 
     return "_".join([safe(name), *(f"{safe(tag)}={safe(tags[tag])}" for tag in sorted(tags))]) + ".json"
+
+
+def _with_direction(flags: Flags, direction: Tag | None) -> Flags:
+    """Where the command can evaluate one direction alone, the tag chooses it."""
+    if direction is None or not isinstance(flags, ImageTextFlags):
+        return flags
+    if direction not in ("i2t", "t2i"):
+        raise unknown("direction", direction, ("i2t", "t2i"))
+    return replace(flags, direction="i2t" if direction == "i2t" else "t2i")
+
+
+def _tag_direction(evaluation: OneEvaluation) -> None:
+    """Tag a run of one direction with it, so that it is saved apart from a run of the other."""
+    held = list(dict.fromkeys(case.split.direction for case in evaluation.setup.cases))
+    if len(held) == 1 and held[0]:
+        evaluation.tags.setdefault("direction", held[0])
+    if len(held) > 1 and (direction := evaluation.tags.get("direction", held[0])) not in held:
+        raise unknown("direction", direction, held)
+
+
+def _adopt_untagged(saved: Path, name: str, tags: dict[str, Tag]) -> None:
+    """Release 0.2.0 left the direction out of the file's name. Such a result must not stay as a duplicate."""
+    if "direction" not in tags or saved.exists():
+        return
+    untagged = saved.with_name(_file_name(name, {tag: tags[tag] for tag in tags if tag != "direction"}))
+    with suppress(InputError):  # It is missing or damaged.
+        if {scope.direction for scope in load(untagged).details.scopes.values()} == {tags["direction"]}:
+            untagged.rename(saved)
 
 
 def _result_if_up_to_date(saved: Path, evaluation: OneEvaluation) -> Result | None:
@@ -112,19 +144,23 @@ class _Study(Generic[Flags]):
             raise InputError(run.problem)
         name = fill(self.flags.name, run.values) if self.flags.name else run.values.get("method")
         checked = replace(self.checked, tags=_tags(run) | self.checked.tags)
-        saved = None
-        if self.flags.output:
-            saved = self.flags.output / _file_name(name or self.default_name, checked.tags)
-            if (other := self.source_of_saved.setdefault(saved, run.source)) != run.source:
-                raise InputError(f"It has the same name and tags as {other}.")
-        flags = replace(
-            self.flags.with_files(lambda source: fill_source(source, run.values)), name=name, output=saved
-        )
+        flags = replace(self.flags.with_files(lambda source: fill_source(source, run.values)), name=name)
+        flags = _with_direction(flags, checked.tags.get("direction"))
         # Only reading the inputs tells which files they are now: a folder may have gained one that matters.
         evaluation = OneEvaluation(flags, checked, self.build_task, self.digests, self.default_name)
+        _tag_direction(evaluation)
+        saved = None
+        if flags.output:
+            saved = flags.output / _file_name(name or self.default_name, evaluation.tags)
+            if (other := self.source_of_saved.setdefault(saved, run.source)) != run.source:
+                raise InputError(f"It has the same name and tags as {other}.")
+            _adopt_untagged(saved, name or self.default_name, evaluation.tags)
+            evaluation.flags = replace(flags, output=saved)
         kept = _result_if_up_to_date(saved, evaluation) if saved and not flags.force else None
         replaced = kept is None and saved is not None and saved.exists()
         printout = evaluation.run(runner) if kept is None else evaluation.printout(kept, runner)
+        if len({scope.direction for scope in printout.result.details.scopes.values()}) > 1:
+            printout = replace(printout, result=in_tagged_direction(printout.result))
         if not flags.curve:  # Curves are most of a result's size, and a study may have thousands of runs.
             printout.result.curves.clear()
         return _FinishedRun(run.source, printout, saved, kept is not None, replaced)
@@ -154,7 +190,8 @@ def _print(finished: list[_FinishedRun], failed: list[dict[str, str]], flags: Ev
     elif flags.curve or flags.confusion or flags.ranking.explain or flags.ranking.claimed:
         print("\n\n".join(f"{run.source}\n{as_text(run.printout, flags)}" for run in finished))
     elif finished:
-        print(as_rows([run.printout.result for run in finished]))
+        evaluated = [run.printout.result for run in finished]
+        print("\n\n".join([as_rows(evaluated), *as_group_rows(evaluated, flags)]))
     sys.stdout.flush()
     if replaced := [run.saved for run in finished if run.replaced]:
         tell(

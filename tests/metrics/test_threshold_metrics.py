@@ -350,11 +350,7 @@ def test_refusals(scores, truth, metric, message):
     "scores", [rg.Distances([[1, 2, 3]]), rg.Hamming([[1, 1]], [[1, 1], [1, 0], [0, 0]])]
 )
 def test_a_match_that_the_gallery_lacks_is_never_accepted(scores):
-    class OneMissing(rg.Pairs):
-        def judge_all(self, rows):
-            return super().judge_all(rows)._replace(unfindable=1)
-
-    truth = OneMissing([[0]])
+    truth = rg.Qrels({"q": ["a", "gone"]}, query_names=["q"], gallery_names=["a", "b", "c"])
     result = rg.evaluate(scores, truth, ["tar@far=1", "eer", "roc_auc", "micro_ap"])
     assert set(result.metrics.values()) == {0.5}
     assert rg.confusion(scores, truth, result.thresholds["tar@far=1"])["recall"] == 0.5

@@ -180,13 +180,14 @@ def about_self_matches(plan: Plan, runner: Runner) -> Iterator[str]:
     """In some benchmarks the queries are in the gallery under their names, and the kits drop them."""
     case = plan.setup.cases[0]
     split, itself = case.split, case.split.self_items
-    if (
-        itself is None
-        or plan.convention.self_match == "drop"
-        or not len(named := split.asked[itself[split.asked] >= 0])
-    ):
+    if itself is None or plan.convention.self_match == "drop":
         return
-    sample = named[evenly_spaced(len(named), _SAMPLE if case.lists is None else len(named))]
+    named = split.asked[itself[split.asked] >= 0]
+    if case.lists is not None and split.gallery is None:  # Most runs list no query's name at all.
+        named = named[np.isin(itself[named], case.lists.items.items, kind="table")]
+    if not len(named):
+        return
+    sample = named[evenly_spaced(len(named), _SAMPLE)]
     sample = sample[~split.relevance.judge(sample).relevant.holds(itself[sample])]
     if len(sample) and len(first := sample[nearest_in(case, 1, sample, runner)[0][:, 0] == itself[sample]]):
         yield (

@@ -32,6 +32,8 @@ Lists = Mapping[Any, Iterable[Any]] | FilePath
 
 
 def _grade(query: str, item: str, given: Any) -> int:
+    if type(given) is int and abs(given) < 2**31:  # nearly always, and the checks below are slow
+        return given
     grade = given.item() if getattr(given, "ndim", None) == 0 else given
     if not isinstance(grade, Real) or not abs(float(grade)) < 2**31 or grade % 1:
         raise InputError(

@@ -1,8 +1,10 @@
 """A run: each query's retrieved items, by name."""
 
+import math
+import struct
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from itertools import chain
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -21,20 +23,28 @@ from rankgauge.scores.base import Ranker
 from rankgauge.scores.named_lists import NamedLists
 
 
-def _scores(query: str, listed: Mapping[Any, Any]) -> Array:
+def _items(listed: Mapping[Any, Any], what: str) -> Iterable[str]:
     try:
-        scores = np.array(list(listed.values()))
-    except (ValueError, TypeError, RuntimeError):
-        scores = np.array([None])
-    if scores.dtype.kind in "iuf" and scores.shape == (len(listed),) and not np.isnan(scores).any():
-        return scores.astype(np.float64, copy=False)
-    for item, score in listed.items():
-        number = score.item() if getattr(score, "ndim", None) == 0 else score
-        if not isinstance(number, Real) or number != number:
-            raise InputError(
-                f"The run gives {item!r} the score {score!r} for query {query!r}, which is no number."
-            )
-    return np.array([float(score) for score in listed.values()])
+        "".join(listed)  # The quickest way to see that millions of keys are all text, and so distinct names.
+    except TypeError:
+        return as_distinct_names(listed, what)
+    return listed
+
+
+def _is_number(score: Any) -> bool:
+    try:
+        return not math.isnan(score)
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return False
+
+
+def _scores(query: str, listed: Mapping[Any, Any]) -> Array:
+    with suppress(struct.error, OverflowError):  # Unlike NumPy, this takes no text for a number.
+        scores = np.frombuffer(struct.pack(f"{len(listed)}d", *listed.values()))
+        if not np.isnan(scores).any():
+            return scores
+    item, score = next((item, score) for item, score in listed.items() if not _is_number(score))
+    raise InputError(f"The run gives {item!r} the score {score!r} for query {query!r}, which is no number.")
 
 
 class Run(NamedLists):
@@ -72,8 +82,7 @@ class Run(NamedLists):
             if isinstance(listed, Set):
                 raise InputError(f"{what} is a set, which has no order. Give a list, best first.")
             if isinstance(listed, Mapping):
-                # Text keys are distinct already, which saves a pass over millions of names.
-                self.items += listed if set(map(type, listed)) <= {str} else as_distinct_names(listed, what)
+                self.items += _items(listed, what)
                 keys.append(-_scores(query, listed))
             else:
                 names = as_distinct_names(listed, what)

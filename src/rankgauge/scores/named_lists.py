@@ -70,11 +70,17 @@ def without_gallery(
     Returns the name of each number too. `order` is the tie rule that stands for the gallery order.
     """
     column_of, names, columns = dict(zip(known, count())), list(known), []
-    # An unknown item needs only a number that is free in its list, unless two runs must agree on it.
-    # Remembering millions of such names would take most of the time.
-    number = column_of.get if len(runs) == 1 else column_of.setdefault
     for run in runs:
-        columns.append(np.fromiter(map(number, run.items, count(len(names))), np.int32, len(run.items)))
+        known_columns = np.fromiter(map(column_of.get, run.items, repeat(-1)), np.int32, len(run.items))
+        # An unknown item needs only a number that is free in its list, unless two runs must agree on it.
+        # Remembering millions of such names would take most of the time.
+        if len(runs) == 1:
+            free = np.arange(len(names), len(names) + len(run.items), dtype=np.int32)
+        else:
+            free = np.fromiter(
+                map(column_of.setdefault, run.items, count(len(names))), np.int32, len(run.items)
+            )
+        columns.append(np.where(known_columns < 0, free, known_columns))
         names += run.items
     numbered = [run.numbered(queries, each, len(names)) for run, each in zip(runs, columns, strict=True)]
     for lists in numbered:

@@ -1,16 +1,20 @@
 """Look for faults in a test set."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from rankgauge.arrays import Array
 from rankgauge.auditing.duplicates import UncheckableError, find_duplicates
 from rankgauge.auditing.labels import LabelledItems, find_merges, find_suspects
 from rankgauge.auditing.model import Audit
 from rankgauge.auditing.removal import without
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, warn_caller
+from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.evaluate import evaluate_setup
+from rankgauge.evaluation.kept_items import Items, as_items
 from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.metrics.measure import Names
 from rankgauge.placement.runner import Runner
@@ -18,7 +22,13 @@ from rankgauge.truth.base import Truth
 
 
 def audit(
-    scores: AnyScores, truth: Truth, *, threads: int | None = None, device: Any = None, client: Any = None
+    scores: AnyScores,
+    truth: Truth,
+    *,
+    item_names: Any = None,
+    threads: int | None = None,
+    device: Any = None,
+    client: Any = None,
 ) -> Audit:
     """Look for near-copies, wrong labels, and one class or identity under two labels.
 
@@ -29,7 +39,9 @@ def audit(
     scores, threads, device, client
         As for `evaluate`.
     truth
-        As for `evaluate`. Of several directions or splits, the first is audited.
+        As for `evaluate`. Each split is audited, in its first direction.
+    item_names : optional
+        As for `evaluate`. The leads then hold these names, or else those that the truth has.
 
     Returns
     -------
@@ -45,16 +57,18 @@ def audit(
     [{'side': 'query', 'index': 7, 'label': 0, 'likely': 3, 'agreement': 1.0}]
     """
     setup = set_up(scores, truth)
-    found = audit_setup(setup, Runner(threads, device, client))
+    sides = None if item_names is None else as_items(item_names, setup)
+    found = audit_setup(setup, Runner(threads, device, client), sides=sides)
     warn_caller(setup.input_warnings)
     return found
 
 
-def _limits(setup: Setup, labels_checked: bool) -> list[str]:
-    """Notes on the parts of the input that the audit did not look at."""
-    case, notes = setup.cases[0], []
-    if len(setup.scopes) > 1:
-        notes.append(f"Of {', '.join(setup.scopes)}, only {case.split.scope} was audited.")
+def _limits(setup: Setup, case: Case, labels_checked: bool) -> list[str]:
+    """Notes on the parts of this case's split that the audit did not look at."""
+    scopes = [scope for scope, cases in setup.scopes.items() if cases[0].split.name == case.split.name]
+    notes = []
+    if len(scopes) > 1:
+        notes.append(f"Of {', '.join(scopes)}, only {case.split.scope} was audited.")
     if labels_checked and len(setup.scopes[case.split.scope]) > 1:
         notes.append("Labels were checked in the first trial or fold only.")
     if labels_checked and case.lists is not None and not case.split.relevance.one_set:
@@ -62,15 +76,19 @@ def _limits(setup: Setup, labels_checked: bool) -> list[str]:
     return notes
 
 
-def audit_setup(
-    setup: Setup, runner: Runner, metrics: Names = None, convention: Convention | str | None = None
+def _name_leads(found: Audit, names: Sequence[Sequence[str] | Array], transposed: bool) -> None:
+    """`names` are those of the scores' rows and of their columns."""
+    by_side = dict(zip(("query", "gallery"), names[:: -1 if transposed else 1], strict=True))
+    for lead in found.duplicates:
+        lead |= {f"{side}_name": str(of_side[lead[side]]) for side, of_side in by_side.items()}
+    for lead in found.suspects:
+        lead["name"] = str(by_side[lead["side"]][lead["index"]])
+
+
+def _audit_scope(
+    setup: Setup, cases: list[Case], runner: Runner, metrics_of: Callable[[Setup], dict[str, float]]
 ) -> Audit:
-    """`audit` without warnings. `metrics` and `convention` are for the numbers without the duplicates."""
-
-    def metrics_of(evaluation: Setup) -> dict[str, float]:
-        result = evaluate_setup(evaluation, metrics, (), convention, runner, progress=False)
-        return {key: float(value) for key, value in result.metrics.items()}
-
+    """`cases` are the trials and folds of one split and direction."""
     found = Audit(
         duplicates=[],
         metrics={},
@@ -80,7 +98,6 @@ def audit_setup(
         unchecked={},
         notes=[],
     )
-    cases = [case for case in setup.scopes[setup.cases[0].split.scope] if len(case.split.asked)]
     try:
         found.duplicates = find_duplicates(cases, runner)
     except UncheckableError as reason:
@@ -98,5 +115,31 @@ def audit_setup(
         found.suspects = find_suspects(labelled, found.merges)
     except UncheckableError as reason:
         found.unchecked |= dict.fromkeys(("suspects", "merges"), str(reason))
-    found.notes += _limits(setup, "suspects" not in found.unchecked)
+    found.notes += _limits(setup, cases[0], "suspects" not in found.unchecked)
     return found
+
+
+def audit_setup(
+    setup: Setup,
+    runner: Runner,
+    metrics: Names = None,
+    convention: Convention | str | None = None,
+    sides: Sequence[Items] | None = None,
+) -> Audit:
+    """`audit` without warnings. `metrics` and `convention` are for the numbers without the duplicates."""
+
+    def metrics_of(evaluation: Setup) -> dict[str, float]:
+        result = evaluate_setup(evaluation, metrics, (), convention, runner, progress=False)
+        return {key: float(value) for key, value in result.metrics.items()}
+
+    names = [side.names for side in sides] if sides else setup.names
+    audits: dict[str, Audit] = {}
+    for of_scope in setup.scopes.values():
+        cases, split = [case for case in of_scope if len(case.split.asked)], of_scope[0].split
+        if cases and split.name not in audits:
+            audits[split.name] = _audit_scope(setup, cases, runner, metrics_of)
+            if names:
+                _name_leads(audits[split.name], names, split.transposed)
+    first = audits.pop(next(iter(audits)))
+    first.other_splits, first._truth = audits, setup.fingerprint
+    return first

@@ -1,11 +1,13 @@
 """What an audit found, as text and as plain JSON."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from rankgauge.errors import InputError
 from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure
+from rankgauge.result import Result
 
 LEADS = "These are leads for a person to check, not verdicts: a weak model raises some of them too."
 TITLES = {
@@ -32,6 +34,8 @@ def _table(findings: list[dict[str, Any]]) -> Iterator[str]:
 class Audit:
     """Leads on faults in a test set, for a person to check. Each list has the most doubtful first.
 
+    Where the items have names, a duplicate also has `query_name` and `gallery_name`, and a suspect `name`.
+
     Attributes
     ----------
     duplicates : list of dict
@@ -49,6 +53,8 @@ class Audit:
         For each of the three lists that could not be made, the reason.
     notes : list of str
         What else limited the audit.
+    other_splits : dict of str to Audit
+        The attributes above are of the truth's first split. Each further one has its audit here.
 
     Examples
     --------
@@ -64,6 +70,35 @@ class Audit:
     merges: list[dict[str, Any]]
     unchecked: dict[str, str]
     notes: list[str]
+    other_splits: dict[str, "Audit"] = field(default_factory=dict)
+    _truth = ""  # the fingerprint of the truth, where it is known
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"other_splits": {}} | state)  # Release 0.2.0 audited one split.
+
+    def add_to(self, result: Result) -> None:
+        """Put this audit into a result, so that it is saved with it and shown in its report.
+
+        Parameters
+        ----------
+        result : Result
+            Of the same truth. Use that of the model whose scores were audited.
+
+        Examples
+        --------
+        >>> scores, truth = rg.Cosine(np.eye(8)), rg.Labels([0, 1] * 4)
+        >>> result = rg.evaluate(scores, truth, "map")
+        >>> rg.audit(scores, truth).add_to(result)
+        >>> rg.report(result, "report.html")
+        """
+        if not isinstance(result, Result):
+            raise InputError(f"An audit goes into one result of rg.evaluate, not a {type(result).__name__}.")
+        if self._truth not in ("", result.details.fingerprint):
+            raise InputError(
+                "This audit is of another truth than the result, so its leads would name the wrong items. "
+                "Give audit and evaluate the same truth, directions and queries."
+            )
+        result.details.audit = to_plain(self)
 
     def _metric_rows(self) -> list[list[str]]:
         rows = [["metric", "as given", "without the near-copies"]]
@@ -71,8 +106,8 @@ class Audit:
             rows.append([key, *map(Measure.of_key(key).show, (self.metrics[key], value))])
         return rows
 
-    def __repr__(self) -> str:
-        parts = [f"Audit. {LEADS}"]
+    def _paragraphs(self) -> list[str]:
+        parts = []
         for check, title in TITLES.items():
             findings = getattr(self, check)
             if check in self.unchecked:
@@ -83,7 +118,13 @@ class Audit:
                 parts.append(f"{title}: none found.")
             if check == "duplicates" and self.metrics_without_duplicates:
                 parts.append(aligned(self._metric_rows()))
-        return "\n\n".join([*parts, *map(one_line, self.notes)])
+        return [*parts, *map(one_line, self.notes)]
+
+    def __repr__(self) -> str:
+        parts = [f"Audit. {LEADS}", *self._paragraphs()]
+        for split, audit in self.other_splits.items():
+            parts += [f"Audit of the split {one_line(split)}.", *audit._paragraphs()]
+        return "\n\n".join(parts)
 
 
 def to_plain(audit: Audit) -> dict[str, Any]:
@@ -93,4 +134,6 @@ def to_plain(audit: Audit) -> dict[str, Any]:
 
 def from_plain(saved: Mapping[str, Any]) -> Audit:
     """Keys that a later release has added are passed over."""
-    return Audit(**{each.name: saved[each.name] for each in fields(Audit)})
+    others = {split: from_plain(audit) for split, audit in saved.get("other_splits", {}).items()}
+    known = {each.name: saved[each.name] for each in fields(Audit) if each.name != "other_splits"}
+    return Audit(**known, other_splits=others)

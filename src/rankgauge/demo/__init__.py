@@ -1,6 +1,5 @@
 """The three tasks on the UCI optical digits (see NOTICE). Every model is fitted and evaluated on the spot."""
 
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.auditing.audit import audit_setup
-from rankgauge.auditing.model import Audit, to_plain
+from rankgauge.auditing.model import Audit
 from rankgauge.demo.faults import ITEMS, PLANTED, QUERIES, with_faults
 from rankgauge.demo.models import cca, itq, lsh, principal_axes
 from rankgauge.evaluation.evaluate import evaluate_setup
@@ -86,8 +85,9 @@ def faulty_reid(folder: Path) -> tuple[Result, Result, Audit]:
         result.details.items = keep_items(setup, 10, sides, Runner())
         results.append(result)
     weak, better = results
-    audit = audit_setup(setup, Runner(), ["map", "hit@1"])
-    better.details.audit = to_plain(replace(audit, notes=[f"{PLANTED} {CREDIT}", *audit.notes]))
+    audit = audit_setup(setup, Runner(), ["map", "hit@1"], sides=sides)
+    audit.add_to(better)
+    better.details.audit["notes"].insert(0, f"{PLANTED} {CREDIT}")
     return weak, better, audit
 
 

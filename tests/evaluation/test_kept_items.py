@@ -81,3 +81,24 @@ def test_a_match_beyond_a_ranked_list_has_no_rank():
 def test_refusals(options, cause):
     with pytest.raises(rg.InputError, match=cause):
         rg.evaluate(rg.Distances([[1, 2]]), rg.Pairs([[0]]), **options)
+
+
+@pytest.mark.parametrize("one_set", [False, True])
+def test_the_items_of_a_place_have_their_distance(one_set):
+    positions = np.array([0.0, 3, 40, 100])
+    if one_set:
+        scores, truth = rg.Euclidean([[0], [10], [1], [2]]), rg.Near(positions, radius=5)
+    else:
+        scores, truth = rg.Distances([[9, 1, 2]]), rg.Near(positions[:1], positions[1:], radius=5)
+    ranking = KeptRankings(rg.evaluate(scores, truth, "hit@1", keep_top=2), "").ranking(0, 2)
+    assert [each.distance for each in (*ranking.top, ranking.missed)] == [40, 100, 3]
+
+
+@pytest.mark.parametrize("size", [3, 100_001])
+def test_items_have_the_names_of_the_truth_in_a_gallery_of_any_size(size):
+    names = [f"d{n}" for n in range(size)]
+    truth = rg.Qrels({"q": [names[-1]]}, query_names=["q"], gallery_names=names)
+    result = rg.evaluate(rg.Distances(np.arange(size)[None]), truth, "hit@1", keep_top=2)
+    ranking = KeptRankings(result, "").ranking(0, 2)
+    assert [each.item.text for each in (*ranking.top, ranking.missed)] == ["d0", "d1", names[-1]]
+    assert ranking.query.text == "q"

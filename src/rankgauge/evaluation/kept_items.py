@@ -14,11 +14,12 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
-from rankgauge.evaluation.top_k import rankings_in
-from rankgauge.io.pictures import is_picture_name
+from rankgauge.evaluation.top_k import Rankings, rankings_in
+from rankgauge.io.pictures import is_file, is_picture_name
 from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain
 from rankgauge.result.provenance import seen_from
+from rankgauge.truth.near import Near
 
 _ENOUGH_FOR_A_REPORT = 64
 _ALL_NAMES = 100_000
@@ -71,7 +72,8 @@ def _shown(scopes: dict[str, Any], side: int) -> list[int]:
 
 def _named_side(names: Sequence[str], shown: list[int], saved: Path) -> dict[str, Any]:
     """The truth's names. Of a large gallery only those that are shown, as a dict from each index."""
-    side = _side(Items(np.zeros(0), Path() if is_picture_name(names[0]) else None), saved)
+    at_hand = is_picture_name(names[0]) and is_file(Path(names[0]))
+    side = _side(Items(np.zeros(0), Path() if at_hand else None), saved)
     return side | {
         "names": list(names) if len(names) <= _ALL_NAMES else {str(item): names[item] for item in shown}
     }
@@ -101,6 +103,13 @@ def _queries(case: Case, order: Array | None) -> Array:
     return np.asarray(possible[np.isin(split.places[possible], first)])
 
 
+def _distances(places: Near, queries: Array, found: Rankings) -> list[list[float | None]]:
+    """How far from each query its top items were taken, and last its best match beyond them."""
+    items = np.column_stack([found.top, found.missed])
+    distances = places.distances(np.repeat(queries, items.shape[1]), items.ravel()).reshape(items.shape)
+    return list(plain(np.where(items < 0, np.nan, distances)))
+
+
 def _scope(cases: list[Case], k: int, order: Array | None, runner: Runner) -> dict[str, Any]:
     kept: dict[str, Any] = {
         name: [] for name in ("queries", "query_items", "top", "scores", "hits", "missed")
@@ -121,6 +130,8 @@ def _scope(cases: list[Case], k: int, order: Array | None, runner: Runner) -> di
         kept["scores"] += plain(found.scores)
         kept["hits"] += found.hits.astype(int).tolist()
         kept["missed"] += [None if item < 0 else [item, score, rank or None] for item, score, rank in missed]
+        if isinstance(places := case.split.relevance, Near):
+            kept.setdefault("distances", []).extend(_distances(places, queries, found))
     return kept | {
         "transposed": cases[0].split.transposed,
         "query_labels": _labels(cases, 0),

@@ -18,7 +18,7 @@ _LOOKED_AT = 64  # as many as `keep_items` keeps for a report
 class KeptItem(NamedTuple):
     side: str  # "query" or "gallery"
     number: int  # its row or column in the scores
-    name: str | None  # a path or a caption
+    name: str | None  # a path, a caption or an id
     path: Path | None  # set for an image
     labels: dict[str, Any]  # its identity or class, and its camera
 
@@ -40,6 +40,7 @@ class Retrieved(NamedTuple):
     rank: int | None  # None beyond a ranked list
     score: float | None
     hit: bool
+    distance: float | None = None  # from the query's position, where the truth is of places
 
 
 class Ranking(NamedTuple):
@@ -69,7 +70,11 @@ class KeptRankings:
 
     def item(self, side: str, number: int) -> KeptItem:
         names, root = self._sides[side]["names"], self._sides[side]["root"]
-        name, path = names[number] if number < len(names) else None, None
+        name, path = None, None
+        if isinstance(names, dict):  # Of a large gallery, only the items that were kept are named.
+            name = names.get(str(number))
+        elif number < len(names):
+            name = names[number]
         if name is not None and root is not None and (is_picture_name(name) or is_file(Path(root, name))):
             path = Path(root, name)
         columns = self._saved[f"{side}_labels"].items()
@@ -80,6 +85,15 @@ class KeptRankings:
         }
         return KeptItem(side, number, name, path, labels)
 
+    def has_query(self, query: int) -> bool:
+        return query in self._row_of
+
+    def query(self, query: int) -> KeptItem:
+        """The query at a place of `per_query`."""
+        item = self.item("query", self._saved["query_items"][self._row_of[query]])
+        (name,) = self.result.details.queries_at(self.scope, [query])
+        return item._replace(name=name) if item.name is None and isinstance(name, str) else item
+
     def labelled(self, label: Any) -> list[int]:
         """The gallery items of one identity or class."""
         columns = self._saved["gallery_labels"]
@@ -89,6 +103,9 @@ class KeptRankings:
     def has_match(self, query: int) -> bool:
         row = self._row_of.get(query)
         return row is not None and (any(self._saved["hits"][row]) or self._saved["missed"][row] is not None)
+
+    def unmatched(self) -> list[int]:
+        return [query for query in self._row_of if not self.has_match(query)]
 
     def first_match_ranks(self, queries: int) -> Array:
         """The rank of each query's best match. It is infinite beyond a list, and 0 where it is not known."""
@@ -103,7 +120,7 @@ class KeptRankings:
         return ranks
 
     def first_is_hit(self, query: int) -> bool:
-        return bool(self._saved["hits"][self._row_of[query]][0])
+        return any(self._saved["hits"][self._row_of[query]][:1])
 
     def ranking(self, query: int, k: int) -> Ranking:
         if query not in self._row_of:
@@ -112,17 +129,29 @@ class KeptRankings:
                 f"between {min(self._row_of, default=0)} and {max(self._row_of, default=0)}."
             )
         saved, row = self._saved, self._row_of[query]
-        columns = zip(saved["top"][row], saved["scores"][row], saved["hits"][row], strict=True)
+        items = saved["top"][row]
+        # The last distance is that of the match beyond the top.
+        *distances, beyond = saved["distances"][row] if "distances" in saved else [None] * (len(items) + 1)
+        columns = zip(items, saved["scores"][row], saved["hits"][row], distances, strict=True)
         top = [
-            Retrieved(self.item("gallery", number), rank, _number(score), bool(hit))
-            for rank, (number, score, hit) in enumerate(columns, 1)
+            Retrieved(self.item("gallery", number), rank, _number(score), bool(hit), distance)
+            for rank, (number, score, hit, distance) in enumerate(columns, 1)
             if number >= 0
         ]
         missed = next((each for each in top[k:] if each.hit), None)
         if missed is None and saved["missed"][row] is not None:
             number, score, rank = saved["missed"][row]
-            missed = Retrieved(self.item("gallery", number), rank, _number(score), True)
-        return Ranking(self.item("query", saved["query_items"][row]), top[:k], missed)
+            missed = Retrieved(self.item("gallery", number), rank, _number(score), True, beyond)
+        return Ranking(self.query(query), top[:k], missed)
+
+
+def query_texts(result: Result, scope: str, places: Sequence[int]) -> list[str]:
+    """What a reader sees of these queries: each one's name, or its number and any name that was kept."""
+    kept, texts = KeptRankings.of(result, scope), []
+    for place, key in zip(places, result.details.queries_at(scope, places), strict=True):
+        name = kept.query(place).name if kept and kept.has_query(place) else None
+        texts.append(str(key) if name in (None, key) else f"{key}: {name}")
+    return texts
 
 
 def telling_metric(result: Result, scope: str) -> str:
@@ -139,6 +168,7 @@ def hardest_first(result: Result, scope: str) -> tuple[str, Array]:
     """The `telling_metric`, and the counted queries from its worst value to its best.
 
     Under hit@1 all misses tie. The rank of the best match decides then, if it was kept, or other metrics.
+    A query with no relevant item is left out, since no model could do better on it.
     """
     name = telling_metric(result, scope)
     if not name:
@@ -149,10 +179,12 @@ def hardest_first(result: Result, scope: str) -> tuple[str, Array]:
 
     values = goodness(name)
     tie_breaks = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope]
+    counted = ~np.isnan(values)
     if kept := KeptRankings.of(result, scope):
         tie_breaks.insert(0, -kept.first_match_ranks(len(values)))
+        counted[kept.unmatched()] = False  # Results of earlier releases know these only from their rankings.
     order = np.lexsort([values, *tie_breaks][::-1])
-    return name, order[: np.count_nonzero(~np.isnan(values))]
+    return name, order[counted[order]]
 
 
 def queries_to_keep(result: Result, scope: str) -> Array | None:

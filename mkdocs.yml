@@ -48,5 +48,5 @@ nav:
       - Files: files.md
       - Performance: performance.md
       - API: api.md
-      - Upgrading from 0.1.0: upgrading.md
+      - Upgrading: upgrading.md
       - Architecture: architecture.md

@@ -239,3 +239,17 @@ def test_only_the_same_metric_is_suggested(typed, meant):
     with pytest.raises(rg.InputError) as refusal:
         rg.evaluate(SCORES, LABELS, typed)
     assert re.findall("Did you mean '(.*?)'", str(refusal.value)) == ([meant] if meant else [])
+
+
+@pytest.mark.parametrize("name", ["unknown", "N/A", "", "?", "new_individual", -1])
+def test_items_without_a_class_are_no_class(name):
+    known = [0, 0, 1, 1] if name == -1 else ["a", "a", "b", "b"]
+    scores, ids = rg.Euclidean(np.arange(6)[:, None]), [*known, name, name]
+
+    def warns(truth):
+        return any(f"{name!r}, and match" in text for text in rg.evaluate(scores, truth).warnings)
+
+    assert warns(rg.Labels(ids))
+    assert warns(rg.Identities(ids, junk_id=None))
+    assert not warns(rg.Identities(ids, junk_id=name))
+    assert not warns(rg.Labels([-1, -1, -1, 1, 1, 1]))

@@ -1,5 +1,6 @@
 """Class names of any spelling, as small whole numbers."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +17,12 @@ from rankgauge.arrays import (
     may_be_rounded,
 )
 from rankgauge.errors import InputError, warn_caller
+
+_NO_CLASS = re.compile(
+    r"unknown|unk|unidentified|unlabell?ed|undefined|missing|none|null|nan|n/?a|junk|distractors?|"
+    r"new[_ ](individual|whale)|-1|[?-]*",
+    re.IGNORECASE,
+)
 
 
 class Classes(NamedTuple):
@@ -102,4 +109,21 @@ def look_alikes(classes: Classes, what: str) -> tuple[str, ...]:
         plain = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
         if len(plain) > 1 and seen.setdefault(plain, name) != name:
             return (f"The {what} {seen[plain]!a} and {name!a} look alike, but count as different.",)
+    return ()
+
+
+def placeholders(classes: Classes, what: str, mend: str, junk: Array | None = None) -> tuple[str, ...]:
+    """A warning if items that have no class count as one. `junk` marks the classes that are ignored."""
+    names = classes.names.tolist()
+    if classes.names.dtype.kind == "U":
+        suspect = np.array([_NO_CLASS.fullmatch(name.strip()) is not None for name in names])
+    else:  # Two classes may well be -1 and +1.
+        suspect = (classes.names == -1) & (len(names) > 2 and min(names) == -1)
+    for code in np.flatnonzero(suspect if junk is None else suspect & ~junk):
+        queries, items = (np.count_nonzero(side == code) for side in classes[:2])
+        if queries and items > 1:
+            return (
+                f"{queries} of the queries have the {what} {names[code]!r}, and match the gallery items that "
+                f"have it too. If it stands for no {what}, {mend}.",
+            )
     return ()

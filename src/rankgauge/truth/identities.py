@@ -8,7 +8,15 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError, unknown
 from rankgauge.truth.base import Relevance, digest
-from rankgauge.truth.classes import Classes, as_names, as_number, encode, look_alikes, nothing_shared
+from rankgauge.truth.classes import (
+    Classes,
+    as_names,
+    as_number,
+    encode,
+    look_alikes,
+    nothing_shared,
+    placeholders,
+)
 from rankgauge.truth.judgments import Judgments
 
 Rule = Literal["market", "separate_cameras", "sysu", "clothes_changing", "same_clothes"]
@@ -99,6 +107,8 @@ class Identities(Relevance):
                 f"The clothes are not used by the rule {rule!r}. Did you mean 'clothes_changing'?",
             )
         self.junk_id, self.junk = junk_id, is_junk(self.ids.names, junk_id)[self.ids.gallery]
+        mend = "give it as junk_id (--junk-id), or give each such item an id of its own"
+        self.warnings += placeholders(self.ids, "id", mend, is_junk(self.ids.names, junk_id))
         self._junk_items = Ragged.members(np.where(self.junk, 0, -1), 1)
         self._members = Ragged.members(np.where(self.junk, -1, self.ids.gallery), len(self.ids.names))
         if self.cameras is not None and rule in ("separate_cameras", "sysu"):

@@ -11,7 +11,7 @@ from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError
 from rankgauge.truth.base import LabelSides, Relevance, digest
-from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared
+from rankgauge.truth.classes import Classes, as_names, encode, look_alikes, nothing_shared, placeholders
 from rankgauge.truth.judgments import Judgments
 
 
@@ -94,6 +94,7 @@ class Labels(Relevance):
         if self.width == 1:
             self.classes = encode(as_names(left, "query labels"), as_names(right, "gallery labels"), "labels")
             self.warnings = look_alikes(self.classes, "labels")
+            self.warnings += placeholders(self.classes, "label", "remove those items")
         else:
             planes = _multi_hot(left, "query labels"), _multi_hot(right, "gallery labels")
             if all(map(_is_one_hot, planes)):

@@ -13,6 +13,7 @@ from rankgauge.evaluation.accumulator import Accumulator
 from rankgauge.evaluation.band_counter import BandCounter
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
+from rankgauge.evaluation.score_bins import with_score_bins
 from rankgauge.evaluation.sharing import rows_in_scan, share_scans
 from rankgauge.evaluation.totals import Totals, measure_block
 from rankgauge.placement.listed import ListPlacer
@@ -172,6 +173,7 @@ def _add_missing(case: Case, accumulator: Accumulator) -> None:
 
 def run_plans(plans: list[Plan], runner: Runner, progress: bool | None = None) -> list[Accumulator]:
     """Compute what the plans ask for, in as few scans as will do. Returns an accumulator for each."""
+    plans = [with_score_bins(plan, runner, progress) for plan in plans]
     accumulators, needed = [Accumulator(plan) for plan in plans], dict[Case, Needs]()
     for accumulator in accumulators:
         for case in accumulator.plan.setup.cases:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,14 @@ from rankgauge.placement.model import ALL, Needs, Placement, TieGroups
 from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.scores.lists import TieOrder
 from rankgauge.truth.base import Relevance
+
+
+class Bins(NamedTuple):
+    """Those of a score histogram."""
+
+    edges: Array  # rising, in the scores' units
+    keys: Array  # for each edge, the greatest key on its close side; and last infinity, to count all pairs
+    is_similarity: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Setting:
     directions: int = 1  # in the split
     weights: Array | None = None  # of the queries, where one caption is drawn for each image
     one_scale: bool = True  # whether the scores of different queries can be compared
+    bins: Bins | None = None  # found in a scan before the one that counts
 
 
 @dataclass(frozen=True)

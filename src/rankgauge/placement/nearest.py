@@ -193,7 +193,7 @@ class Nearest(Reducer):
         return table
 
     def empty_copy(self) -> "Nearest":
-        return Nearest(self._queries, self._k, self._hidden, self._farthest)
+        return type(self)(self._queries, self._k, self._hidden, self._farthest)
 
     def state(self) -> Candidates:
         """The k nearest so far, with exact keys."""

@@ -84,6 +84,10 @@ def _columns(columns: dict[str, Array], rows: Any = slice(None), small_rates: bo
 def curve_text(curve: dict[str, Array]) -> str:
     """Long curves are thinned, most sparingly at their start. --json has every point."""
     axis, values = next(iter(curve.items()))
+    if axis == "edges":
+        bins = zip(values[:-1], values[1:], curve["matches"], curve["others"], strict=True)
+        rows = [[f"{low:.6g}", f"{high:.6g}", *map(str, counts)] for low, high, *counts in bins]
+        return aligned([["from", "to", "matches", "others"], *rows])
     points = len(values)
     if axis == "radius" or (axis != "k" and points <= _FEW_THRESHOLDS):
         return _columns(curve, small_rates=axis == "threshold")

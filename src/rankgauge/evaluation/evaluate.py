@@ -49,7 +49,7 @@ def evaluate(
     metrics : str or list of str, optional
         Names such as "map@1000". The default depends on the truth.
     curves : str or list of str
-        Names such as "pr_radius", "pr_rank", "cmc" and "cmc@500".
+        Names such as "pr_radius", "pr_rank", "cmc", "cmc@500" and "score_histogram".
     convention : str or Convention, optional
         A preset's name, or the rules themselves.
     name : str, optional

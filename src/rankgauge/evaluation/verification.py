@@ -141,7 +141,12 @@ def check_measures(metrics: Names, curves: Names = ()) -> None:
 
 
 def verification(
-    scores: Ranker, matches: Any, metrics: Iterable[str] | str | None = None, *, pairs: Any = None
+    scores: Ranker,
+    matches: Any,
+    metrics: Iterable[str] | str | None = None,
+    *,
+    pairs: Any = None,
+    curves: Iterable[str] | str = (),
 ) -> Result:
     """Evaluate how well a threshold tells the matching pairs of a list from the others.
 
@@ -157,6 +162,8 @@ def verification(
     pairs : array of shape (pairs, 2), optional
         The two items of each pair, counted from 0. Where the scores have a query and a gallery, the first
         is a query and the second a gallery item.
+    curves : str or list of str
+        Further curves of all pairs, such as "score_histogram".
 
     Returns
     -------
@@ -171,5 +178,6 @@ def verification(
     (0.5, 0.8, 4.0)
     """
     names = None if metrics is None else listed(metrics)
-    check_measures(names)
-    return evaluate(*as_one_query(scores, matches, pairs), names, curves=USUAL_CURVES)
+    all_curves = [*USUAL_CURVES, *listed(curves)]
+    check_measures(names, all_curves)
+    return evaluate(*as_one_query(scores, matches, pairs), names, curves=all_curves)

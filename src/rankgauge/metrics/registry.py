@@ -9,6 +9,7 @@ from rankgauge.metrics.derived import AreaUnder, SumOverDirections
 from rankgauge.metrics.open_set import DetectionAndIdentificationRate
 from rankgauge.metrics.per_query import AveragePrecisionAtK, FirstRank, Hit, PerQuery, WithinRadius
 from rankgauge.metrics.pooled import Pooled, greatest, least, total
+from rankgauge.metrics.score_histogram import ScoreHistogram
 from rankgauge.metrics.threshold_curves import OpenSetCurve, PooledPrecisionRecall, Roc
 
 _IR = "Manning, Raghavan and Schütze, Introduction to Information Retrieval, 2008"
@@ -197,4 +198,5 @@ CURVES: dict[str, Curve] = {
     "roc": Roc(),
     "pr_pairs": PooledPrecisionRecall(),
     "open_set": OpenSetCurve(),
+    "score_histogram": ScoreHistogram(),
 }

@@ -162,7 +162,7 @@ def test_a_protocols_splits_and_directions():
         scores = rg.Dot(saved["images"], saved["texts"])
     result = rg.evaluate(scores, protocol("eccv-caption", folder / "data", **names), curves="cmc", name="a")
     axes = rg.plot(result, "cmc", panels=["split", "direction"]).figure.axes
-    assert (len(axes), axes[3].get_title()) == (8, "(d) 1k\nText → Image")
+    assert (len(axes), axes[3].get_title()) == (8, "(d) 1k, Text → Image")
     np.testing.assert_array_equal(axes[3].lines[0].get_ydata(), result.curves["1k/t2i/cmc"]["hit"])
     lines = rg.plot(result, "cmc", where={"split": ["5k", "cxc"]}, direction="i2t").lines
     assert [line.get_label() for line in lines] == ["a, 5k", "a, cxc"]

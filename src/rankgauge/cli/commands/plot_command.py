@@ -3,13 +3,19 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from rankgauge.cli.commands.result_flags import ImageRootFlag, ResultsArgument, WhereFlag, read_results
+from rankgauge.cli.commands.result_flags import (
+    DisplayNamesFlag,
+    ImageRootFlag,
+    ResultsArgument,
+    WhereFlag,
+    read_results,
+)
 from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, flag
 from rankgauge.errors import InputError
 
 _KINDS = (
-    "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs or open_set. "
-    "A metric: bits (or over another tag, with --x) or per_class. "
+    "A curve: pr_radius, pr_rank, precision_at_k, recall_at_k, cmc, roc, det, pr_pairs, open_set or "
+    "score_histogram. A metric: sweep (over bits, or --x) or per_class. "
     "Queries with their top items: examples."
 )
 
@@ -25,16 +31,24 @@ def _limits(flag: str, words: list[str] | None) -> tuple[float, float] | None:
     return low, high
 
 
-def _query_numbers(words: list[str] | None) -> list[int] | None:
-    """From `--queries 3 17` or `--queries 3,17`."""
+def _size(words: list[str] | None) -> list[float] | None:
+    try:
+        return None if words is None else [float(word) for word in " ".join(words).replace(",", " ").split()]
+    except ValueError as error:
+        raise InputError(f"--size takes inches, as in --size 3.4 or --size 3.4,2, not {words}.") from error
+
+
+def _queries(words: list[str] | None) -> list[int | str] | None:
+    """From `--queries 3 17`, `--queries 3,17` or names, which may hold commas and spaces themselves."""
     if words is None:
         return None
-    try:
-        return [int(word) for word in " ".join(words).replace(",", " ").split()]
-    except ValueError as error:
-        raise InputError(
-            f"--queries takes numbers, as in --queries 3,17, not {' '.join(words)!r}."
-        ) from error
+    queries: list[int | str] = []
+    for word in words:
+        try:
+            queries += [int(part) for part in word.replace(",", " ").split()]
+        except ValueError:
+            queries.append(word)
+    return queries
 
 
 def plot(
@@ -52,9 +66,9 @@ def plot(
     ] = None,
     where: WhereFlag = None,
     direction: Annotated[str | None, flag(MORE, "Only this one, such as i2t.")] = None,
-    x: Annotated[
-        str | None, flag(MORE, "The numeric tag that a metric is drawn over. By default, bits.")
-    ] = None,
+    lines: Annotated[list[str] | None, flag(MORE, "A tag whose values get a line each.")] = None,
+    x: Annotated[str | None, flag(MORE, "The tag along a sweep's x axis. By default, bits.")] = None,
+    y: Annotated[str | None, flag(MORE, "A second tag, which makes a sweep a heat map.")] = None,
     highlight: Annotated[
         list[str] | None, flag(MORE, "A method to draw heavier, and on top. Repeatable.")
     ] = None,
@@ -65,31 +79,49 @@ def plot(
         list[str] | None, flag(MORE, "The ends of the y axis, as 0.5,1.", consume_multiple=True)
     ] = None,
     xscale: Annotated[
-        Literal["linear", "log"] | None, flag(MORE, "By default, log for long depths, false rates and bits.")
+        Literal["linear", "log", "even"] | None,
+        flag(MORE, "By default, log for long depths, false rates and bits. even gives a sweep equal steps."),
     ] = None,
+    percent: Annotated[bool, flag(MORE, "Show rates in percent.")] = False,
+    size: Annotated[
+        list[str] | None, flag(MORE, "The width, or width,height, in inches.", consume_multiple=True)
+    ] = None,
+    display_names: DisplayNamesFlag = None,
     queries: Annotated[
         list[str] | None,
-        flag(MORE, "The queries of examples, as 3,17. By default, the hardest.", consume_multiple=True),
+        flag(
+            MORE,
+            "The queries of examples: as 3,17, by name, or fixed or broken. By default, the hardest.",
+            consume_multiple=True,
+        ),
     ] = None,
     image_root: ImageRootFlag = None,
 ) -> None:
     from rankgauge.cli.printing import tell
+    from rankgauge.io.atomic import check_outputs
     from rankgauge.reports import parse_where
+    from rankgauge.reports.display_names import DisplayNames
     from rankgauge.reports.plots import PlotOptions, check_format, draw_figure
 
     options = PlotOptions(
         metric=metric,
         direction=direction,
         panels=panels,
+        lines=lines,
         x=x,
+        y=y,
         where=parse_where(where),
         highlight=highlight,
         xlim=_limits("--xlim", xlim),
         ylim=_limits("--ylim", ylim),
         xscale=xscale,
-        queries=_query_numbers(queries),
+        percent=percent,
+        size=_size(size),
+        names=DisplayNames.read(display_names),
+        queries=_queries(queries),
     )
     check_format(output)
+    check_outputs([output], [display_names] if display_names else [])
     figure, warnings = draw_figure(read_results(results, output), kind, options, image_root)
     figure.write(output)
     tell("warning", warnings)

@@ -24,6 +24,19 @@ _TINY = 1e-15
 _EDGE_WITHOUT_ERRORS = 1e-3
 
 
+def having_curve(found: list[Record], curve: str) -> list[Record]:
+    """Each result must have it in at least one scope."""
+    having = [record for record in found if scoped(record.scope, curve) in list(record.result.curves)]
+    drawn = {id(record.result) for record in having}
+    for record in found:
+        if id(record.result) not in drawn:
+            raise InputError(
+                f"{record.method!r} has no {scoped(record.scope, curve)} curve. Evaluate it with "
+                f"curves=[{curve!r}] (--curve {curve})."
+            )
+    return having
+
+
 @dataclass(frozen=True)
 class CurvePlot(Kind):
     """Its y is a rate, and so is its x unless that is the depth `k`."""
@@ -35,17 +48,7 @@ class CurvePlot(Kind):
     labels: tuple[str, str]
 
     def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
-        having = [
-            record for record in found if scoped(record.scope, self.curve) in list(record.result.curves)
-        ]
-        drawn = {id(record.result) for record in having}
-        for record in found:
-            if id(record.result) not in drawn:
-                raise InputError(
-                    f"{record.method!r} has no {scoped(record.scope, self.curve)} curve. Evaluate it with "
-                    f"curves=[{self.curve!r}] (--curve {self.curve})."
-                )
-        return having
+        return having_curve(found, self.curve)
 
     def points(self, record: Record) -> Points:
         columns = record.result.curves[scoped(record.scope, self.curve)]

@@ -1,7 +1,6 @@
 """Draws chosen queries, each in a row, with the top items of the methods side by side."""
 
 import math
-import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +11,15 @@ from rankgauge.errors import InputError
 from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
 from rankgauge.reports.plots import paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Series
+from rankgauge.reports.plots.chosen_queries import about_numbers, chosen_queries
+from rankgauge.reports.plots.kind import Handles, Kind, Panel, PlotOptions, Series
 from rankgauge.reports.records import Record, repeat_text
-from rankgauge.reports.retrieved import KeptItem, KeptRankings, Retrieved, hardest_with_match
+from rankgauge.reports.retrieved import KeptItem, KeptRankings, Retrieved
 
-_ACROSS, _FEWEST, _MOST_CAPTIONS, _USUAL_QUERIES = 10, 3, 5, 4
+_ACROSS, _FEWEST, _MOST_CAPTIONS = 10, 3, 5
 _GAP, _PAD, _HEAD = 0.3, 0.06, 0.4  # in the widths of a picture, as are all lengths here
-_SMALL, _CHARACTER, _LINE = 6, 0.052, 0.1  # a font size, and its width and height in inches
+_SMALL, _LINE = 6, 0.1  # a font size, and its height in inches
+_LEGEND = 0.35  # the height that it takes, in inches
 _FRAMES: dict[str, dict[str, Any]] = {
     "query": {"edgecolor": "black", "linewidth": 0.8},
     "match": {"edgecolor": "#0072B2", "linewidth": 1.8},
@@ -54,8 +55,9 @@ def _write(ax: Axes, x: float, y: float, text: str, size: float = _SMALL, align:
 
 def _fitted(text: str, box: _Box, inches: float) -> str:
     """As much of the text as the box holds. `inches` is the width of a picture."""
-    width, lines = int(box.width * inches / _CHARACTER), int(box.height * inches / _LINE)
-    return textwrap.fill(one_line(text), max(4, width), max_lines=max(1, lines), placeholder="…")
+    return paper_figure.wrapped(
+        text, 0.88 * box.width * inches * paper_figure.FONT / _SMALL, max(1, int(box.height * inches / _LINE))
+    )
 
 
 def _draw_item(ax: Axes, item: KeptItem, frame: str, cell: _Box, inches: float) -> None:
@@ -112,9 +114,7 @@ class ExamplePlot(Kind):
 
     def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         models = [_kept(series.records[0]) for series in all_series]
-        queries = options.queries or hardest_with_match(models)[:_USUAL_QUERIES]
-        if not queries:
-            raise InputError("No metric tells which queries are hard. Name some with queries (--queries).")
+        queries = chosen_queries(options.queries, all_series, models)
         k = max(_FEWEST, math.ceil(_ACROSS / len(models)))
         rows = [[kept.ranking(query, k) for kept in models] for query in queries]
         sample = rows[0][0]
@@ -126,11 +126,19 @@ class ExamplePlot(Kind):
             height, query_width = max(height, 1.1), 3
         lefts = [query_width + _GAP + number * (k + _GAP) for number in range(len(models))]
         width = lefts[-1] + k
-        inches = paper_figure.PAGE / max(width, _ACROSS)
+        inches = options.width / width if options.width else paper_figure.PAGE / max(width, _ACROSS)
+        if options.height:
+            inches = min(inches, (options.height - _LEGEND) / (len(rows) * height + _HEAD))
 
         _write(ax, query_width / 2, -_HEAD / 2, "Query", paper_figure.FONT)
         for left, series in zip(lefts, all_series, strict=True):
-            _write(ax, left + k / 2, -_HEAD / 2, _heading(series), paper_figure.FONT)
+            _write(
+                ax,
+                left + k / 2,
+                -_HEAD / 2,
+                paper_figure.wrapped(_heading(series), k * inches),
+                paper_figure.FONT,
+            )
         for row, rankings in enumerate(rows):
             _draw_item(ax, rankings[0].query, "query", _Box(0, row * height, query_width, height), inches)
             for left, ranking in zip(lefts, rankings, strict=True):
@@ -138,6 +146,9 @@ class ExamplePlot(Kind):
                 _draw_top(ax, top, _Box(left, row * height, k, height), inches)
         ax.set(xlim=(0, width), ylim=(len(rows) * height, -_HEAD), aspect="equal")
         ax.set_axis_off()
-        if isinstance(ax.figure, paper_figure.PaperFigure):
+        if isinstance(ax.figure, paper_figure.PaperFigure) and not options.height:
             ax.figure.set_size_inches(width * inches, (len(rows) * height + _HEAD) * inches + 0.15)
         return {name: Patch(fill=False, label=name, **_FRAMES[name]) for name in ("match", "wrong")}
+
+    def warnings(self, panels: list[Panel], options: PlotOptions) -> list[str]:
+        return about_numbers(options.queries, _kept(panels[0].series[0].records[0]))

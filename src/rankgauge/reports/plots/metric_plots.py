@@ -1,7 +1,5 @@
-"""Draws a metric: as a line over a numeric tag such as the code length, or for each class."""
+"""Chooses the metrics that a plot shows, and draws one for each class."""
 
-import math
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,33 +11,16 @@ from rankgauge.errors import InputError, unknown
 from rankgauge.metrics.measure import Measure, listed, scoped, within
 from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import lines, paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions, Scale, Series
+from rankgauge.reports.plots.kind import Handles, Kind, Orders, Panel, PlotOptions, Series
+from rankgauge.reports.plots.labels import axis_label, metric_units
 from rankgauge.reports.plots.lines import by_seed
-from rankgauge.reports.records import Record, by_metric, of_identities, one_per_result, tags_of
-from rankgauge.reports.selection import tag_names
+from rankgauge.reports.records import MAIN, Record, by_metric, one_per_result, with_main
 from rankgauge.reports.statistics.groups import breakdown
-from rankgauge.reports.tables.style import paper_title
 from rankgauge.result import Result
 
-_X_LABELS = {"bits": "Code length (bits)"}
-_MOST_TICKS = 7
-_MOST_MARKERS = 15
-_MOST_BARS = 90
-_MOST_NAMES = 45
-_WORST = 15  # how many are named where there are more
+# Across a whole page:
+_MOST_BARS, _MOST_NAMES, _CHARACTERS = 90, 45, 95
 _LONGEST_NAME = 24
-_SLANTED = {"rotation": 55, "ha": "right", "va": "center", "rotation_mode": "anchor"}
-
-
-def metric_title(record: Record) -> str:
-    """As the paper's table heads its column."""
-    return paper_title(Measure.of_key(str(record.tags["metric"])), of_identities(record.result))
-
-
-def metric_units(record: Record, options: PlotOptions) -> tuple[str, int]:
-    """The label of the y axis, and the factor for its values."""
-    title = metric_title(record)
-    return options.in_units(title) if record.measure.scale == 100 else (title, 1)
 
 
 def fit_metric(ax: Axes, record: Record, factor: int) -> None:
@@ -48,15 +29,17 @@ def fit_metric(ax: Axes, record: Record, factor: int) -> None:
 
 
 def _default_metrics(kind: "MetricPlot", by_result: list[list[Record]], options: PlotOptions) -> list[str]:
-    """The first that all the results have, or all of those if each is to get a panel."""
+    """The first that all the results have, or all of those if each is to get a panel or a line."""
     first, *others = ([str(record.tags["metric"]) for record in records] for records in by_result)
-    shared = [name for name in dict.fromkeys(first) if all(name in other for other in others)]
+    shared = [
+        name for name in dict.fromkeys(first) if name != MAIN and all(name in other for other in others)
+    ]
     if not shared:
         raise InputError("These results have no metric in common. Evaluate them with the same -m.")
     suitable = {record.tags["metric"] for record in by_result[0] if kind.suits(record)}
     shared = [name for name in shared if name in suitable] or shared
-    known = tags_of(record for records in by_result for record in records)
-    return shared if "metric" in tag_names(options.panels, known) else shared[:1]
+    named = ",".join([*listed(options.panels), *listed(options.lines)]).split(",")
+    return shared if "metric" in map(str.strip, named) else shared[:1]
 
 
 class MetricPlot(Kind):
@@ -67,7 +50,7 @@ class MetricPlot(Kind):
         return not record.measure.definition.auxiliary
 
     def drawable(self, options: PlotOptions, found: list[Record]) -> list[Record]:
-        metrics = group_by(by_metric(found), lambda record: record.result_index)
+        metrics = group_by(with_main(by_metric(found)), lambda record: record.result_index)
         by_result = [metrics.get(record.result_index, []) for record in one_per_result(found)]
         names = listed(options.metric) or _default_metrics(self, by_result, options)
         wanted = list(dict.fromkeys(Measure.of_key(str(name).strip()) for name in names))
@@ -88,69 +71,6 @@ class MetricPlot(Kind):
             if all(record.tags["metric"] != asked.name for record in chosen):
                 raise unknown("metric", str(asked), (record.key for record in by_result[0]))
         return chosen
-
-
-def _position(record: Record, tag: str) -> float:
-    """A tag such as "010", which a file's name gave, counts as its number."""
-    if tag not in record.tags:
-        if tag == "bits":
-            raise InputError(
-                f"{record.method!r} has no code length. The bits plot needs results of Hamming scores; "
-                "for another tag, give x= (--x)."
-            )
-        raise InputError(f"{record.method!r} has a result without the tag {tag}, which the x axis shows.")
-    with suppress(ValueError):
-        if math.isfinite(position := float(record.tags[tag])):
-            return position
-    raise InputError(f"The x axis needs a numeric tag, but {tag} is {record.tags[tag]!r}.")
-
-
-def _evener_scale(positions: Array) -> Scale:
-    """Logarithmic for 64, 128 and 256 dimensions, and linear for epochs 10, 20 and 30."""
-    if len(positions) < 3 or positions[0] <= 0:
-        return "linear"
-    linear, log = (np.diff(places).max() / np.ptp(places) for places in (positions, np.log(positions)))
-    return "log" if log < linear else "linear"
-
-
-def _set_x_axis(ax: Axes, tag: str, positions: Array, options: PlotOptions) -> None:
-    scale = options.xscale or ("log" if tag == "bits" else _evener_scale(positions))
-    if scale == "log":
-        if positions[0] <= 0:
-            raise InputError(f"A logarithmic axis cannot show {tag}={positions[0]:g}.")
-        lines.log_axis(ax, options.xlim)
-    elif np.all(positions % 1 == 0):
-        lines.count_axis(ax)
-    if len(positions) <= _MOST_TICKS or tag == "bits":
-        ax.set_xticks(positions, [f"{position:.10g}" for position in positions])
-        ax.minorticks_off()
-
-
-def _seed_values(records: list[Record]) -> Array:
-    return by_seed(np.array([[record.value] for record in records]), records)
-
-
-class SweepPlot(MetricPlot):
-    def x_tag(self, options: PlotOptions) -> str:
-        return options.x or "bits"
-
-    def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
-        tag, (label, factor) = self.x_tag(options), metric_units(all_series[0].records[0], options)
-        handles, positions = {}, set()
-        for series in all_series:
-            repeats = group_by(series.records, lambda record: _position(record, tag))
-            positions |= set(repeats)
-            xs = np.array(sorted(repeats))
-            xs = xs[lines.within_limits(xs, options.xlim)]
-            summaries = [lines.mean_and_deviation(_seed_values(repeats[x]) * factor) for x in xs]
-            mean, deviation = np.array(summaries, float).reshape(len(xs), 2).T
-            every = max(1, math.ceil(len(xs) / _MOST_MARKERS))
-            handles[series.label] = lines.draw_line(ax, series, xs, mean, markevery=every)
-            lines.draw_band(ax, series, xs, mean - deviation, mean + deviation)
-        _set_x_axis(ax, tag, np.array(sorted(positions)), options)
-        fit_metric(ax, all_series[0].records[0], factor)
-        paper_figure.dress(ax, _X_LABELS.get(tag, tag[0].upper() + tag[1:]), label)
-        return handles
 
 
 def class_group(result: Result) -> str | None:
@@ -191,15 +111,18 @@ def _draw_bars(ax: Axes, all_series: list[Series], means: Array, deviations: Arr
     return handles
 
 
-def _ranked_places(count: int) -> Array:
+def _ranked_places(count: int, most_names: float) -> Array:
     """Too many classes to name are pressed together, to leave room for the names of the worst."""
-    if count <= _MOST_NAMES:
+    if count <= most_names:
         return np.arange(count)
-    return np.concatenate([np.linspace(-1.5 * _WORST, -1.2, count - _WORST), np.arange(_WORST)])
+    worst = int(most_names / 3)
+    return np.concatenate([np.linspace(-1.5 * worst, -1.2, count - worst), np.arange(worst)])
 
 
-def _draw_points(ax: Axes, all_series: list[Series], means: Array, deviations: Array) -> Handles:
-    places, handles = _ranked_places(means.shape[1]), {}
+def _draw_points(
+    ax: Axes, all_series: list[Series], means: Array, deviations: Array, places: Array
+) -> Handles:
+    handles = {}
     named = places >= 0
     for number, series in enumerate(all_series):
         xs = places[named] + 0.6 * ((number + 0.5) / len(all_series) - 0.5)
@@ -215,19 +138,20 @@ def _draw_points(ax: Axes, all_series: list[Series], means: Array, deviations: A
     return handles
 
 
-def _name_classes(ax: Axes, names: list[str]) -> None:
+def _name_classes(ax: Axes, names: list[str], room: float) -> None:
+    """`room` is in characters."""
     texts = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
-    longest, room = max(map(len, texts)), 40 if len(names) == _WORST else 95  # in characters
+    longest = max(map(len, texts))
     turned: dict[str, Any] = {}
     if len(texts) * (1 + longest) > room:
-        turned = {"rotation": 90} if longest <= 6 else _SLANTED
+        turned = {"rotation": 90} if longest <= 6 else paper_figure.SLANTED
     ax.set_xticks(range(len(texts)), texts, parse_math=False, usetex=False, **turned)
 
 
-def _fits_bars(all_series: list[Series]) -> bool:
+def _fits_bars(all_series: list[Series], share: float) -> bool:
     record = all_series[0].records[0]
     classes = len(_by_class(record, class_group(record.result)))
-    return classes <= _MOST_NAMES and classes * len(all_series) <= _MOST_BARS
+    return classes <= _MOST_NAMES * share and classes * len(all_series) <= _MOST_BARS * share
 
 
 @dataclass(frozen=True)
@@ -235,20 +159,25 @@ class ClassPlot(MetricPlot):
     """Bars, or where there would be too many, points from the best class to the worst."""
 
     bars: bool = True
+    share: float = 1  # of a page's width
     wide = True
 
     def suits(self, record: Record) -> bool:
         return super().suits(record) and record.key in record.result.per_query
 
-    def fitted(self, panels: list[list[Series]]) -> "ClassPlot":
+    def fitted(self, panels: list[Panel], orders: Orders, options: PlotOptions) -> "ClassPlot":
         """One legend serves all panels, so they have bars or points alike."""
-        return ClassPlot(bars=all(map(_fits_bars, panels)))
+        share = (options.width or paper_figure.PAGE) / paper_figure.PAGE
+        return ClassPlot(all(_fits_bars(panel.series, share) for panel in panels), share)
 
     def draw(self, ax: Axes, all_series: list[Series], options: PlotOptions) -> Handles:
         if options.xscale:
             raise InputError("The x axis of per_class names classes. Leave out xscale.")
         first = all_series[0].records[0]
-        group, (y_label, factor) = class_group(first.result), metric_units(first, options)
+        group, (y_label, factor) = (
+            class_group(first.result),
+            metric_units([series.records[0] for series in all_series], options),
+        )
         values = [[_by_class(record, group) for record in series.records] for series in all_series]
         classes = list(
             dict.fromkeys(label for repeats in values for by_class in repeats for label in by_class)
@@ -264,17 +193,22 @@ class ClassPlot(MetricPlot):
         ]
         means, deviations = np.array(summaries).swapaxes(0, 1)
 
-        x_label = str(group).capitalize()
+        x_label, room = axis_label(str(group), options.names), _CHARACTERS * self.share
         if self.bars:
             handles = _draw_bars(ax, all_series, means, deviations)
         else:
             order = _best_first(means, all_series)
-            handles = _draw_points(ax, all_series, means[:, order], deviations[:, order])
+            places = _ranked_places(len(classes), _MOST_NAMES * self.share)
+            handles = _draw_points(ax, all_series, means[:, order], deviations[:, order], places)
             classes, x_label = [classes[place] for place in order], f"{x_label}, from best to worst"
-            if len(classes) > _MOST_NAMES:
-                x_label += f" (the worst {_WORST} of {len(classes):,} are named)"
-                classes = classes[-_WORST:]
-        _name_classes(ax, [str(label) for label in classes])
+            if (named := np.count_nonzero(places >= 0)) < len(classes):
+                x_label += f" (the worst {named} of {len(classes):,} are named)"
+                classes, room = classes[-named:], 0.42 * room
+        _name_classes(
+            ax,
+            [options.names.text(label) if isinstance(label, str) else str(label) for label in classes],
+            room,
+        )
         paper_figure.dress(ax, x_label, y_label)
         ax.grid(False, axis="x")
         ax.margins(x=0.01)

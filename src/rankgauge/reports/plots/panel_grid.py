@@ -1,49 +1,60 @@
 """Puts panels on a figure, with their titles, shared limits and legend."""
 
 import math
-import textwrap
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
-from rankgauge.io.markup import one_line
+from rankgauge.errors import InputError
+from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import paper_figure
-from rankgauge.reports.plots.kind import Handles, Kind, PlotOptions
-from rankgauge.reports.plots.paper_figure import PaperFigure
-from rankgauge.reports.plots.series import Panel, tag_title
+from rankgauge.reports.plots.kind import Handles, Kind, Panel, PlotOptions
+from rankgauge.reports.plots.labels import value_title
+from rankgauge.reports.plots.paper_figure import LINE_HEIGHT, PaperFigure, text_width, wrapped
 from rankgauge.reports.records import REPEATS
 
-_SAME_Y = ("bits", "direction", "method", *REPEATS)
+# Code lengths and directions are read against each other. Data sets and metrics are not.
+_SAME_SCALE = ("bits", "direction", "method", *REPEATS)
 _MOST_INSIDE = 6  # entries of a legend that lies on the axes
-_LEGEND_ROW = 0.17  # in inches
-_CHARACTER = 0.066  # the width of one, in inches
+_MOST_COLUMNS, _MOST_LINES = 5, 3
+# In inches:
+_LEGEND_ROW, _HANDLE, _Y_AXIS = 0.17, 0.5, 0.6
+_LEAST_PANEL = 0.9
 
 
 def _columns(panels: list[Panel], kind: Kind) -> int:
-    """Up to four panels stand in a row. More get a column for each value of the last tag, if that fits."""
+    """With several tags, a column for each value of the last, unless that would leave a hole."""
     if kind.wide:
         return 1
+    values = [{panel.tags[tag] for panel in panels} for tag in panels[0].tags]
+    *earlier, last = (len(each) for each in values if len(each) > 1)
+    last_tag = [tag for tag, each in zip(panels[0].tags, values, strict=True) if len(each) > 1][-1]
+    rows = {tuple(value for tag, value in panel.tags.items() if tag != last_tag) for panel in panels}
+    if earlier and last <= _MOST_COLUMNS and len(rows) * last == len(panels):
+        return last
     if len(panels) <= 4:
         return len(panels)
-    values = len({list(panel.tags.values())[-1] for panel in panels})
-    if 3 <= values <= 5:
-        return values
-    return 3 if values != 2 and len(panels) in (5, 6, 9) else 4
+    return min((4, 3), key=lambda columns: -len(panels) % columns)
 
 
-def _labels(panels: list[Panel]) -> list[str]:
-    """In the order of the methods, whichever panel each first appears in."""
-    all_series = [series for panel in panels for series in panel.series]
-    return list(dict.fromkeys(series.label for series in sorted(all_series, key=lambda each: each.style)))
+class _LegendShape(NamedTuple):
+    texts: dict[str, str]  # by label, broken into lines
+    columns: int
+    height: float
 
 
-def _legend_shape(labels: list[str], width: float) -> tuple[int, int]:
-    """The fewest rows that fit the width, and the columns that fill them evenly."""
-    fitting = max(1, int(width / (0.5 + _CHARACTER * max(map(len, labels)))))
-    rows = math.ceil(len(labels) / fitting)
-    return rows, math.ceil(len(labels) / rows)
+def _legend_shape(labels: list[str], width: float, figure_height: float | None) -> _LegendShape:
+    """The fewest rows that fit the width. It takes at most a third of a figure whose height is set."""
+    most_lines = math.inf if figure_height is None else max(1, figure_height / 3 // _LEGEND_ROW)
+    fitting = max(1, int(width / (_HANDLE + max(map(text_width, labels)))))
+    rows = int(min(math.ceil(len(labels) / fitting), most_lines))
+    columns, lines = math.ceil(len(labels) / rows), int(min(_MOST_LINES, most_lines / rows))
+    texts = {label: wrapped(label, width / columns - _HANDLE, lines) for label in labels}
+    breaks = sum(text.count("\n") for text in texts.values())
+    return _LegendShape(texts, columns, _LEGEND_ROW * rows + LINE_HEIGHT * math.ceil(breaks / columns))
 
 
 def _bold(panels: list[Panel]) -> set[str]:
@@ -68,7 +79,8 @@ def _set_limits(ax: Axes, options: PlotOptions) -> None:
 def _hides_data(legend: Legend, ax: Axes) -> bool:
     ax.figure.draw_without_rendering()  # type: ignore[union-attr]
     box = legend.get_window_extent()
-    paths = (ax.transData.transform_path(line.get_path()) for line in ax.lines)
+    outlines = [line.get_path() for line in ax.lines] + [patch.get_path() for patch in ax.patches]
+    paths = map(ax.transData.transform_path, outlines)
     return any(path.intersects_bbox(box, filled=False) for path in paths)
 
 
@@ -76,68 +88,97 @@ def single_panel(panel: Panel, kind: Kind, options: PlotOptions, ax: Axes | None
     """The legend goes above the axes where it would hide a line, unless the axes are the user's."""
     figure = None
     if ax is None:
-        figure = PaperFigure(paper_figure.PAGE if kind.wide else paper_figure.COLUMN)
+        usual = paper_figure.PAGE if kind.wide else paper_figure.COLUMN
+        figure = PaperFigure(options.width or usual, options.height or 2.6)
         ax = figure.subplots()
+    elif options.size is not None:
+        raise InputError("The figure of ax has its size already. Leave out size, or ax.")
     handles, bold = kind.draw(ax, panel.series, options), _bold([panel])
     _set_limits(ax, options)
-    if not kind.wide:
-        inside = paper_figure.legend(ax, handles, bold, loc="best")
-        if figure is None or (len(handles) <= _MOST_INSIDE and not _hides_data(inside, ax)):
+    paper_figure.fit_labels(ax)
+    if not handles:
+        return ax
+    width = paper_figure.inches_of(ax)[0] if figure is None else figure.get_figwidth() - _Y_AXIS
+    fits_inside = len(handles) <= _MOST_INSIDE and _HANDLE + max(map(text_width, handles)) < 0.9 * width
+    if not kind.wide and (figure is None or fits_inside):
+        texts = {label: wrapped(label, width - _HANDLE, _MOST_LINES) for label in handles}
+        inside = paper_figure.legend(ax, handles, texts, bold, loc="best")
+        if figure is None or not _hides_data(inside, ax):
             return ax
-    rows, columns = _legend_shape(
-        list(handles), (paper_figure.PAGE if kind.wide else paper_figure.COLUMN) - 0.4
-    )
-    paper_figure.legend(ax, handles, bold, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
-    if figure is not None:
-        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * rows)
+    texts, columns, height = _legend_shape(list(handles), width, options.height)
+    paper_figure.legend(ax, handles, texts, bold, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    if figure is not None and options.height is None:
+        figure.set_figheight(figure.get_figheight() + height)
     return ax
 
 
-def _titles(panels: list[Panel], room: int) -> list[str]:
-    """If one is longer than `room` characters, all break before their last tag."""
+def title_parts(panel: Panel, options: PlotOptions) -> list[str]:
+    return [value_title(tag, panel.series[0].records[0], options.names) for tag in panel.tags]
+
+
+def _titles(panels: list[Panel], room: float, options: PlotOptions) -> list[str]:
+    """If one is wider than `room` inches, all break before their last tag."""
     titles = []
     for number, panel in enumerate(panels):
         letter = ascii_lowercase[number % 26] * (1 + number // 26)
-        first, *others = (one_line(tag_title(tag, panel.series[0].records[0])) for tag in panel.tags)
+        first, *others = title_parts(panel, options)
         titles.append([f"({letter}) {first}", *others])
-    if all(len(", ".join(parts)) <= room for parts in titles):
-        return [", ".join(parts) for parts in titles]
+    if all(text_width(", ".join(parts)) <= room for parts in titles):
+        return [wrapped(", ".join(parts), room) for parts in titles]
     broken = ([", ".join(parts[:-1]), parts[-1]] for parts in titles)
-    return ["\n".join(textwrap.fill(row, room) for row in rows if row) for rows in broken]
+    most_lines = _MOST_LINES if options.height is None else 1
+    return ["\n".join(wrapped(row, room, most_lines) for row in rows if row) for rows in broken]
 
 
-def _share_y_limits(axes: list[Axes], panels: list[Panel]) -> None:
-    """Code lengths and directions are read against each other. Data sets and metrics are not."""
-    groups: dict[tuple[object, ...], list[Axes]] = {}
-    for ax, panel in zip(axes, panels, strict=True):
-        key = tuple(value for tag, value in panel.tags.items() if tag not in _SAME_Y)
-        groups.setdefault(key, []).append(ax)
-    for group in groups.values():
-        limits = [limit for ax in group for limit in ax.get_ylim()]
-        for ax in group:
-            ax.set_ylim(min(limits), max(limits))
+def _add_axes(figure: PaperFigure, count: int, columns: int) -> list[Axes]:
+    """A last row that is not full is centred."""
+    rows, spare = math.ceil(count / columns), -count % columns
+    if not spare:
+        grid = figure.add_gridspec(rows, columns)
+        return [figure.add_subplot(grid[number]) for number in range(count)]
+    halves, axes = figure.add_gridspec(rows, 2 * columns), []
+    for row, column in (divmod(number, columns) for number in range(count)):
+        left = 2 * column + (spare if row == rows - 1 else 0)
+        axes.append(figure.add_subplot(halves[row, left : left + 2]))
+    return axes
 
 
 def several_panels(panels: list[Panel], kind: Kind, options: PlotOptions) -> Axes:
     """A figure of the page's width, with one legend below. Returns its first panel."""
-    columns, labels = _columns(panels, kind), _labels(panels)
-    rows, width = math.ceil(len(panels) / columns), paper_figure.PAGE / columns
-    legend_rows, legend_columns = _legend_shape(labels, paper_figure.PAGE)
-    height = (2.3 if columns <= 2 else 2.0) * rows + 0.1 + _LEGEND_ROW * legend_rows
-    figure = PaperFigure(paper_figure.PAGE, height)
-    grid = figure.add_gridspec(rows, columns)
-    axes = [figure.add_subplot(grid[number]) for number in range(len(panels))]
-    room = int((width - 0.3) / _CHARACTER)
+    columns, width = _columns(panels, kind), options.width or paper_figure.PAGE
+    rows, titles = math.ceil(len(panels) / columns), _titles(panels, width / columns - 0.45, options)
+    panel_height = 2.3 if kind.wide else min(max(0.7 * width / columns + 0.4, 1.5), 2.3 if rows == 1 else 2.0)
+    height = rows * (panel_height + LINE_HEIGHT * max(title.count("\n") for title in titles)) + 0.1
+    if options.size is not None and min(width / columns, (options.height or height) / rows) < _LEAST_PANEL:
+        raise InputError(
+            f"This size is too small for {rows} × {columns} panels. Give each at least {_LEAST_PANEL} inches."
+        )
+    figure = PaperFigure(width, options.height or height)
+    axes = _add_axes(figure, len(panels), columns)
     handles: Handles = {}
-    for number, (ax, panel, title) in enumerate(zip(axes, panels, _titles(panels, room), strict=True)):
+    for ax, panel, title in zip(axes, panels, titles, strict=True):
         handles |= kind.draw(ax, panel.series, options)
         ax.set_title(title, fontsize=paper_figure.FONT, parse_math=False, usetex=False)
-        ax.xaxis.label.set_text(textwrap.fill(ax.get_xlabel(), room))
+
+    def scale_of(number: int) -> tuple[object, ...]:
+        return tuple(value for tag, value in panels[number].tags.items() if tag not in _SAME_SCALE)
+
+    for numbers in group_by(range(len(panels)), scale_of).values():
+        kind.share_scale([axes[number] for number in numbers])
+    for number, ax in enumerate(axes):
+        _set_limits(ax, options)
+        paper_figure.fit_labels(ax)
         if number % columns and ax.get_ylabel() == axes[number - 1].get_ylabel():
             ax.yaxis.label.set_visible(False)
-    _share_y_limits(axes, panels)
-    for ax in axes:
-        _set_limits(ax, options)
-    ordered = {label: handles[label] for label in labels}
-    paper_figure.legend(figure, ordered, _bold(panels), loc="outside lower center", ncols=legend_columns)
+    height += rows * LINE_HEIGHT * max(ax.get_xlabel().count("\n") for ax in axes)
+    if handles:
+        # In the order of the methods, whichever panel each first appears in.
+        places = {series.label: series.place for panel in panels for series in panel.series}
+        labels = list(handles) if kind.one_series else sorted(handles, key=places.__getitem__)
+        texts, legend_columns, legend_height = _legend_shape(labels, width, options.height)
+        paper_figure.legend(
+            figure, handles, texts, _bold(panels), loc="outside lower center", ncols=legend_columns
+        )
+        height += legend_height
+    figure.set_figheight(options.height or height)
     return axes[0]

@@ -116,6 +116,12 @@ def test_score_distributions_are_densities(rng):
         np.testing.assert_allclose(np.concatenate(patch.get_data()[:2]), np.concatenate(expected), atol=1e-12)
 
 
+def test_equal_scores_too_large_for_any_bin_are_refused():
+    result = rg.evaluate(rg.Distances([[1e20] * 2]), rg.Pairs([[0]]), curves="score_histogram")
+    with pytest.raises(rg.InputError, match="nothing to draw"):
+        rg.plot(result, "score_histogram")
+
+
 def test_hamming_distances_are_whole_and_seeds_are_averaged():
     """The match is at distance 0 or 1, and the other item at 3."""
     truth = rg.Labels([0], [0, 1])
@@ -243,6 +249,18 @@ def test_a_query_is_fixed_if_it_is_so_in_most_trials():
     assert drawn_queries(rg.plot(results, "examples", queries="fixed")) == ["query 1"]
     with pytest.raises(rg.InputError, match="0 queries are broken"):
         rg.plot(results, "examples", queries="broken")
+
+
+def test_trials_may_draw_other_galleries():
+    def trials(distances):
+        galleries = [([0, 1], distances), ([1, 0], np.fliplr(distances))]
+        return [
+            rg.evaluate(rg.Distances(each), rg.Labels([0, 1], labels), "hit@1", keep_top=2, tags={"trial": n})
+            for n, (labels, each) in enumerate(galleries)
+        ]
+
+    results = {"old": trials([[1, 2], [1, 2]]), "new": trials([[1, 2], [2, 1]])}
+    assert drawn_queries(rg.plot(results, "examples", queries="fixed")) == ["query 1 (1)"]
 
 
 def test_queries_go_by_name_and_digits_by_place(cli):

@@ -10,10 +10,11 @@ from matplotlib.patches import Patch, Rectangle
 from rankgauge.errors import InputError
 from rankgauge.io.markup import one_line
 from rankgauge.io.pictures import open_picture
+from rankgauge.reports.grouping import by_tags
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.chosen_queries import about_numbers, chosen_queries
 from rankgauge.reports.plots.kind import Handles, Kind, Panel, PlotOptions, Series
-from rankgauge.reports.records import Record, repeat_text
+from rankgauge.reports.records import Record, repeat_text, varying
 from rankgauge.reports.retrieved import KeptItem, KeptRankings, Retrieved
 
 _ACROSS, _FEWEST, _MOST_CAPTIONS = 10, 3, 5
@@ -108,7 +109,9 @@ class ExamplePlot(Kind):
         if options.panels or options.xlim or options.ylim or options.xscale:
             raise InputError("examples has one panel and no axes. Leave out panels, xlim, ylim and xscale.")
         records = [record for record in found if record.scope == found[0].scope]
-        if len({_kept(record).result.details.scopes[record.scope].truth for record in records}) > 1:
+        # A method's trials may have other galleries, but its first one is drawn beside those of the others.
+        drawn = [group[0] for group in by_tags(records, ["method", *varying(records)]).values()]
+        if len({_kept(record).result.details.scopes[record.scope].truth for record in drawn}) > 1:
             raise InputError("These results are of different test sets. Choose one with where (--where).")
         return records
 

@@ -6,6 +6,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
 from rankgauge.arrays import Array
+from rankgauge.errors import InputError
 from rankgauge.metrics.measure import scoped
 from rankgauge.metrics.score_histogram import even_edges
 from rankgauge.reports.plots import lines, paper_figure
@@ -33,9 +34,13 @@ def _edges(record: Record) -> Array:
 
 def _common_edges(records: list[Record]) -> Array:
     edges = np.unique(np.concatenate([_edges(record) for record in records]))
-    if len(records) == 1 and len(edges) > 1:
+    if len(edges) == 1:
+        raise InputError(
+            f"Every score of {records[0].method!r} is {edges[0]:g}, so there is nothing to draw."
+        )
+    if len(records) == 1:
         return edges
-    return np.arange(edges[0], edges[-1] + 1) if records[0].result.bits else even_edges(edges)
+    return np.arange(edges[0], edges[-1] + 1) if records[0].result.bits else np.unique(even_edges(edges))
 
 
 def _density(record: Record, pairs: str, edges: Array) -> Array:

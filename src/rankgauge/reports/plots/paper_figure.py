@@ -215,6 +215,8 @@ def dress(ax: Axes, x: str, y: str) -> None:
         label.set(text=one_line(content), fontsize=FONT, parse_math=False, usetex=False)
     ax.tick_params(which="both", labelsize=FONT - 0.5, width=0.6)
     ax.tick_params(length=2.5)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.get_offset_text().set_fontsize(FONT - 0.5)
     ax.grid(color="0.9", linewidth=0.5)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)

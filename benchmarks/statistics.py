@@ -106,7 +106,7 @@ def p_of_t_test(rng, counts, margins):
         seeds.RunValues(list(hits.mean(axis=1)), n > 0)
         for hits, n in zip((ours, theirs), counts, strict=True)
     )
-    return seeds.p_value(*runs, gap)
+    return seeds.p_value(seeds.between_unpaired_runs(*runs), gap)
 
 
 def share_found(test, experiments, counts, sizes, gap=0.0):

@@ -10,7 +10,7 @@ from scipy import stats
 import rankgauge as rg
 from rankgauge.reports.statistics.intervals import Bootstrap
 from rankgauge.reports.statistics.resampling import p_values
-from rankgauge.reports.statistics.seeds import RunValues, p_value
+from rankgauge.reports.statistics.seeds import RunValues, between_unpaired_runs, p_value
 from rankgauge.reports.statistics.units import Units, paired
 
 
@@ -71,7 +71,7 @@ def test_equal_methods_seldom_differ(counts, spread, rng):
         )
         value = np.mean(ours.values) - np.mean(theirs.values) + rng.normal()
         gap = Bootstrap(value, value + resampled, 1000, None, np.zeros(0), (0, 0), (0, 0), (-np.inf, np.inf))
-        alarms.append(p_value(ours, theirs, gap) < 0.05)
+        alarms.append(p_value(between_unpaired_runs(ours, theirs), gap) < 0.05)
     assert np.mean(alarms) <= 0.07
 
 

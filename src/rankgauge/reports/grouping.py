@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from rankgauge.errors import InputError
 from rankgauge.reports.records import REPEATS, Record, results_of, tag_text, values_of, varying
-from rankgauge.result import Result
+from rankgauge.result import Result, in_tagged_direction
 from rankgauge.result.tags import Tag
 
 Member = TypeVar("Member")
@@ -55,9 +55,10 @@ def check_only_repeats(records: list[Record], group: str, mend: str, along: str 
 
 def _alike(first: Result, second: Result) -> bool:
     """Whether no tag or code length tells two results apart, nor for tagged ones a split or direction."""
-    if first.bits != second.bits or first.tags != second.tags:
+    if first.bits != second.bits or first.tags | {"direction": ""} != second.tags | {"direction": ""}:
         return False
-    return not first.tags or not first.details.scopes.keys().isdisjoint(second.details.scopes)
+    scopes = [set(in_tagged_direction(each).details.scopes) for each in (first, second)]
+    return not (first.tags or second.tags) or bool(scopes[0] & scopes[1])
 
 
 def method_names(results: list[Result]) -> list[str]:

@@ -17,7 +17,7 @@ from rankgauge.cli.commands.shared_flags import MORE, MOST_USED, JsonFlag, flag
 def compare(
     *results: ResultsArgument,
     metric: Annotated[
-        list[str] | None, flag(MOST_USED, "A metric to show. Repeatable.", "--metric", "-m")
+        list[str] | None, flag(MOST_USED, "A metric to show, or main. Repeatable.", "--metric", "-m")
     ] = None,
     baseline: Annotated[
         str | None, flag(MOST_USED, "The method to test against. By default, the first.")
@@ -36,6 +36,16 @@ def compare(
     ] = "default",
     output: Annotated[
         Path | None, flag(MOST_USED, "Also write a .tex, .md or .csv table.", "--output", "-o")
+    ] = None,
+    average: Annotated[
+        list[str] | None,
+        flag(MORE, "Add the mean over a tag or a group, or over several in turn, as dataset,task."),
+    ] = None,
+    describe: Annotated[
+        list[str] | None, flag(MORE, "Tags to show after the method's name, as venue,backbone.")
+    ] = None,
+    variants: Annotated[
+        list[str] | None, flag(MORE, "Tags that take the method's place, as in an ablation.")
     ] = None,
     quoted: Annotated[
         Path | None,
@@ -63,6 +73,9 @@ def compare(
         rows=rows,
         columns=columns,
         where=parse_where(where),
+        average=average,
+        describe=describe,
+        variants=variants,
         quoted=quoted,
         style=checked_style(style, digits, fractions, not no_std, display_names),
     )

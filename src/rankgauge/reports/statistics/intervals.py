@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from rankgauge.arrays import Array
-from rankgauge.metrics.aggregate import Estimate
+from rankgauge.metrics.aggregate import Estimate, UnitTerms
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.statistics import resampling
 from rankgauge.reports.statistics.resampling import SIGNIFICANT
@@ -33,11 +33,21 @@ class Bootstrap(NamedTuple):
     seen: Interval  # the range of `by_unit`
     possible: Interval  # the range of a unit that is not in the sample
     limits: Interval  # what the value cannot pass
+    most_freedom: float = np.inf  # low for an average in which a small data set weighs much
+
+    @property
+    def freedom(self) -> float:
+        return min(self.units - 1, self.most_freedom)
 
 
-def _bootstrap(estimate: Estimate, count: int, measure: Measure, resampled: Array) -> Bootstrap:
-    value, (shares, contributions, influence) = estimate.value(), estimate.unit_terms(count)
-    units = max(1 / float(shares @ shares), 2) if shares.any() else 2
+def effective_units(shares: Array) -> float:
+    """How many units of equal weight would tell as much as those with these shares."""
+    return float(shares.sum() ** 2 / (shares @ shares)) if shares.any() else 0
+
+
+def bootstrap_of(estimate: Estimate, terms: UnitTerms, measure: Measure, resampled: Array) -> Bootstrap:
+    value, (shares, contributions, influence) = estimate.value(), terms
+    units = max(effective_units(shares), 2)
     by_unit = value + units * influence
     least, scale = float(measure.definition.unit == "rank"), estimate.scale
     # Ranks and grades have no known greatest value, so the greatest that was seen stands in.
@@ -60,7 +70,7 @@ def bootstraps(
     """For each estimate, given with its number of units. Those over the same units are paired."""
     resampled = resampling.bootstrap(estimates, resamples, seed)
     return {
-        key: _bootstrap(estimate, count, Measure.of_key(metrics[key]), resampled[key])
+        key: bootstrap_of(estimate, estimate.unit_terms(count), Measure.of_key(metrics[key]), resampled[key])
         for key, (estimate, count) in estimates.items()
     }
 
@@ -85,6 +95,7 @@ def difference(new: Bootstrap, old: Bootstrap) -> Bootstrap:
         seen=(-furthest, furthest),
         possible=(-reach, reach),
         limits=(new.limits[0] - old.limits[1], new.limits[1] - old.limits[0]),
+        most_freedom=min(new.most_freedom, old.most_freedom),
     )
 
 
@@ -108,7 +119,7 @@ def interval(bootstrap: Bootstrap) -> Interval:
         resampled = _with_one_more_unit(bootstrap)
         # One sample in twenty has no unit of a kind that makes up this share, which is about 3 / units.
         unseen = 1 - SIGNIFICANT ** (1 / bootstrap.units)
-    tail = special.ndtr(special.stdtrit(bootstrap.units - 1, SIGNIFICANT / 2))
+    tail = special.ndtr(special.stdtrit(bootstrap.freedom, SIGNIFICANT / 2))
     low, high = np.quantile(resampled, [tail, 1 - tail], method="weibull")
     least, most = (value + unseen * (end - value) for end in bootstrap.possible)
     return within_limits((min(low, least), max(high, most)), bootstrap)

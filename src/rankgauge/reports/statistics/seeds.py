@@ -3,10 +3,12 @@
 The variance of a mean over seeds is the sum of two parts: that between the seeds' values, and that of the
 bootstrap over queries. Student's t then allows for how few seeds there are. Noise that belongs to one seed on
 one query is in both parts, which errs on the safe side.
+
+Where a seed also draws the split, two methods' runs are paired, and it is their differences that vary.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +36,7 @@ class RunValues(NamedTuple):
 
     values: list[float]
     seeded: bool  # whether its results have a seed tag
+    most_freedom: float = math.inf  # low for an average of which a member has fewer runs
 
     @property
     def has_seeds(self) -> bool:
@@ -44,29 +47,65 @@ class RunValues(NamedTuple):
         return not self.seeded and len(self.values) == 1
 
 
-def by_run(results: Sequence[Result]) -> list[list[int]]:
+def runs_of(results: Sequence[Result]) -> dict[Hashable, list[int]]:
     """The positions of each run's results. A run is one seed's trials, or a result with neither tag."""
-    runs: dict[object, list[int]] = {}
+    runs: dict[Hashable, list[int]] = {}
     for number, result in enumerate(results):
         tagged = "seed" in result.tags or "trial" in result.tags
         runs.setdefault(("seed", result.tags.get("seed")) if tagged else number, []).append(number)
-    return list(runs.values())
+    return runs
 
 
-def run_values(results: list[Result], key: str) -> RunValues:
-    values = [float(np.mean([results[number][key] for number in run])) for run in by_run(results)]
-    return RunValues(values, any("seed" in result.tags for result in results))
+def by_run(results: Sequence[Result]) -> list[list[int]]:
+    return list(runs_of(results).values())
 
 
-def _between_runs(runs: RunValues) -> Variance:
+class WeightedRuns(NamedTuple):
+    """One member of an average."""
+
+    weight: float
+    values: Mapping[Hashable, float]  # by run
+    seeded: bool
+
+
+def averaged(members: Sequence[WeightedRuns]) -> RunValues:
+    """Each seed's average. One model may serve all the members, so those of one seed move together.
+
+    Where the members have different seeds, these values only have the right mean and the right variance. A
+    member with a single seed is then taken to vary as the others do.
+    """
+    seeded = any(member.seeded for member in members)
+    value = sum(member.weight * float(np.mean([*member.values.values()])) for member in members)
+    several = [member for member in members if len(member.values) > 1]
+    if not several:
+        return RunValues([value], seeded)
+    pulls: dict[Hashable, float] = {}
+    for weight, values, _ in several:
+        mean, count = float(np.mean([*values.values()])), len(values)
+        for run, of_run in values.items():
+            pulls[run] = pulls.get(run, 0) + weight * (of_run - mean) / math.sqrt(count * (count - 1))
+    unknown = sum(member.weight**2 for member in members if member.seeded and len(member.values) == 1)
+    known = sum(member.weight**2 / len(member.values) for member in several)
+    scale = math.sqrt(len(pulls) * (len(pulls) - 1) * (1 + unknown / known))
+    fewest = min(len(member.values) for member in several)
+    return RunValues([value + scale * pull for pull in pulls.values()], seeded, fewest - 1)
+
+
+def between_runs(runs: RunValues) -> Variance:
     count = len(runs.values)
-    return Variance(float(np.var(runs.values, ddof=1)) / count, count - 1)
+    return Variance(float(np.var(runs.values, ddof=1)) / count, min(count - 1, runs.most_freedom))
 
 
-def _between_units(bootstrap: Bootstrap) -> Variance:
-    """The factor makes the Bayesian bootstrap's variance of a mean the unbiased one."""
-    units = bootstrap.units
-    return Variance(float(np.var(bootstrap.resampled)) * (units + 1) / (units - 1), units - 1)
+def between_unpaired_runs(ours: RunValues, theirs: RunValues) -> list[Variance]:
+    """A method with a single seed is taken to vary as the other does, and one without a seed as fixed."""
+    parts = []
+    for runs, other in ((ours, theirs), (theirs, ours)):
+        if len(runs.values) > 1:
+            part = between_runs(runs)
+            if other.seeded and len(other.values) == 1:
+                part = Variance(part.size * (1 + len(runs.values)), part.freedom)
+            parts.append(part)
+    return parts
 
 
 def _error_and_freedom(parts: list[Variance]) -> tuple[float, float]:
@@ -86,32 +125,26 @@ def _students_t(freedom: float) -> float:
     return float(special.stdtrit(freedom, 1 - SIGNIFICANT / 2))
 
 
-def interval(runs: RunValues, bootstrap: Bootstrap) -> Interval:
-    """The 95% interval of a mean over several seeds: each side of that over queries, widened for them."""
+def interval(parts: list[Variance], bootstrap: Bootstrap, share: float = 1) -> Interval:
+    """The 95% interval over seeds and queries: each side of that over queries, widened by the seeds' parts.
+
+    `share` is how much of the variance over queries those parts do not hold already.
+    """
 
     def widened(end: float) -> float:
-        freedom = bootstrap.units - 1
-        queries = Variance(((end - bootstrap.value) / _students_t(freedom)) ** 2, freedom)
-        error, freedom = _error_and_freedom([_between_runs(runs), queries])
+        size = ((end - bootstrap.value) / _students_t(bootstrap.freedom)) ** 2
+        error, freedom = _error_and_freedom([*parts, Variance(share * size, bootstrap.freedom)])
         return _students_t(freedom) * error
 
     below, above = map(widened, intervals.interval(bootstrap))
     return intervals.within_limits((bootstrap.value - below, bootstrap.value + above), bootstrap)
 
 
-def p_value(ours: RunValues, theirs: RunValues, gap: Bootstrap) -> float:
-    """Two-sided, where at least one method has several seeds.
-
-    A method with a single seed is taken to vary as the other does. One without a seed is taken as fixed.
-    """
-    parts = [_between_units(gap)]
-    for runs, other in ((ours, theirs), (theirs, ours)):
-        if len(runs.values) > 1:
-            part = _between_runs(runs)
-            if other.seeded and len(other.values) == 1:
-                part = Variance(part.size * (1 + len(runs.values)), part.freedom)
-            parts.append(part)
-    error, freedom = _error_and_freedom(parts)
+def p_value(parts: list[Variance], gap: Bootstrap, share: float = 1) -> float:
+    """Two-sided, over seeds and queries. `share` is as for `interval`."""
+    # The factor makes the Bayesian bootstrap's variance of a mean the unbiased one.
+    size = float(np.var(gap.resampled)) * (gap.units + 1) / (gap.units - 1)
+    error, freedom = _error_and_freedom([*parts, Variance(share * size, gap.freedom)])
     if error == 0:
         return 1.0 if gap.value == 0 else 0.0
     return float(2 * special.stdtr(freedom, -abs(gap.value) / error))

@@ -5,7 +5,9 @@ A unit is a query, or all the queries of one identity or image, since those succ
 
 import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -63,18 +65,25 @@ class Units:
     def _truth(self, result: Result) -> str:
         return truth_among(result, self._results)[0]
 
-    def estimate(self, trials: list[Result], key: str) -> Estimate | None:
-        """The mean over the runs of the mean over each one's trials. None without per-query values."""
+    def estimate(
+        self, trials: list[Result], key: str, queries: Sequence[Array | None] = ()
+    ) -> Estimate | None:
+        """The mean over the runs of the mean over each one's trials. None without per-query values.
+
+        `queries` narrows each trial to a group.
+        """
         run_sizes = {number: len(run) for run in by_run(trials) for number in run}
         samples = []
-        for number, result in enumerate(trials):
+        for number, (result, group) in enumerate(zip_longest(trials, queries)):
             if (estimate := estimate_of(result, Measure.of_key(key))) is None:
                 return None
-            share = 1 / (run_sizes[number] * len(estimate.samples))
-            samples += [
-                each._replace(units=self._numbers[self._truth(result), each.scope], share=share)
+            parts = [
+                each._replace(units=self._numbers[self._truth(result), each.scope])
                 for each in estimate.samples
             ]
+            if group is not None:  # A fold or a trial may have none of the group's queries.
+                parts = [each for each in Estimate(parts).among(group).samples if len(each.counted)]
+            samples += [each._replace(share=1 / (run_sizes[number] * len(parts))) for each in parts]
         return estimate and replace(estimate, samples=samples)
 
 

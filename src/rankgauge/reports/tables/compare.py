@@ -5,24 +5,46 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
-from rankgauge.metrics.measure import Measure, Names, listed
+from rankgauge.metrics.measure import Measure, Names, listed, scoped, split_scope
+from rankgauge.reports.averages import with_averages
 from rankgauge.reports.display_names import GivenNames
 from rankgauge.reports.grouping import by_method, group_by
 from rankgauge.reports.loading import Sources, gather
 from rankgauge.reports.mixing import check_conventions, mixing_warnings
-from rankgauge.reports.records import Record, by_metric, given_values, results_of, tags_of
+from rankgauge.reports.records import (
+    MAIN,
+    Record,
+    by_metric,
+    given_values,
+    results_of,
+    scope_in,
+    tags_of,
+    with_main,
+)
 from rankgauge.reports.selection import (
     AREAS,
     TagNames,
     Where,
     chosen_values,
     common_metrics,
+    groups_among,
+    has_query_values,
     keys_for,
+    known_tags,
     narrowed,
+    split_by_groups,
     tag_names,
+    tag_orders,
 )
 from rankgauge.reports.statistics.resampling import RESAMPLES, checked_resamples
-from rankgauge.reports.tables.arrangement import KEY_TAGS, arrange, lengths_need_columns
+from rankgauge.reports.tables.arrangement import (
+    KEY_TAGS,
+    Arrangement,
+    Places,
+    arrange,
+    check_places,
+    lengths_need_columns,
+)
 from rankgauge.reports.tables.cells import CellStatistics
 from rankgauge.reports.tables.quoted import (
     Quoted,
@@ -47,6 +69,9 @@ class TableOptions:
     rows: TagNames = None
     columns: TagNames = None
     where: Where | None = None
+    average: TagNames = None
+    describe: TagNames = None
+    variants: TagNames = None
     quoted: Quoted | None = None
     style: TableStyle = field(default_factory=TableStyle)
 
@@ -66,22 +91,33 @@ def _with_canonical_metrics(where: Where | None) -> Where | None:
     return {**where, "metric": [measure.name for measure in measures]}
 
 
+def _shown_key(number: Record) -> str:
+    """Its key as the user asks for it, which may end in `main`."""
+    return scoped(scope_in(number.tags), number.tags["metric"])
+
+
+def _asks_for_main(options: TableOptions) -> bool:
+    in_where = options.where.get("metric") if isinstance(options.where, Mapping) else None
+    names = [name for text in [*listed(options.metrics), *listed(in_where)] for name in str(text).split(",")]  # type: ignore[arg-type]
+    return any(split_scope(name.strip())[1] == MAIN for name in names)
+
+
 def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
     """Those of the metrics that every result has in some scope, or else of all."""
     evaluated = [number for number in numbers if not number.is_quoted]
     by_result = group_by(evaluated, lambda number: number.result_index)
     held = [given_values(group, "metric") for group in by_result.values()]
-    main = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
-    return [key for key in main if all(Measure.of_key(key).name in names for names in held)] or main
+    usual = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
+    return [key for key in usual if all(Measure.of_key(key).name in names for names in held)] or usual
 
 
 def _keys(
-    records: list[Record], numbers: list[Record], options: TableOptions, placed: list[str]
+    records: list[Record], numbers: list[Record], options: TableOptions, places: Places, average: list[str]
 ) -> list[str]:
     """The keys of the metrics that are shown."""
     metrics = None if options.metrics is None else listed(options.metrics)
-    held = list(dict.fromkeys(number.key for number in numbers))
-    over_tags = placed or options.where or options.quoted is not None
+    held, placed = list(dict.fromkeys(map(_shown_key, numbers))), places.all_tags + average
+    over_tags = placed or options.where or options.quoted is not None or _asks_for_main(options)
     if over_tags or any(result.tags for result in results_of(records)):
         keys = _usual_keys(numbers, held) if metrics is None else keys_for(metrics, held, "No result has")
     else:  # Without tags, nothing says that the results are of different experiments.
@@ -91,64 +127,148 @@ def _keys(
         return keys
     if "metric" in (options.where or {}):
         return held
+    if groups_among([*placed, *(options.where or {})], numbers):
+        whole = {number.key for number in numbers if not number.is_quoted and not has_query_values(number)}
+        keys = [key for key in keys if key not in whole] or keys
     if options.style.paper:
         keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
     if "metric" in placed:
         return keys
-    if options.columns or ("bits" not in placed and lengths_need_columns(numbers)):
+    if options.columns or ("bits" not in placed and lengths_need_columns(numbers, places)):
         return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
     return keys
 
 
-def _baseline(given: str | None, methods: list[Tag], numbers: list[Record]) -> str:
-    """The method that the others are tested against: by default, the first that is not quoted."""
-    with_results = {number.method for number in numbers if not number.is_quoted}
-    evaluated = [str(method) for method in methods if method in with_results]
-    if not evaluated:
-        raise InputError(
-            "Only quoted numbers are left in the table. Choose metrics and tags that a result has."
-        )
-    if given is None:
-        return evaluated[0]
-    if str(given) in evaluated:
-        return str(given)
-    if any(number.method == str(given) for number in numbers):
-        raise InputError(f"The baseline {given!r} is quoted, so nothing can be tested against it.")
-    raise unknown("baseline", str(given), evaluated)
+def _baseline(given: str | None, arrangement: Arrangement, methods: list[Tag]) -> dict[str, Tag | None]:
+    """The tags of the rival that the others are tested against: by default, the first that is not quoted.
+
+    It is given by the name of its row, or by that of its method. `methods` are all that have a result.
+    """
+    tags, rivals = arrangement.rival_tags + arrangement.described, arrangement.rivals
+    if given is not None:
+        names = {arrangement.name_of(tags, rival): rival for rival in rivals}
+        cells = {
+            address: cell[0] for address, cell in arrangement.numbers.items() if cell[0].method == str(given)
+        }
+        of_method = {
+            arrangement.rival_of(address) for address, number in cells.items() if not number.is_quoted
+        }
+        rivals = [rival for name, rival in names.items() if name == str(given) or rival in of_method]
+        if not rivals and cells:
+            raise InputError(f"The baseline {given!r} is quoted, so nothing can be tested against it.")
+        if not rivals and str(given) in methods:
+            raise InputError(f"The baseline {given!r} lacks a member of the average. Choose another one.")
+        if not rivals:
+            raise unknown("baseline", str(given), names)
+    # Its descriptions are needed only where they tell it from a namesake, as a second backbone does.
+    count = len(arrangement.rival_tags)
+    has_namesake = any(
+        sum(arrangement.rival_of(address)[:count] == rivals[0][:count] for address in contest) > 1
+        for contest in arrangement.contests
+    )
+    return dict(zip(tags if has_namesake else tags[:count], rivals[0], strict=False))
+
+
+def _one_name_for_the_nameless(numbers: list[Record]) -> list[Record]:
+    """Variants need no names. Numbering them would part the seeds of one variant."""
+    return [
+        number._replace(tags=number.tags | {"method": "method"})
+        if number.method == f"method {number.result_index + 1}"
+        else number
+        for number in numbers
+    ]
+
+
+def _chosen_numbers(
+    records: list[Record],
+    evaluated: list[Record],
+    quoted: list[Record],
+    options: TableOptions,
+    places: Places,
+    average: list[str],
+) -> tuple[list[Record], list[Record], dict[str, list[Tag]]]:
+    """The numbers that are shown, those of results that have none of their metrics, and what `where` chose.
+
+    The metrics are chosen before the queries are split into groups, which not every metric allows.
+    """
+    where = _with_canonical_metrics(options.where)
+    groups = groups_among(
+        [*places.all_tags, *average, *(where if isinstance(where, Mapping) else ())], evaluated
+    )
+    of_groups = {tag: where[tag] for tag in groups if isinstance(where, Mapping) and tag in where}
+    of_tags = (
+        {tag: value for tag, value in where.items() if tag not in groups} if where and of_groups else where
+    )
+    chosen = chosen_values([*evaluated, *quoted], of_tags)
+    # Choosing one data set with `where` must not make it that of numbers which name none.
+    stated = {tag: values for tag, values in chosen.items() if tag in tags_of(quoted)}
+    needed = [*places.rows, *places.columns, *places.variants, *average, *chosen, *KEY_TAGS]
+    numbers = narrowed([*evaluated, *completed(quoted, narrowed(evaluated, stated), needed)], chosen)
+
+    keys = {key: place for place, key in enumerate(_keys(records, numbers, options, places, average))}
+    shown = sorted(
+        (each for each in numbers if _shown_key(each) in keys), key=lambda each: keys[_shown_key(each)]
+    )
+    with_a_metric = {number.result_index for number in shown}
+    unchosen = [each for each in numbers if not each.is_quoted and each.result_index not in with_a_metric]
+    shown = split_by_groups(shown, groups)
+    chosen_groups = chosen_values(shown, of_groups)
+    return narrowed(shown, chosen_groups), unchosen, chosen | chosen_groups
 
 
 def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[str]]:
     """The table and its warnings, for callers that pass those on themselves."""
     resamples, seed = checked_resamples(options.resamples), whole_number(options.seed, "seed", 0)
-    gathered = gather(results)
+    gathered, names = gather(results), options.style.display_names
     records = gathered.records
     evaluated = by_metric(records)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
+    if _asks_for_main(options):
+        evaluated = with_main(evaluated)
     quoted = [] if options.quoted is None else read_quoted(options.quoted, evaluated)
-    known = tags_of([*evaluated, *quoted])
-    rows, columns = tag_names(options.rows, known), tag_names(options.columns, known)
-    orders = chosen_values([*evaluated, *quoted], _with_canonical_metrics(options.where))
-    if quoted:
-        # Choosing one data set with `where` must not make it that of numbers which name none.
-        stated = {tag: values for tag, values in orders.items() if tag in tags_of(quoted)}
-        quoted = completed(quoted, narrowed(evaluated, stated), [*rows, *columns, *orders, *KEY_TAGS])
-    numbers = narrowed([*evaluated, *quoted], orders)
+    known = known_tags([*evaluated, *quoted])
+    places = Places(
+        *(
+            tag_names(each, known)
+            for each in (options.rows, options.columns, options.describe, options.variants)
+        )
+    )
+    average = tag_names(options.average, known)
+    check_places(places)
+    if places.variants:
+        evaluated = _one_name_for_the_nameless(evaluated)
 
-    keys = _keys(records, numbers, options, rows + columns)
-    numbers = sorted((number for number in numbers if number.key in keys), key=lambda n: keys.index(n.key))
-    orders.setdefault("method", given_values([*quoted, *records], "method"))
-    baseline = _baseline(options.baseline, orders["method"], numbers)
-    arrangement = arrange(numbers, rows, columns, orders, grouped=options.style.paper)
-    filled = CellStatistics(arrangement, baseline, resamples, seed)
-
+    numbers, unchosen, chosen = _chosen_numbers(records, evaluated, quoted, options, places, average)
+    methods = given_values([number for number in numbers if not number.is_quoted], "method")
+    if not methods:
+        raise InputError(
+            "Only quoted numbers are left in the table. Choose metrics and tags that a result has."
+        )
     shown = {number.result_index for number in numbers}
-    warnings = mixing_warnings([record for record in records if record.result_index in shown])
-    warnings += arrangement.warnings
-    if quoted:
-        warnings += unmatched_warnings(quoted, evaluated)
-        warnings += quoted_warnings([number for number in numbers if number.is_quoted])
-    return Comparison(arrangement, filled.cells, filled.facts, options.style), [*gathered.warnings, *warnings]
+    about_quoted = quoted_warnings([number for number in numbers if number.is_quoted]) if quoted else []
+    # Methods come in the order in which they were given, whatever that of their metrics.
+    orders = tag_orders(numbers, chosen, names) | {
+        "method": tag_orders([*quoted, *records], chosen, names)["method"]
+    }
+    apart = places.rows + places.columns
+    if not places.columns and "bits" not in average and lengths_need_columns(numbers, places):
+        apart.append("bits")
+    numbers, about_averages = with_averages(
+        numbers, average, apart, places.rival_tags + places.describe, unchosen
+    )
+    arrangement = arrange(numbers, places, orders, chosen, grouped=options.style.paper)
+    filled = CellStatistics(arrangement, _baseline(options.baseline, arrangement, methods), resamples, seed)
+
+    warnings = [
+        *gathered.warnings,
+        *mixing_warnings([record for record in records if record.result_index in shown]),
+        *about_averages,
+        *arrangement.warnings,
+        *unmatched_warnings(quoted, evaluated, places.describe),
+        *about_quoted,
+    ]
+    return Comparison(arrangement, filled.cells, filled.facts, options.style), warnings
 
 
 def compare(
@@ -167,11 +287,14 @@ def compare(
     fractions: bool = False,
     std: bool = True,
     display_names: GivenNames | None = None,
+    average: TagNames = None,
+    describe: TagNames = None,
+    variants: TagNames = None,
 ) -> Comparison:
     """Put methods in one table, with 95% intervals and p-values against a baseline.
 
     Queries are resampled, or whole identities or images where queries share them. For results with a `seed`
-    tag, intervals and p-values cover the seeds too. Only `seed` and `trial` are averaged over.
+    tag, intervals and p-values cover the seeds too. Only `seed` and `trial` are averaged unasked.
 
     Parameters
     ----------
@@ -179,11 +302,13 @@ def compare(
         A path is a saved result, or a folder of them. In a dict, results with equal tags are trials.
     metrics : str or list of str, optional
         By default all that the results share, or the first where `columns` or code lengths take their place.
+        "main" is the first metric that each result was asked for.
     baseline : str, optional
         By default the first method. p-values have Holm's correction among the methods.
     resamples, seed : int
     rows, columns : list of str, optional
-        Tags, outermost first. `method`, `bits`, `split`, `direction` and `metric` count as tags.
+        Tags, outermost first. `method`, `bits`, `split`, `direction` and `metric` count as tags, and so
+        does a group of the queries, such as `camera` or `class`.
     where : dict of tag to a value or a list of values, optional
         Keeps only these, in this order.
     quoted : path or list of dict, optional
@@ -196,8 +321,16 @@ def compare(
         Show rates as fractions rather than in percent.
     std : bool
         Show the standard deviation over seeds or trials.
-    display_names : dict of str to str, or path, optional
-        Your own LaTeX for a method, a metric or a tag's value. It is not escaped.
+    display_names : dict, or path, optional
+        Your LaTeX for a method, a metric, a tag or a tag's value, which is not escaped. In its place may
+        stand a dict with some of `latex`, `text`, `order` and `colour`.
+    average : str or list of str, optional
+        Adds the unweighted mean over a tag's values, or over each of several tags in turn. For a tag that
+        is in neither the rows nor the columns, only the mean is shown.
+    describe : list of str, optional
+        Tags to show after the method's name, such as the venue. They play no part in who competes.
+    variants : list of str, optional
+        Tags that take the method's place, as in an ablation. Yes-or-no values are ticks.
 
     Returns
     -------
@@ -224,6 +357,9 @@ def compare(
         rows=rows,
         columns=columns,
         where=where,
+        average=average,
+        describe=describe,
+        variants=variants,
         quoted=quoted,
         style=checked_style(style, digits, fractions, std, display_names),
     )

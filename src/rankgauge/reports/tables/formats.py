@@ -94,7 +94,8 @@ def latex(grid: Grid, legend: str) -> str:
         if row.opens_block:
             body.append(r"\midrule")
         body.append(_latex_row([*row.labels, *row.cells]))
-    alignment = "l" * len(grid.corner) + ("c" if paper else "r") * len(grid.arrangement.columns)
+    alignment = "".join("c" if tag in grid.arrangement.switches else "l" for tag in grid.arrangement.row_tags)
+    alignment += ("c" if paper else "r") * len(grid.arrangement.columns)
     # In a tight table the last headings are often wider than their numbers, so they are set smaller.
     small = paper and _padding(grid, 1) < _USUAL_PADDING / 2
     lines = [
@@ -112,4 +113,6 @@ def latex(grid: Grid, legend: str) -> str:
             *lines[:-1],
             rf"{lines[-1]}\endgroup",
         ]
+    if grid.arrangement.switches:
+        lines.insert(0, "% The ticks need the package amssymb.")
     return "\n".join([f"% {legend}", *lines]) + "\n"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rankgauge.metrics.measure import Measure, scoped
 from rankgauge.reports.grouping import TagValues
-from rankgauge.reports.records import of_identities, results_of, scope_in, tag_text, values_of
+from rankgauge.reports.records import AVERAGE, MAIN, of_identities, results_of, scope_in, tag_text, values_of
 from rankgauge.reports.statistics.resampling import SIGNIFICANT, p_text
-from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Arrangement
+from rankgauge.reports.tables.arrangement import KEY_TAGS, Address, Arrangement, is_on
 from rankgauge.reports.tables.cells import Cell
 from rankgauge.reports.tables.style import Notation, TableStyle, paper_direction, paper_title
 from rankgauge.result.tags import Tag
@@ -45,6 +45,21 @@ def column_name(arrangement: Arrangement, column: TagValues, titled: bool = Fals
     return ", ".join([Measure.of_key(key).title if titled else key, *others])
 
 
+def _capitalised(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
+def groups_in(arrangement: Arrangement) -> set[str]:
+    """The tags that are groups of the queries."""
+    numbers = [cell[0] for cell in arrangement.numbers.values() if cell[0].queries is not None]
+    return {
+        tag
+        for number in numbers
+        for tag in number.tags
+        if scoped(number.scope, tag) in dict(number.result.query_groups) and tag not in number.result.tags
+    }
+
+
 class Grid:
     """The text of a table's headings, labels and cells, with their emphasis and marks."""
 
@@ -54,15 +69,24 @@ class Grid:
         self.arrangement, self.cells, self.style, self.notation = arrangement, cells, style, notation
         self._contests = {address: contest for contest in arrangement.contests for address in contest}
         self._of_identities = any(map(of_identities, results_of(arrangement.all_numbers)))
+        self._groups = groups_in(arrangement)
 
     def label(self, tag: str, value: Tag | None, bare: bool = False) -> str:
         """One value of a tag. A bare one stands under its tag's name."""
+        if bare and tag in self.arrangement.switches:
+            return self.notation.tick if is_on(value) else ""
         if value is None:
             return ""
         if (shown := self.style.display_name(value, self.notation)) is not None:
             return shown
         text = str(value) if bare else tag_text(tag, value)
-        if tag == "metric" and self.style.paper:
+        if self.style.paper and ((value == AVERAGE and tag != "method") or (tag, value) == ("metric", MAIN)):
+            text = text.capitalize()
+        elif self.style.paper and tag in self._groups and not bare and not isinstance(value, str):
+            text = f"{_capitalised(tag)} {value}"
+        elif tag in self.arrangement.variants and not bare:
+            text = f"{tag}={value}"
+        elif tag == "metric" and self.style.paper:
             text = paper_title(Measure.of_key(text), self._of_identities)
         elif tag == "metric" and not self.notation.uses_metric_keys:
             text = Measure.of_key(text).title
@@ -72,7 +96,10 @@ class Grid:
 
     @property
     def corner(self) -> list[str]:
-        return [self.notation.text(tag[:1].upper() + tag[1:]) for tag in self.arrangement.row_tags]
+        return [
+            self.style.display_name(tag, self.notation) or self.notation.text(_capitalised(tag))
+            for tag in self.arrangement.row_tags
+        ]
 
     @property
     def headed_tags(self) -> list[str]:
@@ -110,21 +137,28 @@ class Grid:
         arrangement, rows = self.arrangement, list[TextRow]()
         tags, last_block = arrangement.row_tags, None
         # The tags before the method head blocks of rows.
-        outer = tags.index("method") if "method" in tags else 0
+        outer = next((place for place, tag in enumerate(tags) if tag in arrangement.rival_tags), 0)
         heads = [place[:outer] for place in arrangement.rows]
         has_blocks = outer > 0 and len(set(heads)) < len(heads)
         named_once = all(
-            isinstance(value, str) and not _SWITCH.fullmatch(value) for head in heads for value in head
+            tag in self._groups or (isinstance(value, str) and not _SWITCH.fullmatch(value))
+            for head in heads
+            for tag, value in zip(tags, head, strict=False)
         )
         for number, place in enumerate(arrangement.rows):
             addresses = [Address(place, column) for column in arrangement.columns]
             marks = self._marks([self.cells[address] for address in addresses if address in self.cells])
             # A blank would read as the value in the row above.
             labels = [
-                self.label(tag, value, bare=True) or self.notation.text("–")
+                self.label(tag, value, bare=True)
+                or ("" if tag in arrangement.switches else self.notation.text("–"))
                 for tag, value in zip(tags, place, strict=True)
             ]
-            block = place[:outer] if has_blocks else "quoted" in marks and tags == ["method"]
+            block = (
+                place[:outer]
+                if has_blocks
+                else "quoted" in marks and tags == ["method", *arrangement.described]
+            )
             if has_blocks and named_once and block == last_block:
                 labels[:outer] = [""] * outer
             labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from rankgauge.metrics.measure import Measure
-from rankgauge.reports.records import REPEATS, tags_of, values_of
+from rankgauge.reports.records import AVERAGE, MAIN, REPEATS, tags_of, values_of
 from rankgauge.reports.selection import AREAS
 from rankgauge.reports.statistics.units import plural
 from rankgauge.reports.tables.cells import LegendFacts
 from rankgauge.reports.tables.grid import Grid
+
+_NOUNS = {"dataset": "data sets", "bits": "code lengths"}
+_NOUNS |= {
+    tag: plural(tag) for tag in ("task", "camera", "class", "identity", "direction", "split", "metric")
+}
 
 
 def _joined(texts: Iterable[str], word: str) -> str:
@@ -25,13 +29,36 @@ def _subject(grid: Grid) -> Iterator[str]:
         tag for tag in tags_of(evaluated) if tag not in (*arrangement.row_tags, *grid.headed_tags, *REPEATS)
     ]
     shared = {tag: values[0] for tag in tags if len(values := values_of(evaluated, tag)) == 1}
+    shared = {tag: value for tag, value in shared.items() if value != AVERAGE}
     parts = []
     if (metric := shared.pop("metric", None)) is not None:
-        in_percent = Measure.of_key(str(metric)).scale == 100 and not grid.style.fractions
+        in_percent = all(n.measure.scale == 100 for n in evaluated) and not grid.style.fractions
         parts.append(grid.label("metric", metric) + (grid.notation.text(" (%)") if in_percent else ""))
     parts += [grid.label(tag, value) for tag, value in shared.items()]
     if parts:
         yield f"{', '.join(parts)}."
+
+
+def _main_and_averages(grid: Grid) -> Iterator[str]:
+    numbers = [number for number in grid.arrangement.all_numbers if not number.is_quoted]
+    if mains := dict.fromkeys(number.measure.name for number in numbers if number.tags["metric"] == MAIN):
+        yield f"The main metric is {_joined((grid.label('metric', name) for name in mains), 'or')}."
+    if fullest := max((number.member for number in numbers), key=len):
+        tags = ", and then over ".join(
+            _NOUNS.get(tag) or f"the values of {grid.notation.text(tag)}" for tag, _ in fullest
+        )
+        subject = (
+            "Each value" if all(len(number.member) == len(fullest) for number in numbers) else "The average"
+        )
+        yield f"{subject} is the unweighted mean over {tags}."
+
+
+def _baseline(grid: Grid, facts: LegendFacts) -> str:
+    if not grid.arrangement.variants:
+        return ", ".join(filter(None, (grid.label(tag, value) for tag, value in facts.baseline.items())))
+    if tuple(facts.baseline.values()) == grid.arrangement.rivals[0][: len(facts.baseline)]:
+        return "the first variant"
+    return grid.notation.text(grid.arrangement.name_of(list(facts.baseline), tuple(facts.baseline.values())))
 
 
 def _intervals(facts: LegendFacts, units: str) -> str:
@@ -57,6 +84,12 @@ def _spread(facts: LegendFacts) -> str:
 def _test(facts: LegendFacts, units: str, paper: bool) -> str:
     if any(facts.test_covers_seeds):
         sentence = f"(Welch's t-test over seeds and paired {units} together, Holm's correction)."
+        if all(facts.paired_by_seed):
+            sentence = (
+                f"(t-test over seeds and {units} together, paired by each seed's split, Holm's correction)."
+            )
+        elif any(facts.paired_by_seed):
+            sentence += " Where a seed draws the split, the seeds are paired."
         if not all(facts.test_covers_seeds):
             sentence += (
                 f" Where neither method has several seeds, a permutation test covers only the {units}."
@@ -72,9 +105,10 @@ def _test(facts: LegendFacts, units: str, paper: bool) -> str:
 
 def _sentences(grid: Grid, facts: LegendFacts) -> Iterator[str]:
     notation, style, cells = grid.notation, grid.style, grid.cells.values()
-    baseline = grid.label("method", facts.baseline)
+    baseline = _baseline(grid, facts)
     units = _joined(map(plural, facts.units or ["query"]), "or")
     yield from _subject(grid)
+    yield from _main_and_averages(grid)
     parting = grid.arrangement.parting_tags
     if grid.marks_best and (style.paper or parting):
         best = f"For each {notation.text(_joined(parting, 'and'))}, the best" if parting else "The best"

@@ -10,7 +10,8 @@ from rankgauge.errors import InputError
 from rankgauge.io.atomic import FilePath
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.display_names import read_text
-from rankgauge.reports.records import Record, given_values, tags_of, values_of
+from rankgauge.reports.grouping import setting_tags, tag_values
+from rankgauge.reports.records import AVERAGE, MAIN, Record, given_values, tags_of, values_of
 from rankgauge.result.tags import Tag, tag_from_text
 
 Quoted = FilePath | Iterable[Mapping[str, object]]
@@ -102,7 +103,8 @@ def _number(row: dict[str, str], known: dict[str, list[Tag]]) -> Record | None:
         raise InputError(f"It needs {_COLUMNS}.")
     if not row["method"] or not row["metric"]:
         raise InputError("It lacks a method or a metric. Fill both in on every line.")
-    measure = Measure.parse(re.sub(r"(?i)\brank-(?=[0-9])", "rank@", row["metric"]))
+    is_main = row["metric"].lower() == MAIN  # which is read as any rate is
+    measure = Measure.parse("map" if is_main else re.sub(r"(?i)\brank-(?=[0-9])", "rank@", row["metric"]))
     if (value := _value(row, measure)) is None:
         return None
     texts = {tag: text for tag, text in row.items() if tag not in _UNITS and text.lower() not in ("", "nan")}
@@ -110,10 +112,21 @@ def _number(row: dict[str, str], known: dict[str, list[Tag]]) -> Record | None:
         texts["direction" if part in known.get("direction", []) else "split"] = part
     if "bits" in texts:
         texts["bits"] = re.sub(r"(?i)([ -]?bits?|\.0+)$", "", texts["bits"])
-    tags = {tag: _tag(text, known.get(tag, [])) for tag, text in texts.items()}
+    tags = {tag: _tag(text, [*known.get(tag, []), AVERAGE]) for tag, text in texts.items()}
     # A method that was also evaluated gets a second row, so that no row mixes the two kinds.
     method = f"{row['method']} (quoted)" if row["method"] in known["method"] else row["method"]
-    return Record(tags | {"method": method, "metric": measure.name}, value)
+    tags |= {"method": method, "metric": MAIN if is_main else measure.name}
+    return Record(tags, value, stored_key=measure.name if is_main else "")
+
+
+def _as_main(quoted: list[Record], evaluated: list[Record]) -> Iterator[Record]:
+    """Those published numbers whose metric is the main one of a result with their tags."""
+    mains = [number for number in evaluated if number.tags["metric"] == MAIN]
+    settings = [tag for tag in setting_tags(mains) if tag in tags_of(quoted)]
+    found = {(*tag_values(number, settings), number.measure.name) for number in mains}
+    for number in quoted:
+        if (*tag_values(number, settings), number.tags["metric"]) in found:
+            yield number._replace(tags=number.tags | {"metric": MAIN}, stored_key=number.key)
 
 
 def read_quoted(quoted: Quoted, evaluated: list[Record]) -> list[Record]:
@@ -130,11 +143,13 @@ def read_quoted(quoted: Quoted, evaluated: list[Record]) -> list[Record]:
             numbers.append(number)
     if not numbers:
         raise InputError(f"{quoted if isinstance(quoted, str | os.PathLike) else 'quoted'} holds no numbers.")
-    return numbers
+    return [*numbers, *_as_main(numbers, evaluated)]
 
 
 def completed(quoted: list[Record], evaluated: list[Record], placed: list[str]) -> list[Record]:
     """Where the published numbers never mention a tag that the table needs, they take the results' value."""
+    if not quoted:
+        return []
     mentioned, implied = tags_of(quoted), {}
     for tag in placed:
         values = values_of(evaluated, tag)
@@ -160,12 +175,12 @@ def quoted_warnings(quoted: list[Record]) -> list[str]:
     return []
 
 
-def unmatched_warnings(quoted: list[Record], evaluated: list[Record]) -> Iterator[str]:
+def unmatched_warnings(quoted: list[Record], evaluated: list[Record], described: list[str]) -> Iterator[str]:
     """A tag's value in another spelling makes a separate column, where it competes with nothing."""
     for tag in tags_of(quoted):
         known = given_values(evaluated, tag)
-        others = [value for value in given_values(quoted, tag) if value not in known]
-        if tag != "method" and known and others:
+        others = [value for value in given_values(quoted, tag) if value not in [*known, AVERAGE]]
+        if tag not in ("method", *described) and known and others:
             yield (
                 f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so "
                 f"they meet no result. The results have {', '.join(map(str, known))}."

@@ -41,6 +41,7 @@ class Notation(NamedTuple):
     quoted: str = "*"
     uses_test_queries: str = "‡"
     missing: str = "–"
+    tick: str = "✓"
     shows_p: bool = True
     is_latex: bool = False
     uses_metric_keys: bool = False  # rather than their titles
@@ -62,6 +63,7 @@ LATEX = Notation(
     quoted=r"$^\ast$",
     uses_test_queries=r"$^\ddagger$",
     missing="--",
+    tick=r"\checkmark",
     shows_p=False,
     is_latex=True,
 )

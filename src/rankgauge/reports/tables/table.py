@@ -10,8 +10,8 @@ from typing import Any
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.io import markup
 from rankgauge.io.atomic import write_text
-from rankgauge.reports.grouping import TagValues
-from rankgauge.reports.records import tag_text, tags_of, values_of
+from rankgauge.reports.grouping import TagValues, group_by
+from rankgauge.reports.records import tags_of, values_of
 from rankgauge.reports.tables import formats
 from rankgauge.reports.tables.arrangement import Address, Arrangement
 from rankgauge.reports.tables.cells import Cell, LegendFacts
@@ -29,6 +29,16 @@ class _CellsByColumn(Named[Cell]):
         return matches[0] if len(matches) == 1 else super().key_for(name)
 
 
+def _without_descriptions(arrangement: Arrangement) -> dict[TagValues, TagValues]:
+    """For the rows that differ from all others even so."""
+
+    def bare(row: TagValues) -> TagValues:
+        tags = zip(arrangement.row_tags, row, strict=True)
+        return tuple(None if tag in arrangement.described else value for tag, value in tags)
+
+    return {rows[0]: values for values, rows in group_by(arrangement.rows, bare).items() if len(rows) == 1}
+
+
 class Comparison:
     """The table that `compare` returns. Print it, or write it in a format.
 
@@ -37,7 +47,7 @@ class Comparison:
     cells : dict of str to dict of str to cell
         `cells[row][column]` has `value`, `std`, `interval`, `p`, `within_ties`, `quoted` and
         `uses_test_queries`. A row is a method's name, and a column is a metric's. Further tags are joined
-        with commas, as in "map, 16 bits".
+        with commas, as in "map, 16 bits". A variant is named by its tags, as in "DEE=1, MFA=0".
 
     Examples
     --------
@@ -51,13 +61,15 @@ class Comparison:
     ) -> None:
         self._arrangement, self._cells, self._facts, self._style = arrangement, cells, facts, style
         self._column_names = {column: column_name(arrangement, column) for column in arrangement.columns}
+        self._bare_rows = _without_descriptions(arrangement)
         self.cells: dict[str, dict[str, Cell]] = {
             self._row_name(row): _CellsByColumn(self._cells_of(row)) for row in arrangement.rows
         }
 
     def _row_name(self, row: TagValues) -> str:
-        tags = zip(self._arrangement.row_tags, row, strict=True)
-        return ", ".join(tag_text(tag, value) for tag, value in tags if value is not None)
+        """Descriptions are part of it only where they tell rows apart."""
+        tags = self._arrangement.row_tags
+        return self._arrangement.name_of(tags, self._bare_rows.get(row, row))
 
     def _cells_of(self, row: TagValues) -> dict[str, Cell]:
         addresses = {name: Address(row, column) for column, name in self._column_names.items()}

@@ -5,6 +5,7 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.placement import scan
+from rankgauge.truth.base import Split, Truth
 from tests.support import assert_same
 
 
@@ -41,6 +42,37 @@ def test_both_directions_cost_one_product(folds, sides, tiled):
         shared,
         rg.evaluate({"i2t": rg.Cosine(images, texts), "t2i": rg.Cosine(texts, images)}, truth, curves="cmc"),
     )
+
+
+class Draws(Truth):
+    """The same queries against each of these galleries, as a split of that number."""
+
+    def __init__(self, ids, galleries):
+        self.ids, self.galleries = ids, galleries
+
+    def splits(self, extent):
+        return [
+            Split(rg.Identities(self.ids[0], self.ids[1][gallery]), str(number), gallery=gallery)
+            for number, gallery in enumerate(self.galleries)
+        ]
+
+
+@pytest.mark.parametrize("device", [None, pytest.param("cpu", marks=pytest.mark.extras)])
+@pytest.mark.parametrize("rules", [{}, {"ties": "index"}, {"cmc": "identity"}])
+def test_galleries_that_overlap_cost_one_product_of_their_union(rules, device, rng, sides, tiled):
+    if device:
+        pytest.importorskip("torch")
+    (query, gallery), ids = [side.astype(np.float32) for side in sides[0]], sides[1]
+    gallery[60:] = gallery[:60]  # Ties go by each gallery's order, which is not the union's.
+    galleries, metrics = [rng.permutation(100)[:70] for _ in range(4)], ["map", "hit@3"]
+    options = {"convention": rg.Convention(**rules), "queries": np.arange(3, 40), "threads": 2}
+    result = rg.evaluate(rg.Cosine(query, gallery), Draws(ids, galleries), metrics, device=device, **options)
+    assert tiled() == (0 if device else 37 * len(np.unique(galleries)))
+    for number, drawn in enumerate(galleries):
+        truth = rg.Identities(ids[0], ids[1][drawn])
+        alone = rg.evaluate(rg.Cosine(query, gallery[drawn]), truth, metrics, **options)
+        for name in metrics:
+            np.testing.assert_array_equal(result.per_query[f"{number}/{name}"], alone.per_query[name])
 
 
 def test_metrics_with_a_confusion_table_cost_one_product(sides, tiled, cli):

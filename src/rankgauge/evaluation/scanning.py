@@ -14,7 +14,7 @@ from rankgauge.evaluation.band_counter import BandCounter
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.score_bins import with_score_bins
-from rankgauge.evaluation.sharing import rows_in_scan, share_scans
+from rankgauge.evaluation.sharing import SharedScan, rows_in_scan, share_scans
 from rankgauge.evaluation.totals import Totals, measure_block
 from rankgauge.placement.listed import ListPlacer
 from rankgauge.placement.model import Needs, Placement
@@ -22,8 +22,9 @@ from rankgauge.placement.placers import Placer, choose_placer
 from rankgauge.placement.pooled_counts import PairCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block, Reducer, Transposed
-from rankgauge.placement.tiles import ExactKeys
+from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.threads import Tick, no_tick
+from rankgauge.scores.base import View
 from rankgauge.scores.lists import ScoredLists
 
 MeasureBlock = Callable[[Array, Placement, Tick], Totals]
@@ -39,6 +40,7 @@ class Job:
     needs: Needs
     placer: Placer
     measure_by_plan: list[MeasureBlock]
+    columns: Array | None  # where its gallery stands in a scan over the union of several
 
     def start(self, part: slice, keys: ExactKeys) -> tuple[list[Reducer], Callable[[Tick], list[Totals]]]:
         """For some of its queries: the reducers, and the function that gives the totals after the scan."""
@@ -55,11 +57,16 @@ class Job:
 
 
 def _jobs(
-    case: Case, leader: Case, scanner: Scanner, accumulators: list[Accumulator]
+    case: Case, scan: SharedScan, scanner: Scanner, accumulators: list[Accumulator]
 ) -> Iterator[tuple[Job, list[Accumulator]]]:
     """Plans that need the same of a case share a job. With each come those plans' accumulators."""
-    transposed, split = case.flipped != leader.flipped, case.split
-    scores, rows = scanner.scores.transposed() if transposed else scanner.scores, rows_in_scan(case, leader)
+    leader, split = scan.leader, case.split
+    transposed = case.flipped != leader.flipped
+    scores, columns = scanner.scores.transposed() if transposed else scanner.scores, None
+    rows = rows_in_scan(case, case if scan.is_union else leader)
+    if scan.is_union:
+        columns = np.searchsorted(np.asarray(leader.split.gallery), np.asarray(split.gallery))
+        scores = View(scores, np.arange(scores.shape[0]), columns)
     assert rows is not None
     queries = split.asked[np.argsort(rows[split.asked])]
     by_needs: dict[tuple[Needs, str], dict[Accumulator, MeasureBlock]] = {}
@@ -75,13 +82,27 @@ def _jobs(
     for (needs, _), measures in by_needs.items():
         tie_order = next(iter(measures)).plan.settings[case].tie_order
         placer = choose_placer(scores, split.relevance, needs, tie_order, scanner.backend)
-        yield Job(rows[queries], queries, transposed, needs, placer, list(measures.values())), list(measures)
+        job = Job(rows[queries], queries, transposed, needs, placer, list(measures.values()), columns)
+        yield job, list(measures)
+
+
+def _count_in_union(job: Job, tile: ScanTile, block: Block) -> list[Totals]:
+    assert job.columns is not None
+    columns, (inside, keys) = job.columns, block.holding(job.rows)
+    reducers, finish = job.start(inside, lambda rows, items: keys(rows, columns[items]))
+    part = tile.of_columns(columns)
+    for reducer in reducers:
+        reducer.add(part)
+    return finish(block.tick)
 
 
 def _scan_block(
     jobs: list[Job], of_whole_scan: list[Reducer], block: Block
 ) -> tuple[list[list[Totals]], list[Any]]:
     """Each job's totals in this block, and the block's share of the counts that span all blocks."""
+    if jobs[0].columns is not None:
+        tile = block.whole_tile()
+        return [_count_in_union(job, tile, block) for job in jobs], []
     started = [job.start(*block.holding(job.rows)) for job in jobs]
     copies = [reducer.empty_copy() for reducer in of_whole_scan]
     block.scan([*(reducer for reducers, _ in started for reducer in reducers), *copies])
@@ -117,17 +138,17 @@ def _scan(
 
 
 def _run_scan(
-    cases: list[Case], accumulators: list[Accumulator], watched: Runner, unwatched: Runner
+    scan: SharedScan, accumulators: list[Accumulator], watched: Runner, unwatched: Runner
 ) -> Iterator[tuple[BandCounter, Case, list[Accumulator]]]:
     """Scan once for all these cases. Yields the counters that have further bands of matches."""
-    leader = cases[0]
-    reach = max(accumulator.plan.reach(leader) for accumulator in accumulators)
+    leader, cases = scan
+    reach = max(accumulator.plan.reach(cases[0]) for accumulator in accumulators)
     scores, shortlists = leader.ranking(watched, leader.split.asked, reach)
     for accumulator in accumulators:
-        accumulator.shortlists[leader] = shortlists
+        accumulator.shortlists[cases[0]] = shortlists
     scanner = watched.on(scores)
     served = {
-        job: (case, of_job) for case in cases for job, of_job in _jobs(case, cases[0], scanner, accumulators)
+        job: (case, of_job) for case in cases for job, of_job in _jobs(case, scan, scanner, accumulators)
     }
 
     # Threshold metrics need the matches of every block before the first tile is counted.
@@ -147,7 +168,7 @@ def _run_scan(
         case, of_job = served[job]
         for accumulator, totals in zip(of_job, totals_by_plan, strict=False):
             accumulator.add(case, totals)
-    pooled.clear()  # A band's counts are large.
+    pooled, others = [], None  # A band's table is large.
     for job, counter in counters.items():
         counter.close_band(partial(_add_band, *served[job]))
         if counter.unfinished:
@@ -182,9 +203,9 @@ def run_plans(plans: list[Plan], runner: Runner, progress: bool | None = None) -
                 needed[case] = needed.get(case, needs) | needs
     scans = share_scans(needed)
     # The user's function takes nearly all the time, and has a bar of its own.
-    pairs = 0 if any(case.computes for case in needed) else sum(cases[0].pairs_to_scan for cases in scans)
+    pairs = 0 if any(case.computes for case in needed) else sum(scan.leader.pairs_to_scan for scan in scans)
     with runner.showing("Evaluating", pairs, progress) as watched:
-        unfinished = [each for cases in scans for each in _run_scan(cases, accumulators, watched, runner)]
+        unfinished = [each for scan in scans for each in _run_scan(scan, accumulators, watched, runner)]
     for counter, case, of_job in unfinished:
         with runner.showing("Counting pairs", counter.pairs_left, progress) as watched:
             while counter.unfinished:

@@ -1,5 +1,8 @@
 """Which cases can be counted from the same tiles, as both directions of image–text retrieval can."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from rankgauge.arrays import Array
@@ -8,10 +11,12 @@ from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
 from rankgauge.placement.model import Needs
 from rankgauge.scores.computed import Computed
+from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.hamming import Codes
 
 # The opposite direction is placed for all its queries at once, so it may hold only this many blocks' worth.
 _TRANSPOSED_BLOCKS = 4
+_LARGEST_UNION = 8192  # of several galleries, since a block holds its scores as one tile
 
 
 def _places_in(whole: Array | None, part: Array | None, count: int) -> Array | None:
@@ -65,13 +70,53 @@ def _can_join(case: Case, needs: Needs, leader: Case) -> bool:
     return rows_in_scan(case, leader) is not None
 
 
-def share_scans(needs: dict[Case, Needs]) -> list[list[Case]]:
-    """The cases of each scan. The first one leads: its scores are those that are scanned."""
-    scans: list[list[Case]] = []
+class SharedScan(NamedTuple):
+    leader: Case  # whose scores are scanned
+    cases: list[Case]
+
+    @property
+    def is_union(self) -> bool:
+        """Whether the leader only stands for the union of the cases' galleries."""
+        return self.leader is not self.cases[0]
+
+
+def _can_unite(case: Case, needs: Needs) -> bool:
+    """Whether it ranks a small selection of plain embeddings, and no reducer of it spans the blocks."""
+    embeddings, gallery = embeddings_of(case.ranker), case.split.gallery
+    if embeddings is None or embeddings.gallery.in_shards or case.listed or needs.pairs:
+        return False
+    return gallery is not None and len(gallery) <= blocks.SMALL_GALLERY
+
+
+def _united(scan: SharedScan, case: Case) -> SharedScan | None:
+    """A scan over the union of the galleries, if the case has the same queries and the union fits a tile."""
+    leader = scan.leader
+    if case.ranker is not leader.ranker or case.flipped != leader.flipped:
+        return None
+    if not same_items(case.split.queries, leader.split.queries):
+        return None
+    union = np.union1d(np.asarray(leader.split.gallery), np.asarray(case.split.gallery))
+    if len(union) > _LARGEST_UNION:
+        return None
+    return SharedScan(replace(leader, split=replace(leader.split, gallery=union)), [*scan.cases, case])
+
+
+def share_scans(needs: dict[Case, Needs]) -> list[SharedScan]:
+    scans: list[SharedScan] = []
     for case in needs:
-        joined = next((scan for scan in scans if _can_join(case, needs[case], scan[0])), None)
+        joined = next((scan for scan in scans if _can_join(case, needs[case], scan.leader)), None)
         if joined is None:
-            scans.append([case])
+            scans.append(SharedScan(case, [case]))
         else:
-            joined.append(case)
-    return scans
+            joined.cases.append(case)
+    # A protocol's trials often draw their galleries from one pool, so that many items come again.
+    others: list[SharedScan] = []
+    unions: list[SharedScan] = []
+    for scan in scans:
+        if len(scan.cases) > 1 or not _can_unite(scan.leader, needs[scan.leader]):
+            others.append(scan)
+        elif unions and (united := _united(unions[-1], scan.leader)):
+            unions[-1] = united
+        else:
+            unions.append(scan)
+    return others + unions

@@ -8,13 +8,13 @@ from rankgauge.scores.base import Scores
 # What one block may hold. Each relevant entry costs about 100 bytes, and each identity count about 12.
 ENTRIES_PER_BLOCK, IDENTITY_COUNTS_PER_BLOCK = 3 << 18, 1 << 23
 PRODUCT_ROWS, OTHER_ROWS, FEWEST_ROWS = 1024, 512, 16
-_SMALL_GALLERY = 1024
+SMALL_GALLERY = 1024
 
 
 def scan_costs(scores: Scores, entries: Array) -> Array:
     """The share of a block that each query takes up, if it is scanned and holds this many entries."""
     rows = PRODUCT_ROWS if scores.form.multiplies else OTHER_ROWS
-    if scores.shape[1] <= _SMALL_GALLERY:  # Each block has a fixed cost, which so few pairs would not repay.
+    if scores.shape[1] <= SMALL_GALLERY:  # Each block has a fixed cost, which so few pairs would not repay.
         rows *= 2
     return np.maximum(entries / ENTRIES_PER_BLOCK, 1 / rows)
 

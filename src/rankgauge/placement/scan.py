@@ -10,6 +10,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import as_selection
+from rankgauge.placement.blocks import SMALL_GALLERY
 from rankgauge.placement.histogram import HistogramPlacer
 from rankgauge.placement.model import Needs
 from rankgauge.placement.tiles import ExactKeys, ScanTile
@@ -23,7 +24,7 @@ from rankgauge.truth.base import Relevance
 # Bytes in a tile: enough to keep a product efficient, or else few enough to stay in the cache.
 PRODUCT_TILE, CACHED_TILE, LARGEST_TILE = 8 << 20, 4 << 20, 32 << 20
 _GALLERY_BYTES = 16 << 20
-_PROBE_WIDTH, _SMALL_GALLERY, _MANY_CUTS_WIDTH = 64, 1024, 4096
+_PROBE_WIDTH, _MANY_CUTS_WIDTH = 64, 4096
 
 
 class Reducer(ABC):
@@ -143,6 +144,14 @@ class Block:
         in_block = np.searchsorted(self.rows, rows[inside])
         return inside, lambda among, columns: self.keys(in_block[among], columns)
 
+    def whole_tile(self) -> ScanTile:
+        """The whole gallery at once, in the precision that a scan of a small gallery keeps to."""
+        precision = next(each for each in self.backend.precisions(self.scores, []) if each.eight_bit is None)
+        columns = slice(0, self.scores.shape[1])
+        return self.backend.tile(
+            self.scores, columns, precision, rows=self.rows, first_column=0, exact=self.keys
+        )
+
     def scan(self, reducers: Sequence[Reducer]) -> None:
         if reducers:
             self.backend.scan(self, reducers)
@@ -166,7 +175,7 @@ def scan(
     while start < size:
         # Tiles start narrow, to show early whether a finer precision is cheaper. In a small gallery, only 8
         # bits can lose enough to repay that.
-        on_trial = precision.eight_bit is not None or (finer and size > _SMALL_GALLERY)
+        on_trial = precision.eight_bit is not None or (finer and size > SMALL_GALLERY)
         step = min(width, _PROBE_WIDTH + 8 * start) if on_trial else width
         columns = slice(start, min(start + step, size))
         tile = backend.tile(

@@ -33,6 +33,14 @@ def hide(
             entry, place = entry + 1, place + 1
 
 
+@kernel
+def take_columns(tile: Array, columns: Array, out: Array) -> None:
+    """Several times as fast as NumPy's `take`."""
+    for q in range(len(tile)):
+        for j in range(len(columns)):
+            out[q, j] = tile[q, np.uint64(columns[j])]
+
+
 @kernel_part
 def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -> int:
     """Gather the keys up to `limit`, with their places. Returns their number, or -1 if too many to pay."""

@@ -48,6 +48,21 @@ class ScanTile:
             disposable=True,
         )
 
+    def of_columns(self, columns: Array) -> "ScanTile":
+        """These columns as a whole gallery. The tile must begin at the first."""
+        if isinstance(self.keys, np.ndarray):
+            keys = np.empty((len(self.keys), len(columns)), self.keys.dtype)
+            tile_kernels.take_columns(self.keys, columns, keys)
+        else:
+            keys = self.keys[:, columns].contiguous()
+        exact = self.exact
+        return replace(
+            self,
+            keys=keys,
+            column_bound=self.column_bound[columns],
+            exact=lambda rows, items: exact(rows, columns[items]),
+        )
+
     @cached_property
     def transposed(self) -> "ScanTile":
         """The gallery as the queries. The tile's rows must be consecutive."""

@@ -14,6 +14,7 @@ from numba.core.caching import IndexDataCacheFile
 from numba.core.codegen import JITCPUCodegen
 
 import rankgauge as rg
+from tests.support import python
 
 
 @pytest.fixture
@@ -129,3 +130,25 @@ def test_with_the_compiler_switched_off(tmp_path):
     assert [line.split()[0] for line in ran.stdout.splitlines()] == ["0.5", *3 * ["NUMBA_DISABLE_JIT"]], (
         ran.stderr
     )
+
+
+NESTED = """
+import sys, numpy as np
+from rankgauge.runtime.compiled import kernel
+
+@kernel
+def inner(n):
+    return np.zeros(n)
+
+@kernel
+def outer(n):
+    return inner(n + 1)
+
+print(len(outer(2)), len(inner(2)), len(outer(3)), "numba.np.arrayobj" in sys.modules)
+"""
+
+
+def test_cached_kernels_run_without_importing_the_compilers_array_code(tmp_path):
+    (tmp_path / "nested.py").write_text(NESTED)
+    runs = [python("import nested", tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).stdout for _ in range(2)]
+    assert runs == ["3 2 4 True\n", "3 2 4 False\n"]

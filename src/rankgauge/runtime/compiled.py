@@ -69,7 +69,10 @@ class _KernelFiles(IndexDataCacheFile):  # type: ignore[misc]
         return pickle.loads(code) if content.startswith(self._hash(key, code)) else None
 
     def save(self, key: tuple[Any, ...], compiled: Any) -> None:
-        code = self._dump(compiled)
+        # Last come the Python environments of the functions that a kernel calls. Only one that holds
+        # Python objects is needed, and the others would import much of Numba's compiler on loading.
+        *rest, environments = compiled
+        code = self._dump((*rest, tuple(each for each in environments if each.consts)))
         with self._open_for_write(str(self._path(key))) as file:  # It appears whole, by a rename.
             file.write(self._hash(key, code) + code)
 

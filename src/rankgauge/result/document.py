@@ -83,6 +83,13 @@ def _numbers(values: Any, dtype: type = float, dimensions: int = 1) -> Array:
 
 def _curve(name: str, stored: dict[str, Any]) -> dict[str, Array]:
     known = CURVES.get(split_scope(name)[1])
+    if split_scope(name)[1] == "score_histogram":
+        matches, others = np.array([_numbers(stored[column], np.int64) for column in ("matches", "others")])
+        return {
+            "edges": _numbers(stored["edges"]).reshape(len(matches) + 1),
+            "matches": matches,
+            "others": others,
+        }
     columns = [column for column in (known.columns if known else stored) if column not in COUNTING_AXES]
     curve = dict(zip(columns, np.array([_numbers(stored[column]) for column in columns]), strict=True))
     if known and (axis := known.columns[0]) in COUNTING_AXES:

@@ -223,6 +223,12 @@ def test_main_is_each_results_first_metric():
         rg.compare([results[0], share(1, 2, "b", dataset="A")], "main")
 
 
+def test_main_may_be_a_sum_that_is_stored_after_its_terms(tmp_path, rng):
+    result = rg.evaluate(rg.Cosine(*rng.normal(size=(2, 12, 3))), rg.Captions(np.arange(12)), ["rsum", "mrr"])
+    result.save(tmp_path / "a.json")
+    assert values(tmp_path, "main") == {("a", "main"): result["rsum"]}
+
+
 def test_a_quoted_average_stands_as_printed():
     quoted = [{"method": "q", "dataset": "Average", "metric": "hit@1", "percent": 44}]
     assert values(suite(), average="dataset", quoted=quoted) == {("q", "hit@1"): 0.44, ("a", "hit@1"): 0.5}

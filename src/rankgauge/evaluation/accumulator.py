@@ -211,6 +211,7 @@ class Accumulator:
             warnings=list(dict.fromkeys(warnings)),
             details=Details(
                 version=__version__,
+                main=self.plan.main,
                 measure=" and ".join(dict.fromkeys(ranker.measure for ranker in setup.rankers)),
                 sizes=setup.sizes,
                 fingerprint=setup.fingerprint,

@@ -28,6 +28,7 @@ class Plan:
     settings: dict[Case, Setting]
     thresholds: Array | None = None  # of a confusion table, in the scores' own units
     warnings: tuple[str, ...] = ()
+    main: str = ""  # the first metric that was asked for, which need not come first in `measures`
 
     def of(self, case: Case) -> list[Measure]:
         return [m for m in self.measures if m.scope == case.split.scope and not m.definition.spans_directions]
@@ -193,4 +194,5 @@ def make_plan(
     warnings += _about_sysu(measures, settings)
     # Derived numbers come last, as in a paper's table.
     measures.sort(key=lambda m: (bool(m.definition.made_from()), not m.definition.spans_directions))
-    return Plan(setup, rules, list(dict.fromkeys(measures)), settings, thresholds, warnings)
+    main = next((measure.name for measure in asked if not measure.is_curve), "")
+    return Plan(setup, rules, list(dict.fromkeys(measures)), settings, thresholds, warnings, main)

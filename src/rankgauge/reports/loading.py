@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -135,7 +136,9 @@ def with_trials(saved: Gathered, trials: bool) -> Gathered:
 
 def _root_of(side: dict[str, Any], folder: Path | None, given: Path | None) -> Path | None:
     """Where the queries' or the gallery's images are. `folder` holds the saved result, if there is one."""
-    names, was = side["names"][:_TRIED], side["root"] and Path(side["root"])
+    kept = side["names"]  # Of a large gallery only some are kept, by their places.
+    names = list(islice(kept.values() if isinstance(kept, dict) else kept, _TRIED))
+    was = side["root"] and Path(side["root"])
     if not was and not (given and any(map(is_picture_name, names))):
         return None
     if given:  # Queries and gallery may each have had a separate folder in it.

@@ -76,8 +76,7 @@ class Comparison:
         return {name: self._cells[address] for name, address in addresses.items() if address in self._cells}
 
     def _written(self, write: Callable[[Grid, str], str], notation: Notation) -> str:
-        grid = Grid(self._arrangement, self._cells, self._style, notation)
-        return write(grid, legend(grid, self._facts))
+        return write(*grid_of(self, notation))
 
     def __str__(self) -> str:
         return self._written(formats.terminal, TERMINAL)
@@ -189,6 +188,12 @@ class Comparison:
                 {f"tag_{tag}" if tag in fields else tag: value for tag, value in record.items()} | fields
             )
         return records
+
+
+def grid_of(comparison: Comparison, notation: Notation) -> tuple[Grid, str]:
+    """The table's text and its legend."""
+    grid = Grid(comparison._arrangement, comparison._cells, comparison._style, notation)
+    return grid, legend(grid, comparison._facts)
 
 
 _WRITERS: dict[str, Callable[[Comparison], str]] = {

@@ -121,9 +121,9 @@ class Inputs:
     def load_all(self, name: str, role: Role = "numbers") -> list[Loaded]:
         if not self.has(name):
             raise self.missing(name)
-        return [self._recorded(name, self.sources.load(source, role)) for source in self.take(name)]
+        return [self.recorded(name, self.sources.load(source, role)) for source in self.take(name)]
 
-    def _recorded(self, name: str, loaded: Loaded) -> Loaded:
+    def recorded(self, name: str, loaded: Loaded) -> Loaded:
         if loaded.from_text:
             self.used |= {"header", "index_column"}
         self.warnings += loaded.warnings
@@ -183,7 +183,7 @@ class Inputs:
         flag = f"group {name}"
         self._read.add(source)
         return self.row_per_item(
-            flag, self._recorded(flag, self.sources.load(source, "labels")), counts
+            flag, self.recorded(flag, self.sources.load(source, "labels")), counts
         ).values
 
     def _alike_on_both_sides(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
@@ -275,7 +275,7 @@ class Inputs:
 
     def names(self, name: str) -> Loaded | None:
         sources = self.take(name)
-        return self._recorded(name, load_names(self.sources, sources[0])) if sources else None
+        return self.recorded(name, load_names(self.sources, sources[0])) if sources else None
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
         """Each side's image paths, where they were given and will be shown or kept."""

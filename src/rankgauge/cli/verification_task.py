@@ -18,7 +18,7 @@ def _trials(inputs: Inputs, name: str, wanted: Literal["scores", "labels"]) -> T
     if not inputs.has(name):
         raise inputs.missing(name)
     trials = read_trials(inputs.sources, inputs.take(name)[0], wanted)
-    inputs._recorded(name, trials.loaded)
+    inputs.recorded(name, trials.loaded)
     return trials
 
 

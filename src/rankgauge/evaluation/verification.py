@@ -29,9 +29,23 @@ from rankgauge.truth.pairs import Pairs
 USUAL_CURVES = ["roc", "pr_pairs"]
 _USUAL_FARS = ("0.01", "0.001", "0.0001")
 # What a pair that matches, and one that does not, may be marked with.
-_MATCH = {1, "1", "true", "t", "yes", "y", "target", "tgt", "same", "match", "genuine", "positive", "pos"}
-_NO_MATCH = {0, -1, "0", "-1", "false", "f", "no", "n", "nontarget", "non-target", "different", "diff"}
-_NO_MATCH |= {"mismatch", "nonmatch", "non-match", "impostor", "imposter", "imp", "negative", "neg"}
+MATCH_MARKS = {
+    1,
+    "1",
+    "true",
+    "t",
+    "yes",
+    "y",
+    "target",
+    "tgt",
+    "same",
+    "match",
+    "genuine",
+    "positive",
+    "pos",
+}
+NO_MATCH_MARKS = {0, -1, "0", "-1", "false", "f", "no", "n", "nontarget", "non-target", "different", "diff"}
+NO_MATCH_MARKS |= {"mismatch", "nonmatch", "non-match", "impostor", "imposter", "imp", "negative", "neg"}
 
 
 class ListedScores(Distances):
@@ -80,7 +94,7 @@ def _is_match(matches: Any, name: str) -> Array:
     if values.dtype.kind not in "biufU":
         raise InputError(f"{name} must mark each pair with a number or a word, but holds {kind_of(values)}.")
     found = np.unique(values).tolist()
-    if len(found) == 2 and _NO_MATCH.intersection(found) and (yes := _MATCH.intersection(found)):
+    if len(found) == 2 and NO_MATCH_MARKS.intersection(found) and (yes := MATCH_MARKS.intersection(found)):
         return np.asarray(values == yes.pop())
     if len(found) == 1:
         raise InputError(f"{name} holds only {found[0]!r}. Verification needs pairs of both kinds.")

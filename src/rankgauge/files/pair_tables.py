@@ -14,7 +14,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.evaluation.verification import _MATCH, _NO_MATCH
+from rankgauge.evaluation.verification import MATCH_MARKS, NO_MATCH_MARKS
 from rankgauge.files.containers import read_plain_text
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.run_tables import cells_of
@@ -40,7 +40,7 @@ def _plain(cell: str) -> str:
 
 
 def _is_mark(cell: str) -> bool:
-    return (mark := _plain(cell).lower()) in _MATCH or mark in _NO_MATCH
+    return (mark := _plain(cell).lower()) in MATCH_MARKS or mark in NO_MATCH_MARKS
 
 
 def _holds(cells: Sequence[str]) -> Literal["marks", "real numbers", "whole numbers", "words"]:
@@ -50,7 +50,7 @@ def _holds(cells: Sequence[str]) -> Literal["marks", "real numbers", "whole numb
     if sum(count for cell, count in counts.items() if _is_mark(cell)) > most:
         marks = {_plain(cell).lower() for cell in set(cells)}
         others = [mark for mark in marks if is_number(mark) and not _is_mark(mark) and not mark.isalpha()]
-        if marks & _MATCH and marks & _NO_MATCH and not others:
+        if marks & MATCH_MARKS and marks & NO_MATCH_MARKS and not others:
             return "marks"
     if sum(count for cell, count in counts.items() if is_number(cell)) <= most:
         return "words"

@@ -72,6 +72,14 @@ def test_packed_codes_are_not_taken_for_embeddings_in_silence(people, cli):
     assert "--packed-bits" not in cli("reid", "a.npz", "--measure", "cosine").err
 
 
+def test_long_packed_codes_get_one_warning(people, cli, rng):
+    codes = {
+        side: rng.integers(256, size=(len(people[side]), 32), dtype=np.uint8) for side in ("query", "gallery")
+    }
+    np.savez("a.npz", **people | codes)
+    assert cli("reid", "a.npz").err.count("--packed-bits") == 1
+
+
 def test_reversed_scores_of_listed_pairs_are_noticed(rng):
     matches = np.arange(200) % 2 == 0
     similarities = matches + 0.3 * rng.normal(size=200)

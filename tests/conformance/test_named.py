@@ -10,7 +10,6 @@ from tests.support import CONFORMANCE
 
 FOLDER = CONFORMANCE / "named"
 CASES = json.loads((FOLDER / "cases.json").read_text())
-CASES = [case for case in CASES if "call" in case]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

@@ -132,7 +132,7 @@ def test_missing_and_repeated_names_are_refused():
         rg.protocol("prcc", names=[*paths, f"copy/{paths[0].removesuffix('.jpg')}"])
     for name in ("sysu-mm01-matlab", "circo"):
         with pytest.raises(rg.InputError, match=r"needs the .*names"):
-            rg.protocol(name, BY_NAME[name].annotations)
+            rg.evaluate(rg.RankedLists([[0]]), rg.protocol(name, BY_NAME[name].annotations))
 
 
 def test_one_array_needs_names_where_the_sides_differ():

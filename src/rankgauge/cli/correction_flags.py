@@ -35,6 +35,8 @@ def check_corrections(flags: EmbeddingFlags) -> None:
     for correction in chosen:
         if correction not in CORRECTIONS:
             raise unknown("correction", correction, CORRECTIONS)
+        if flags.measure == "maxsim":
+            raise InputError(f"{correction} needs one vector per item, so it cannot correct maxsim.")
     for name in flags.given():
         takers = [correction for correction in CORRECTIONS if name in _given_parameters(correction, flags)]
         chosen_takers = [correction for correction in takers if correction in chosen]

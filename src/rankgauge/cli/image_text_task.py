@@ -107,7 +107,7 @@ def _count_images_and_texts(
     if files.kind:
         if fit(texts, images) and not fit(images, texts):  # The matrix is texts × images.
             images, texts = texts, images
-    elif images == texts:  # Equally many rows on both sides may be the features, with the items in columns.
+    elif images == texts and not files.tokens:  # The rows may be the features, with the items in columns.
         image_columns, text_columns = (side[0].values.shape[1] for side in files.sides)
         if fit(image_columns, text_columns) and (image_columns != text_columns or not fit(images, texts)):
             images, texts = image_columns, text_columns
@@ -143,6 +143,7 @@ def _check_repeats(files: ScoreFiles, caption_file: CaptionFile, per_image: int 
     )
     if (
         files.kind != "ranked_lists"
+        and not files.tokens
         and first.values.dtype.kind in "biuf"
         and images == texts
         and several
@@ -197,14 +198,16 @@ def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:
         return Task(scores_by_direction, truth, ["cmc"], _pictures(inputs, caption_file))
     if not files.kind:
         first = files.sides[0][0]
-        if first.from_matlab and images == texts < first.values.shape[1] and not inputs.has("image_of_text"):
+        may_be_turned = first.from_matlab and not files.tokens and images == texts < first.values.shape[1]
+        if may_be_turned and not inputs.has("image_of_text"):
             inputs.warnings.append(
                 f"{first.origin} was read as {images} items. If items are in columns, pass --transpose."
             )
-        scores = measured(inputs, flags.measure, *files.features((images, texts), "in the captions"))
+        features = files.features((images, texts), "in the captions")
+        scores = measured(inputs, flags.measure, *features)
         from_embed = inputs.has("model") and not flags.images  # `embed` saves the model's name.
         name = str(inputs.load("model").values.item()) if from_embed else None
-        return Task(scores, truth, ["cmc"], _pictures(inputs, caption_file), name)
+        return Task(scores, truth, ["cmc"], _pictures(inputs, caption_file), name, features={"": features})
     listed_by_text = files.kind == "ranked_lists" and direction == "t2i"
     computed = files.precomputed((texts, images) if listed_by_text else (images, texts), ("images", "texts"))
     if caption_file.images and files.kind != "ranked_lists" and computed.shape != (images, texts):

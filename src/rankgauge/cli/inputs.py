@@ -1,6 +1,6 @@
 """An evaluating command's inputs: from its flags, or else from its bundle."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
 from rankgauge.files.reading import ReadOptions
 from rankgauge.files.sources import Loaded, Sources
+from rankgauge.named.run import Run
 from rankgauge.result.provenance import Digests
 from rankgauge.truth.base import Truth
 
@@ -36,6 +37,8 @@ class Task:
     # If junk was dropped for re-ranking: the fingerprint and the gallery's size with it. They let the result
     # pair with those that were not re-ranked.
     truth_with_junk: list[Any] | None = None
+    # For --rescore: each side's features, by direction, or under the empty name where one serves all.
+    features: dict[str, list[Any]] = field(default_factory=dict)
 
 
 def set_aside_notes(flag: str, rows: int, columns: tuple[str, ...]) -> list[str]:
@@ -132,6 +135,22 @@ class Inputs:
 
     def load(self, name: str, role: Role = "numbers") -> Loaded:
         return self.load_all(name, role)[0]
+
+    def named_source(self, name: str) -> str:
+        """The source of judgments, a run or candidates. Their readers open it themselves."""
+        (source,) = self.take(name)
+        self.sources.locate(source)
+        return source
+
+    def run(self, name: str) -> Run:
+        return Run.of_file(self.named_source(name), self.sources.options.encoding)
+
+    def has_run(self, *features: str) -> bool:
+        """Whether --run gives the scores. Features may stand beside it only for a second stage."""
+        rivals = PRECOMPUTED if self.flags.ranking.second_measure else (*features, *PRECOMPUTED)
+        for rival in (name for name in rivals if {"run", name} <= self.flagged.keys()):
+            raise InputError(f"Give either --run or {spelt(rival)}, not both.")
+        return "run" in self.flagged
 
     def precomputed_kind(self, *features: str) -> str | None:
         """Which of the distances, similarities and ranked lists stands in for the features, if any.
@@ -274,8 +293,14 @@ class Inputs:
             )
 
     def names(self, name: str) -> Loaded | None:
-        sources = self.take(name)
-        return self.recorded(name, load_names(self.sources, sources[0])) if sources else None
+        """Those of several files are joined, like the parts of a gallery."""
+        parts = [self.recorded(name, load_names(self.sources, source)) for source in self.take(name)]
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        for folder in (part for part in parts if part.path.is_dir()):
+            raise InputError(f"{spelt(name)} takes several lists, but a folder such as {folder.path} alone.")
+        values = np.concatenate([part.values for part in parts])
+        return replace(parts[0], values=values, origin=" with ".join(part.origin for part in parts))
 
     def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
         """Each side's image paths, where they were given and will be shown or kept."""

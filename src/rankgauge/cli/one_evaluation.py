@@ -16,12 +16,16 @@ from rankgauge.cli.commands.shared_flags import (
     EmbeddingFlags,
     EvaluationFlags,
     Flags,
+    RunFlags,
     assignments,
 )
 from rankgauge.cli.correction_flags import check_corrections, corrected
 from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.output_paths import check_report_name, check_result_name
 from rankgauge.cli.printing import Printout, as_document, as_text, strict_json, tell
+from rankgauge.cli.saved_run import SavedRun, check_run_flags, run_path
+from rankgauge.cli.score_files import MAY_BE_PACKED
+from rankgauge.cli.second_stage import check_second_stage, with_second_stage
 from rankgauge.cli.unused_flags import about_unused_bundle, about_unused_flags
 from rankgauge.convention import RULES, Convention, as_convention, with_rules
 from rankgauge.errors import InputError, import_extra, whole_number
@@ -33,6 +37,8 @@ from rankgauge.files.sources import locate
 from rankgauge.io.atomic import check_outputs
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
+from rankgauge.protocols.benchmark import ServerFile
+from rankgauge.protocols.submission import server_files, write_server_files
 from rankgauge.reports import queries_to_keep
 from rankgauge.reports.explain import Claim, explain_with
 from rankgauge.result import Result
@@ -58,6 +64,13 @@ def check_flags(flags: EvaluationFlags) -> CheckedFlags:
     _convention(flags)
     if isinstance(flags, EmbeddingFlags):
         check_corrections(flags)
+        if (flags.query_lengths or flags.gallery_lengths) and not flags.reads_tokens:
+            raise InputError(
+                "--query-lengths and --gallery-lengths count tokens, so they need --measure maxsim."
+            )
+    if isinstance(flags, RunFlags):
+        check_run_flags(flags)
+    check_second_stage(flags.ranking)
     if flags.ranking.keep_top is not None:
         whole_number(flags.ranking.keep_top, "--keep-top")
         if not (flags.output or flags.report):
@@ -111,9 +124,10 @@ class OneEvaluation:
         self.inputs = inputs = Inputs(flags, digests)
         try:
             self.task = task = build_task(inputs, flags)
-            self.scores = (
+            scores = (
                 corrected(task.scores, inputs, flags) if isinstance(flags, EmbeddingFlags) else task.scores
             )
+            self.scores = with_second_stage(scores, task, inputs)
             self.setup = self._set_up()
         except InputError as error:
             if inputs.bundle_may_be_a_stray_file:
@@ -165,9 +179,14 @@ class OneEvaluation:
     def run(self, runner: Runner) -> Printout:
         """Evaluate, and write the files that the flags ask for."""
         flags, task, setup, metrics = self.flags, self.task, self.setup, self.checked.metrics
-        check_outputs([flags.output, flags.report], self.inputs.sources.paths)
+        check_outputs([flags.output, flags.report, run_path(flags)], self.inputs.sources.paths)
         curves = [*(flags.curve or []), *(task.usual_curves if flags.output or flags.report else [])]
         convention = _convention(flags, task.truth)
+        saved_run = (
+            SavedRun(setup.under(convention), flags)
+            if isinstance(flags, RunFlags) and flags.save_run
+            else None
+        )
         result = evaluate_setup(
             setup, metrics, curves, convention, runner, flags.progress, self.checked.thresholds
         )
@@ -178,8 +197,12 @@ class OneEvaluation:
             result.details.correction[""]["truth_with_junk"] = task.truth_with_junk
         result.name, result.tags = self.name, self.tags
         result.protocol = "; ".join(dict.fromkeys(filter(None, [*result.protocol.split("; "), *self.notes])))
-        result.warnings = list(dict.fromkeys([*self.warnings, *result.warnings]))
+        told = [MAY_BE_PACKED] if any("--packed-bits" in text for text in result.warnings) else []
+        warnings = [text for text in self.warnings if text not in told]
+        result.warnings = list(dict.fromkeys([*warnings, *result.warnings]))
         self._write_files(result, runner)
+        if saved_run:
+            result.warnings += saved_run.write(runner)
         return printout
 
     def printout(self, result: Result, runner: Runner) -> Printout:
@@ -207,13 +230,29 @@ class OneEvaluation:
             result.warnings = list(dict.fromkeys([*result.warnings, *write_report(result, flags.report)]))
 
 
+def _write_submission(evaluation: OneEvaluation, files: dict[Path, ServerFile], runner: Runner) -> None:
+    """A test split without answers has no figures, so the files' names are printed in their place."""
+    check_outputs(files, evaluation.inputs.sources.paths)
+    warnings = write_server_files(evaluation.setup, files, runner)
+    warnings = [*evaluation.warnings, *evaluation.setup.input_warnings, *warnings]
+    tell("note", evaluation.notes)
+    tell("warning", warnings)
+    names = list(map(str, files))
+    print(strict_json({"files": names, "warnings": warnings}) if evaluation.flags.json else "\n".join(names))
+
+
 def run_once(flags: Flags, build_task: BuildTask[Flags]) -> None:
     checked = check_flags(flags)
     check_result_name(flags.output)
     check_report_name(flags.report)
-    check_outputs([flags.output, flags.report], [])  # before the inputs are read, which may take long
+    saved_run = run_path(flags)
+    check_outputs([flags.output, flags.report, saved_run], [])  # before the inputs, which may take long
     with runner_for(flags) as runner:
-        printout = OneEvaluation(flags, checked, build_task, Digests()).run(runner)
+        evaluation = OneEvaluation(flags, checked, build_task, Digests())
+        if saved_run and (files := server_files(evaluation.setup, saved_run)):
+            _write_submission(evaluation, files, runner)
+            return
+        printout = evaluation.run(runner)
     tell("note", printout.notes)
     tell("warning", printout.result.warnings)
     print(strict_json(as_document(printout, flags)) if flags.json else as_text(printout, flags))

@@ -3,13 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rankgauge.cli.commands.evaluation_commands import ProtocolFlags
 from rankgauge.cli.commands.shared_flags import spelt
-from rankgauge.cli.inputs import PRECOMPUTED, Inputs, Task
+from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
+from rankgauge.convention import RULES
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores
@@ -24,6 +26,10 @@ from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import TEXT_TO_IMAGE
 
 _NAMES = ("query_names", "gallery_names")
+_ABOUT_FIGURES = (
+    *("metric", "curve", "confusion", "output", "report", "keep_top", "name", "tag", "group"),
+    *("explain", "claimed", "audit", "preset", *RULES),
+)
 
 
 def list_of_protocols() -> str:
@@ -66,6 +72,8 @@ def _counts(files: ScoreFiles, truth: Protocol) -> tuple[int, ...]:
     as_is = files.shape
     if files.kind:
         choices = [as_is, as_is[::-1]]
+    elif files.tokens:
+        choices = [as_is]
     else:
         turned = tuple(sum(part.values.shape[1] for part in side) for side in files.sides)
         # Features of unequal widths cannot be meant as they lie.
@@ -107,9 +115,16 @@ def _precomputed(files: ScoreFiles, truth: Protocol) -> AnyScores:
     return {fitting[0]: lists}
 
 
-def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
-    if _one_or_others(inputs, "run", ("features", "query", "gallery", *PRECOMPUTED)):
-        return truth.read_run(inputs.sources.locate(inputs.take("run")[0])[0])
+def _features(files: ScoreFiles, truth: Protocol) -> list[Any]:
+    return files.features(_counts(files, truth), f"in {truth.name}")
+
+
+def _scores(inputs: Inputs, truth: Protocol, flags: ProtocolFlags) -> tuple[AnyScores, list[Any]]:
+    """With each side's features, where there are any."""
+    if inputs.has_run("features", "query", "gallery"):
+        run = inputs.run("run")
+        files = ScoreFiles(inputs, _feature_inputs(inputs)) if flags.second_measure else None
+        return run, _features(files, truth) if files and not files.kind else []
     if truth.suits_named_presets and inputs.bundle is None and set(inputs.flagged) <= {"annotations"}:
         raise InputError(f"--run is missing. {truth.name} needs a run, or features or scores.")
     features = _feature_inputs(inputs)
@@ -121,13 +136,25 @@ def _scores(inputs: Inputs, truth: Protocol, measure: str | None) -> AnyScores:
         return {
             direction: files.precomputed(files.shape, _media(truth, truth.directions[direction]))
             for direction, files in files_by_direction.items()
-        }
+        }, []
     if len(features) > 1 and not inputs.precomputed_kind(*features) and not any(map(inputs.has, features)):
-        raise InputError("The features are missing. Give --features, or --query and --gallery; see --help.")
+        raise InputError("The features are missing. Give --features, --query and --gallery, or --run.")
     files = ScoreFiles(inputs, features)
     if files.kind:
-        return _precomputed(files, truth)
-    return measured(inputs, measure, *files.features(_counts(files, truth), f"in {truth.name}"))
+        return _precomputed(files, truth), []
+    sides = _features(files, truth)
+    return measured(inputs, flags.measure, *sides), sides
+
+
+def _check_nothing_is_evaluated(truth: Protocol, flags: ProtocolFlags) -> None:
+    """For a test split without answers."""
+    cause = f"The test split of {truth.name} has no answers"
+    if flags.save_run is None:
+        raise InputError(f"{cause}, so only its server can evaluate it. Write its files with --save-run.")
+    for name in (name for name in flags.given() if name in _ABOUT_FIGURES):
+        raise InputError(f"{cause}, so there are no figures here. Leave out {spelt(name)}.")
+    if flags.depth is not None:
+        raise InputError(f"The server of {truth.name} says how many items it takes. Leave out --depth.")
 
 
 def _as_paths(names: list[str], root: Path) -> list[str]:
@@ -162,12 +189,18 @@ def protocol_task(inputs: Inputs, flags: ProtocolFlags) -> Task:
         loaded = [_load_names(inputs, side) for side in _NAMES]
     given = list(map(_given, loaded))
     read_before = len(inputs.sources.paths)
-    truth = open_protocol(flags.benchmark, flags.annotations, inputs.sources, given[0], given[-1])
+    truth = open_protocol(
+        flags.benchmark, flags.annotations, inputs.sources, given[0], given[-1], flags.radius, flags.split
+    )
+    inputs.used.add("split")
+    if truth.benchmark.server_files:
+        _check_nothing_is_evaluated(truth, flags)
     if len(inputs.sources.paths) > read_before:
         inputs.used.add("annotations")
     first_of_scores = 0 if inputs.bundle else len(inputs.sources.paths)
-    scores = _scores(inputs, truth, flags.measure)
+    scores, features = _scores(inputs, truth, flags)
     # A method is named after its scores' file, and not after the annotations, which are read first.
     inputs.sources.paths.insert(0, inputs.sources.paths.pop(first_of_scores))
     folders = all(names is not None and names.path.is_dir() for names in loaded)
-    return Task(scores, truth, ["cmc"], _pictures(inputs, truth, scores, folders))
+    pictures = _pictures(inputs, truth, scores, folders)
+    return Task(scores, truth, ["cmc"], pictures, features={"": features} if features else {})

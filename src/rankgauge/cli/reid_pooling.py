@@ -119,6 +119,8 @@ class FramePooling:
             raise InputError(
                 f"{flags[0]} pools features, so it needs them unpacked, as --query and --gallery."
             )
+        if flags and files.tokens:
+            raise InputError(f"{flags[0]} pools rows into one vector, but maxsim compares many. Choose one.")
         if len(sides) == 1 and (needing := [flag for flag in flags if flag != "--query-tracklets"]):
             raise InputError(f"{needing[0]} needs a gallery.")
         self.tracklets = {

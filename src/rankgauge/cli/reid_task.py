@@ -109,7 +109,7 @@ def reid_task(inputs: Inputs, flags: ReidFlags) -> Task:
     features = pooling.features(counts, arrays, flags.measure)
     scores = measured(inputs, flags.measure, *features)
     if "k-reciprocal" not in flags.corrections() or not truth.junk.any():
-        return Task(scores, truth, ["cmc"], pictures)
+        return Task(scores, truth, ["cmc"], pictures, features={"": features})
 
     # Junk would be among the neighbours that re-ranking goes by, so it is dropped first.
     inputs.notes.append(f"{truth.junk.sum()} junk item(s) dropped before re-ranking")
@@ -121,4 +121,5 @@ def reid_task(inputs: Inputs, flags: ReidFlags) -> Task:
         gallery = Items(pictures[1].names[kept], pictures[1].root)
         pictures = gallery if one_set else pictures[0], gallery
     scores = measured(inputs, flags.measure, *features)
-    return Task(scores, _identities(flags, arrays), ["cmc"], pictures, truth_with_junk=truth_with_junk)
+    truth = _identities(flags, arrays)
+    return Task(scores, truth, ["cmc"], pictures, truth_with_junk=truth_with_junk, features={"": features})

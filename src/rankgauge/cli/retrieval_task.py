@@ -1,18 +1,29 @@
-"""The scores and truth of `hashing` and `retrieval`, where labels or --pairs say what is relevant."""
+"""The scores and truth of `hashing` and `retrieval`: by labels, listed pairs or positions."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.cli.commands.evaluation_commands import LabelFlags, RetrievalFlags
+from rankgauge.cli.commands.shared_flags import spelt
 from rankgauge.cli.inputs import SIDES, Inputs, Task
+from rankgauge.cli.qrels_task import qrels_task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.files.bundles import CROSS_MODAL
 from rankgauge.truth.base import Relevance
 from rankgauge.truth.labels import Labels
+from rankgauge.truth.near import Near
 from rankgauge.truth.pairs import Pairs
+
+# The flags of each kind of truth.
+_TRUTHS = (
+    ("qrels",),
+    ("query_positions", "gallery_positions", "radius", "geographic"),
+    ("pairs", "query_labels", "gallery_labels"),
+)
 
 
 def _is_matrix(table: Array, counts: tuple[int, ...]) -> bool:
@@ -58,24 +69,56 @@ def _read_pairs(inputs: Inputs, name: str, counts: tuple[int, ...]) -> tuple[Any
 
 def _listed_pairs(inputs: Inputs, counts: tuple[int, ...]) -> Pairs:
     """`counts` are the numbers of queries and, where it is known, of gallery items."""
-    ignore = None
-    if inputs.has("ignore"):
-        ignore, is_matrix = _read_pairs(inputs, "ignore", counts)
-        ignore = ignore != 0 if is_matrix else ignore
+    lists = {}
+    for name in ("ignore", "candidates"):
+        if inputs.has(name) if name == "ignore" else name in inputs.flagged:
+            items, is_matrix = _read_pairs(inputs, name, counts)
+            lists[name] = items != 0 if is_matrix else items
     relevant, is_matrix = _read_pairs(inputs, "pairs", counts)
-    return Pairs.from_grades(relevant, ignore=ignore) if is_matrix else Pairs(relevant, ignore=ignore)
+    return Pairs.from_grades(relevant, **lists) if is_matrix else Pairs(relevant, **lists)
+
+
+def _read_positions(inputs: Inputs, name: str, counts: set[int], geographic: bool) -> Array:
+    loaded = inputs.load(name)
+    values, headings = loaded.values, loaded.column_names
+    if values.ndim == 2 and len(values) not in counts and values.shape[1] in counts:
+        inputs.notes.append(f"{spelt(name)} transposed, since it has an item in each column")
+        return values.T
+    if geographic and len(headings) == 2 and re.match(r"(?i)lon|lng", headings[0]):
+        inputs.notes.append(f"{spelt(name)} read with the longitude first, as its header says")
+        return values[:, ::-1]
+    return values
+
+
+def _near(inputs: Inputs, flags: RetrievalFlags, files: ScoreFiles, sides: tuple[str, ...]) -> Near:
+    if flags.radius is None:
+        raise InputError("--radius is missing. It says how near to a query's position an item is relevant.")
+    positions = [
+        _read_positions(inputs, f"{side}_positions", files.counts, flags.geographic) for side in sides
+    ]
+    return Near(*positions, radius=flags.radius, geographic=flags.geographic)
+
+
+def _uses_positions(inputs: Inputs) -> bool:
+    return not inputs.flags.given().keys().isdisjoint(_TRUTHS[1])
 
 
 def _truth(inputs: Inputs, files: ScoreFiles, sides: tuple[str, ...]) -> tuple[Relevance, tuple[int, ...]]:
     """With the numbers of queries and gallery items."""
     has_labels = inputs.has("query_labels") or inputs.has("gallery_labels")
-    if "pairs" in inputs.flagged or (inputs.has("pairs") and not has_labels):
+    by_position = _uses_positions(inputs)
+    if "pairs" in inputs.flagged or (inputs.has("pairs") and not has_labels and not by_position):
         if "query_labels" in inputs.flagged or "gallery_labels" in inputs.flagged:
             raise InputError("Give either --pairs or labels, not both.")
         counts = files.shape[:1] if files.kind == "ranked_lists" else (files.shape[0], files.shape[-1])
         return _listed_pairs(inputs, counts), counts
     if "ignore" in inputs.flagged:
         raise InputError("--ignore lists items to leave out of --pairs, so it needs that flag.")
+    if "candidates" in inputs.flagged:
+        raise InputError("--candidates goes with --pairs, as indices, or with retrieval's --qrels, as names.")
+    if by_position and isinstance(inputs.flags, RetrievalFlags):
+        near = _near(inputs, inputs.flags, files, sides)
+        return near, (near.queries, near.gallery or 0)
     if inputs.has("ignore"):
         inputs.warnings.append(f"{inputs.bundle} holds ignore, which goes with pairs, and so was not used.")
     if inputs.has("query_labels") or len(sides) > 1:
@@ -96,7 +139,8 @@ def _score_files(inputs: Inputs, sides: tuple[str, ...], cross_modal: bool) -> d
 
 
 def _task(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: bool = False) -> Task:
-    one_set = not cross_modal and not inputs.has("gallery") and not inputs.has("gallery_labels")
+    of_gallery = "gallery_positions" if _uses_positions(inputs) else "gallery_labels"
+    one_set = not cross_modal and not inputs.has("gallery") and not inputs.has(of_gallery)
     sides = SIDES[:1] if one_set else SIDES
     files_by_direction = _score_files(inputs, sides, cross_modal)
     files = next(iter(files_by_direction.values()))
@@ -104,15 +148,20 @@ def _task(inputs: Inputs, measure: str | None, curves: list[str], cross_modal: b
     inputs.warn_of_unused_cameras("For re-identification, use the reid command.")
     one_set = truth.one_set or (one_set and not files.kind)
     if one_set:
-        inputs.note_one_set("--gallery and --gallery-labels")
-    scores = {}
+        inputs.note_one_set(f"--gallery and {spelt(of_gallery)}")
+    scores, features = {}, {}
     for direction, read in files_by_direction.items():
-        scores[direction] = (
-            read.precomputed(counts) if read.kind else measured(inputs, measure, *read.features(counts))
-        )
-    return Task(
-        scores.get("", scores), truth, ["pr_rank"] if files.kind else curves, inputs.pictures(counts, one_set)
-    )
+        if read.kind:
+            scores[direction] = read.precomputed(counts)
+        else:
+            counted_by = "in the positions" if isinstance(truth, Near) else "in the labels or ids"
+            features[direction] = read.features(counts, counted_by)
+            scores[direction] = measured(inputs, measure, *features[direction])
+    if truth.candidates is not None:
+        curves = ["cmc"]
+    elif files.kind or inputs.flags.ranking.rescore:
+        curves = ["pr_rank"]
+    return Task(scores.get("", scores), truth, curves, inputs.pictures(counts, one_set), features=features)
 
 
 def hashing_task(inputs: Inputs, flags: LabelFlags) -> Task:
@@ -140,4 +189,14 @@ def hashing_task(inputs: Inputs, flags: LabelFlags) -> Task:
 
 
 def retrieval_task(inputs: Inputs, flags: RetrievalFlags) -> Task:
+    given = [[name for name in names if name in flags.given()] for names in _TRUTHS]
+    if len(kinds := [names[0] for names in given if names]) > 1:
+        raise InputError(
+            f"Give either {spelt(kinds[0])} or {spelt(kinds[1])}, not both: each says what is relevant."
+        )
+    if flags.qrels:
+        return qrels_task(inputs, flags)
+    if flags.run or flags.save_run:
+        flag = "--run" if flags.run else "--save-run"
+        raise InputError(f"A run knows its queries and items by name, so {flag} needs --qrels.")
     return _task(inputs, flags.measure, ["pr_rank"])

@@ -8,7 +8,8 @@ import numpy as np
 
 from rankgauge.arrays import Array, check_table
 from rankgauge.arrays.indexing import evenly_spaced
-from rankgauge.cli.inputs import Inputs
+from rankgauge.cli.inputs import SIDES, Inputs
+from rankgauge.cli.token_files import TokenSide, token_side
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files.columns import Role
 from rankgauge.files.sources import Loaded, Sources
@@ -18,6 +19,13 @@ from rankgauge.scores.embeddings import MEASURES
 from rankgauge.scores.hamming import Hamming
 from rankgauge.scores.lists import RankedLists
 from rankgauge.scores.matrices import Distances, Similarities, check_no_gaps
+from rankgauge.scores.maxsim import MaxSim
+
+# For short or few codes, where the library cannot tell packed bits by their spread.
+MAY_BE_PACKED = (
+    "The features are bytes. If they are packed hash codes, pass --measure hamming and --packed-bits; if "
+    "not, name their measure with --measure."
+)
 
 
 def _as_rows(loaded: Loaded) -> Loaded:
@@ -28,7 +36,7 @@ def _as_rows(loaded: Loaded) -> Loaded:
     if values.ndim > 2:
         raise InputError(
             f"{loaded.origin} has shape {values.shape}. Choose one table of it, as in {loaded.origin}:0, or "
-            "save it with a row per item."
+            "save it with a row per item. Many vectors per item need --measure maxsim."
         )
     check_table(values.shape, loaded.origin)
     return replace(loaded, values=values)
@@ -38,27 +46,41 @@ class ScoreFiles:
     """The files of the scores, before it is known how many queries and gallery items there are.
 
     `kind` is "distances", "similarities" or "ranked_lists", or None for features. `sides` holds the files of
-    the queries and those of the gallery, or else the one file of that kind.
+    the queries and those of the gallery, or else the one file of that kind. For MaxSim, `tokens` holds each
+    side's files as one, and they are never transposed.
     """
 
     def __init__(self, inputs: Inputs, features: tuple[str, ...], matrix: str | None = None) -> None:
-        """`matrix` names a bundle's similarities of one direction, to be read in place of the features."""
+        """`matrix` names the input that holds similarities, to be read in place of the features."""
         self.inputs, self.kind = inputs, "similarities" if matrix else inputs.precomputed_kind(*features)
         self.names = (matrix or self.kind,) if self.kind else features
         role: Role = "scores" if self.kind else "numbers"
-        self.sides = [list(map(_as_rows, inputs.load_all(name, role))) for name in self.names]
+        self.sides = [inputs.load_all(name, role) for name in self.names]
+        self.tokens: list[TokenSide] = []
+        if inputs.flags.ranking.reads_tokens and not self.kind:
+            self.tokens = [token_side(inputs, *side) for side in zip(self.sides, SIDES, strict=False)]
+        else:
+            self.sides = [list(map(_as_rows, side)) for side in self.sides]
+
+    def part_sizes(self, side: int) -> list[list[int]]:
+        """How many items each file of a side's features has, in each orientation."""
+        if self.tokens:
+            return [self.tokens[side].part_sizes]
+        return [[part.values.shape[axis] for part in self.sides[side]] for axis in (0, 1)]
 
     @property
     def counts(self) -> set[int]:
         """Every number of items that some orientation would give."""
         if self.kind == "ranked_lists":
             return set(self.sides[0][0].values.shape[:1])
-        return {sum(part.values.shape[axis] for part in side) for side in self.sides for axis in (0, 1)}
+        return {sum(sizes) for side in range(len(self.sides)) for sizes in self.part_sizes(side)}
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Queries and gallery items, as the files lie or as --transpose turns them."""
         turned = self.inputs.flags.transpose
+        if self.tokens:
+            return tuple(sum(side.part_sizes) for side in self.tokens)
         if self.kind:
             return tuple(self.sides[0][0].values.shape[:: -1 if turned else 1])
         return tuple(sum(part.values.shape[turned] for part in side) for side in self.sides)
@@ -77,7 +99,10 @@ class ScoreFiles:
         """
         self.inputs.used.add("transpose")
         what = (self.kind or "features").replace("_", " ")
-        if self.inputs.flags.transpose or (turned and not as_is):
+        asked = self.inputs.flags.transpose
+        if self.names == ("rescore",):  # The flag may be meant for the first stage alone.
+            what, asked = "second stage's similarities", asked and turned
+        if asked or (turned and not as_is):
             self.inputs.notes.append(f"the {what} transposed from {layout}")
             return True
         if turned and first.from_matlab:
@@ -114,6 +139,8 @@ class ScoreFiles:
 
     def features(self, counts: tuple[int, ...], counted_by: str = "in the labels or ids") -> list[Any]:
         """Each side's rows: one array, or the parts of a gallery in several files."""
+        if self.tokens:
+            return self._counted_tokens(counts, counted_by)
         # By axis: whether each side has the right number of items along it, and the features' widths then.
         fits = [
             [
@@ -140,6 +167,16 @@ class ScoreFiles:
         for name, side, turn in zip(self.names, self.sides, turns, strict=True):
             self._check_columns(name, side, turn)
         return [self._joined(side, turn) for side, turn in zip(self.sides, turns, strict=True)]
+
+    def _counted_tokens(self, counts: tuple[int, ...], counted_by: str) -> list[TokenSide]:
+        for name, side, tokens, count in zip(SIDES, self.sides, self.tokens, counts, strict=False):
+            if (items := sum(tokens.part_sizes)) != count:
+                flat = tokens.values.ndim == 2 and tokens.lengths is None
+                raise InputError(
+                    f"{side[0].origin} has {items} items, but there are {count} {counted_by}."
+                    + f" If its rows are tokens, give --{name}-lengths." * flat
+                )
+        return self.tokens
 
     def _check_columns(self, name: str, side: list[Loaded], turn: bool) -> None:
         """Stop at a column that is the labels, ids or cameras, and warn of one that may be."""
@@ -206,13 +243,30 @@ def _may_be_packed(features: Any) -> bool:
     return isinstance(features, np.ndarray) and features.dtype == np.uint8 and features.max(initial=0) > 1
 
 
+def compared(inputs: Inputs, measure: str, sides: Sequence[Any]) -> Scores:
+    flags = inputs.flags
+    if flags.ranking.reads_tokens and measure != "maxsim":
+        raise InputError(
+            f"Both stages use the same features, but maxsim needs many vectors per item and {measure} one. "
+            "Give one stage as a file: the first with --run, or the second with --rescore."
+        )
+    if measure == "hamming":
+        inputs.used |= {"packed_bits", "threshold"}
+        return Hamming(*sides, packed_bits=flags.packed_bits, threshold=flags.threshold)
+    if flags.packed_bits is not None:
+        raise InputError(f"--rescore {measure} needs the features' values, which packed codes have lost.")
+    if measure == "maxsim":
+        lengths = {f"{name}_lengths": side.lengths for name, side in zip(SIDES, sides, strict=False)}
+        return MaxSim(*(side.values for side in sides), **lengths)
+    return MEASURES[measure](*sides)
+
+
 def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
     """The sides' features under --measure, or else under the usual measure."""
     flags = inputs.flags
-    inputs.used |= {"measure", "packed_bits", "threshold"}
-    if measure == "hamming":
-        return Hamming(*sides, packed_bits=flags.packed_bits, threshold=flags.threshold)
-    if flags.packed_bits is not None or flags.threshold:
+    inputs.used.add("measure")
+    unused_threshold = flags.threshold and flags.ranking.rescore != "hamming"
+    if measure != "hamming" and (flags.packed_bits is not None or unused_threshold):
         raise InputError("--packed-bits and --threshold describe hash codes, so they need --measure hamming.")
     if measure is None:
         measure = "euclidean" if flags.ranking.has_preset("torchreid") else "cosine"
@@ -222,8 +276,5 @@ def measured(inputs: Inputs, measure: str | None, *sides: Any) -> Scores:
                 "--measure hamming, or --measure cosine if that is meant."
             )
         elif all(map(_may_be_packed, sides)):
-            inputs.warnings.append(
-                "The features are bytes. If they are packed hash codes, pass --measure hamming and "
-                f"--packed-bits; if not, pass --measure {measure}."
-            )
-    return MEASURES[measure](*sides)
+            inputs.warnings.append(MAY_BE_PACKED)
+    return compared(inputs, measure, sides)

@@ -8,6 +8,7 @@ from rankgauge.files.containers import is_container
 
 _PRECOMPUTED = "the scores were computed already"
 _NOT_SHOWN = "no --report or --keep-top shows these items"
+_NO_TOKENS = "maxsim read no such tokens"
 _NO_TABLE = "no text file was read as a table of values"
 # Why each may go unused. The code that acts on such a flag adds its name to `Inputs.used`.
 _REASONS = {
@@ -15,11 +16,13 @@ _REASONS = {
     "packed_bits": _PRECOMPUTED,
     "threshold": _PRECOMPUTED,
     "split": "no caption file was given",
+    "query_lengths": _NO_TOKENS,
+    "gallery_lengths": _NO_TOKENS,
     "query_names": _NOT_SHOWN,
     "gallery_names": _NOT_SHOWN,
     "annotations": "the rows' names say all that is needed",
     "image_root": "no --report or --keep-top shows images from a list of names",
-    "transpose": "no matrix or features were read",
+    "transpose": "no matrix, or features with a vector per item, were read",
     "index_base": "no file of indices was read",
     "header": _NO_TABLE,
     "index_column": _NO_TABLE,

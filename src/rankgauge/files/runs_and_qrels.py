@@ -8,7 +8,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, groupby, pairwise
 from pathlib import Path
@@ -27,9 +27,23 @@ from rankgauge.files.run_tables import (
     text_rows,
 )
 from rankgauge.files.sources import locate
+from rankgauge.files.text_layout import is_number
 from rankgauge.io.atomic import FilePath, replacing
 
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{"\]])""")
+_OTHER_FORMATS = (
+    ".csv",
+    ".jsonl",
+    ".parquet",
+    ".npy",
+    ".npz",
+    ".pt",
+    ".pkl",
+    ".mat",
+    ".h5",
+    ".xlsx",
+    ".html",
+)
 # Ranks are compared with scores only in a sample, since reading them all would take a fifth longer.
 _FIRST_RANKS_CHECKED, _LATER_RANKS_CHECKED = 5000, 8
 
@@ -300,17 +314,41 @@ def read_lists(source: FilePath, encoding: str = "utf-8") -> dict[str, list[str]
     return {query: list(items) for query, items in lists.items()}
 
 
-def _check_trec_names(run: Mapping[str, Mapping[str, float]], path: Path) -> None:
-    for query, scores in run.items():
-        names = [query, *scores]
-        if query.startswith("#"):
-            reason = f"the query {query!r} would be read as a comment"
-        elif " ".join(names).split() != names:
-            spaced = next(name for name in names if name.split() != [name])
-            reason = f"the name {spaced!r} is empty or has white space"
-        else:
-            continue
-        raise InputError(f"Cannot write {path} as TREC's text: {reason}. Save the run as .json.")
+def holds_a_matrix(path: Path, encoding: str) -> bool:
+    """Whether a file that is either a matrix or a run is the matrix. No run has a line of many numbers."""
+    suffix = format_suffix(path)
+    if is_container(path) and suffix != ".json":
+        return suffix != ".parquet"
+    if not path.is_file():  # A pipe can be read only once.
+        return False
+    start = next(text_chunks(path, encoding), "").strip()
+    if start.startswith(("[", "{")):
+        return re.match(r'(\{\s*"[^"]*"\s*:\s*)?\[\s*\[', start) is not None
+    # The first line may be a header, and the first cell a row's name.
+    cells = re.split(r"[\s,;]+", start.split("\n", 2)[:2][-1].strip(" \t\r,;"))
+    return len(cells) > 3 and all(map(is_number, cells[1:]))
+
+
+def check_run_path(path: Path) -> None:
+    if format_suffix(path) in _OTHER_FORMATS:
+        raise InputError(
+            f"Cannot write {path}: a run is saved as JSON or as TREC's text. Name it .json or .trec."
+        )
+
+
+def check_run_names(path: Path, queries: Sequence[str], items: Sequence[str]) -> None:
+    """Refuse names that the format of this path cannot hold."""
+    if format_suffix(path) == ".json":
+        return
+    names = [*queries, *items]
+    if comment := next((query for query in queries if query.startswith("#")), None):
+        reason = f"the query {comment!r} would be read as a comment"
+    elif " ".join(names).split() != names:
+        spaced = next(name for name in names if name.split() != [name])
+        reason = f"the name {spaced!r} is empty or has white space"
+    else:
+        return
+    raise InputError(f"Cannot write {path} as TREC's text: {reason}. Save the run as .json.")
 
 
 def _trec_text(run: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
@@ -333,8 +371,8 @@ def write_run(path: FilePath, run: Mapping[str, Mapping[str, float]]) -> None:
     """Write JSON for .json, and otherwise TREC's text, ranked in the given order. A further .gz packs it."""
     path = Path(path)
     as_json = format_suffix(path) == ".json"
-    if not as_json:
-        _check_trec_names(run, path)
+    for query, scores in run.items():
+        check_run_names(path, [query], list(scores))
     opener: Callable[..., Any] = gzip.open if is_gzipped(path) else open
     try:
         with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="\n") as file:

@@ -38,6 +38,7 @@ class Annotations:
     query_names: GivenNames | None = None
     gallery_names: GivenNames | None = None  # the same object, where one array serves both sides
     radius: float | None = None  # for vpr, where the user has chosen one
+    split: str | None = None  # for circo and cirr, "val" or "test", where the user has chosen one
     last_read: Path | None = None
 
     def refusal(self, problem: str) -> InputError:
@@ -95,10 +96,13 @@ class Annotations:
         records = self.json(path)
         if not isinstance(records, list) or not records or not all(isinstance(r, dict) for r in records):
             raise self.bad_file(f"it is no list of entries with {', '.join(fields)}")
+        self.check_fields(records, *fields)
+        return records
+
+    def check_fields(self, records: list[dict[str, Any]], *fields: str) -> None:
         for number, record in enumerate(records):
             if lacking := [field for field in fields if field not in record]:
                 raise self.bad_file(f"entry {number} has no {lacking[0]!r}")
-        return records
 
     def columns(self, path: Path, *wanted: str) -> list[list[str]]:
         """These columns of a CSV file, from below the first row that names them all."""

@@ -1,6 +1,6 @@
 """Defines `Benchmark`, which each protocol returns, and the helpers that several protocols build it with."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, cast
@@ -17,6 +17,17 @@ from rankgauge.truth.identities import Identities
 from rankgauge.truth.pairs import Pairs
 
 TRIALS = 10
+
+
+@dataclass(frozen=True)
+class ServerFile:
+    """A JSON file that a benchmark's server takes: `header`, and then each query's top items."""
+
+    depth: int
+    split: str = ""
+    ending: str = ""  # what follows the stem of the user's file name
+    header: Mapping[str, str] = field(default_factory=dict)
+    numeric_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,9 @@ class Benchmark:
     with_distractors: Callable[[int | None], list[Split]] | None = None
     # Set if a run may list items that the annotations lack: the tie rule that then gives the gallery order.
     open_order: str | None = None
+    # Set if neither the annotations nor the user list the gallery: why any scores but a run are refused.
+    only_runs: str | None = None
+    server_files: tuple[ServerFile, ...] = ()  # Set for a test split whose answers are not published.
 
     @property
     def one_list(self) -> bool:
@@ -113,3 +127,14 @@ class BenchmarkPairs(Pairs):
     def fingerprint(self) -> str:
         unfindable = 0 if self.unfindable is None else self.unfindable.counts
         return digest(super().fingerprint(), self.gallery or 0, unfindable)
+
+
+class Unanswered(Pairs):
+    """What is known of a test split: the items that each query ranks, but not which are relevant."""
+
+    def __init__(self, queries: int, gallery: int | None, ignore: Any = None, candidates: Any = None) -> None:
+        super().__init__(np.zeros((queries, 0), int), ignore=ignore, candidates=candidates)
+        self.gallery = gallery
+
+    def why_nothing_is_relevant(self) -> str:
+        return "a test split has no answers, so only its server can evaluate it. --save-run writes its files"

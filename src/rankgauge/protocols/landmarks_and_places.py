@@ -77,6 +77,7 @@ def revisitop(annotations: Annotations) -> Benchmark:
         Convention(ap_integration="trapezoid", ap_denominator="relevant", precision_cutoff="last_relevant"),
         count_warnings("Revisited Oxford or Paris", counts, (70, 4993), (70, 6322)),
         with_distractors=splits,
+        open_order="rising_name",
     )
 
 

@@ -44,10 +44,10 @@ PROTOCOLS = {
     "cuhk-pedes": Entry(cuhk_pedes, "reid_raw.json, ICFG-PEDES.json or RSTPReid's data_captions.json"),
     "revisitop": Entry(revisitop, "gnd_roxford5k.pkl or gnd_rparis6k.pkl, or the same as .mat"),
     "eccv-caption": Entry(eccv_caption, "that package's data/, with coco_test_ids.npy and six JSON files"),
-    "cirr": Entry(cirr, "the root, with captions/cap.rc2.val.json and image_splits/"),
+    "cirr": Entry(cirr, "the root, with captions/cap.rc2.val.json (or test1) and image_splits/"),
     "fashioniq": Entry(fashioniq, _FASHIONIQ),
     "fashioniq-union": Entry(fashioniq_union, _FASHIONIQ),
-    "circo": Entry(circo, "annotations/val.json"),
+    "circo": Entry(circo, "annotations/val.json, or test.json"),
     "msrvtt": Entry(msrvtt, "MSRVTT_JSFUSION_test.csv"),
     "msvd": Entry(msvd, "the folder with test_list.txt and raw-captions.pkl"),
     "audiocaps": Entry(audiocaps, "AudioCaps' test.csv"),
@@ -55,6 +55,7 @@ PROTOCOLS = {
     "vpr": Entry(vpr, "the root, with queries/ and database/, unless the rows are named"),
     "trec": Entry(trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
 }
+_SPLITS = {"val": "val", "test": "test", "test1": "test"}  # The last is what CIRR calls it.
 _PLAIN_REID = re.compile(r"market(1501)?|msmt(17)?(v[12])?|duke(mtmc)?(reid)?|regdb|veri(776)?")
 
 
@@ -84,13 +85,29 @@ def open_protocol(
     query_names: GivenNames | None,
     gallery_names: GivenNames | None,
     radius: float | None = None,
+    split: str | None = None,
 ) -> Protocol:
     """Read a protocol. `sources` records each file and folder that this opens."""
     name = checked_name(name)
     if radius is not None and name != "vpr":
         raise InputError(f"Only the protocol vpr takes a radius. Leave it out for {name}.")
+    if split is not None and name not in ("circo", "cirr"):
+        raise InputError(
+            f"Only the protocols circo and cirr have a choice of split. Leave it out for {name}."
+        )
+    if split not in (None, *_SPLITS):
+        raise unknown("split", split, _SPLITS)
     path = None if annotations is None else Path(annotations).expanduser()
-    files = Annotations(name, PROTOCOLS[name].annotations, path, sources, query_names, gallery_names, radius)
+    files = Annotations(
+        name,
+        PROTOCOLS[name].annotations,
+        path,
+        sources,
+        query_names,
+        gallery_names,
+        radius,
+        split and _SPLITS[split],
+    )
     if path is not None:
         files.root()  # A wrong path is refused even where names make it needless.
     try:
@@ -112,6 +129,7 @@ def protocol(
     query_names: Any = None,
     gallery_names: Any = None,
     radius: float | None = None,
+    split: str | None = None,
 ) -> Protocol:
     """Read a benchmark's official protocol from the data set's files.
 
@@ -128,13 +146,16 @@ def protocol(
         For the scores' rows and their columns. With texts, the media are the rows.
     radius : float, optional
         Only for "vpr": within how many metres an image is relevant. The default is 25.
+    split : str, optional
+        Only for "circo" and "cirr": "val" or "test". The default is that of the file given, or else "val".
+        A test split has no answers, so it serves `top_k` but not `evaluate`.
 
     Returns
     -------
     truth
         It brings the benchmark's splits, trials, convention and default metrics. Its `query_names` and
-        `gallery_names` say what to embed, in the order that is assumed without names. For "trec", its
-        `read_run(path)` gives the scores.
+        `gallery_names` say what to embed, in the order that is assumed without names. One with a single
+        direction and gallery also takes a `Run`.
 
     Examples
     --------
@@ -151,4 +172,4 @@ def protocol(
     both = None if names is None else given_names(names, "names")
     query = both if query_names is None else given_names(query_names, "query_names")
     gallery = both if gallery_names is None else given_names(gallery_names, "gallery_names")
-    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery, radius)
+    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery, radius, split)

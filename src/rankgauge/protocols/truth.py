@@ -176,6 +176,8 @@ class Protocol(NamedTruth):
     def check(self, extent: Extent) -> None:
         """Refuse scores that do not fit. The kernels trust the splits' indices."""
         query, gallery = self.sides
+        if self.benchmark.only_runs and self.listed_items is None:
+            raise InputError(self.benchmark.only_runs)
         if extent.one_set and not self.benchmark.one_list and (query.given is None or gallery.given is None):
             raise InputError(
                 f"{self.name} needs scores of {len(query.items)} {query.items.noun} against "

@@ -26,7 +26,7 @@ COMMANDS = {
     ),
     "retrieval": (
         "evaluation_commands",
-        "Evaluate embeddings against labels. With no gallery, items query each other.",
+        "Evaluate embeddings or a run against labels, qrels or positions.",
         "--query embeddings.npy --query-labels labels.txt -m map@r -m hit@1",
     ),
     "protocol": (

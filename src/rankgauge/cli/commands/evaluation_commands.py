@@ -20,6 +20,7 @@ from rankgauge.cli.commands.shared_flags import (
     Flags,
     MeasureName,
     RankingFlags,
+    RunFlags,
     SplitFlag,
     flag,
 )
@@ -37,20 +38,22 @@ def _evaluate(flags: Flags, build_task: "BuildTask[Flags]") -> None:
     from rankgauge.cli.one_evaluation import run_once
     from rankgauge.cli.study import is_study, run_study
 
-    if is_study(flags):
-        run_study(flags, build_task)
-    else:
+    if not is_study(flags):
         run_once(flags, build_task)
+    elif isinstance(flags, RunFlags) and flags.save_run:
+        raise InputError("--save-run is for one evaluation, but a pattern stands for many. Name one file.")
+    else:
+        run_study(flags, build_task)
 
 
 @dataclass(frozen=True, kw_only=True)
 class QueryGalleryFlags(RankingFlags):
     query: Annotated[File, flag(INPUTS, f"A row per query: {_FORMS}.")] = None
     gallery: Annotated[Files, flag(INPUTS, "A row per gallery item. Repeat it for shards.")] = None
-    query_names: Annotated[File, flag(MORE_INPUTS, "The queries' image names: a list, or their folder.")] = (
+    query_names: Annotated[File, flag(MORE_INPUTS, "The queries' names: a list, or a folder of images.")] = (
         None
     )
-    gallery_names: Annotated[File, flag(MORE_INPUTS, "The same for the gallery.")] = None
+    gallery_names: Annotated[Files, flag(MORE_INPUTS, "The same for the gallery. Repeatable.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +63,12 @@ class LabelFlags(QueryGalleryFlags):
     pairs: Annotated[
         File, flag(MORE_INPUTS, "In place of labels: each query's relevant indices, or a matrix of grades.")
     ] = None
-    ignore: Annotated[File, flag(MORE_INPUTS, "With --pairs: the items that leave each query's ranking.")] = (
-        None
-    )
+    ignore: Annotated[
+        File, flag(MORE_INPUTS, "Without labels: the items that leave each query's ranking.")
+    ] = None
+    candidates: Annotated[
+        File, flag(MORE_INPUTS, "Without labels: the only items that each query ranks.")
+    ] = None
 
 
 def hashing(bundle: BundleArgument = None, /, *, flags: LabelFlags = LabelFlags()) -> None:
@@ -72,8 +78,20 @@ def hashing(bundle: BundleArgument = None, /, *, flags: LabelFlags = LabelFlags(
 
 
 @dataclass(frozen=True, kw_only=True)
-class RetrievalFlags(LabelFlags, EmbeddingFlags):
-    """Those of `hashing`, with a choice of measure and corrections."""
+class RetrievalFlags(LabelFlags, RunFlags):
+    """Those of `hashing`, with a choice of measure and corrections, and two more kinds of truth."""
+
+    qrels: Annotated[File, flag(INPUTS, "Or judgments by name, for --run or named rows.")] = None
+    query_positions: Annotated[
+        File, flag(MORE_INPUTS, "In place of labels: where each query is, such as east and north.")
+    ] = None
+    gallery_positions: Annotated[File, flag(MORE_INPUTS, "The same for the gallery.")] = None
+    radius: Annotated[
+        float | None, flag(MORE_INPUTS, "With positions: an item at most this far away is relevant.")
+    ] = None
+    geographic: Annotated[
+        bool, flag(MORE_INPUTS, "Positions are latitude and longitude in degrees, and --radius is in metres.")
+    ] = False
 
 
 def retrieval(bundle: BundleArgument = None, /, *, flags: RetrievalFlags = RetrievalFlags()) -> None:
@@ -147,7 +165,7 @@ def image_text(bundle: BundleArgument = None, /, *, flags: ImageTextFlags = Imag
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProtocolFlags(EmbeddingFlags):
+class ProtocolFlags(RunFlags):
     benchmark: Annotated[str, Parameter(parse=False)] = ""  # It is given without a flag.
     distances: Annotated[
         File, flag(MORE_INPUTS, "A matrix in place of the features, whose rows are those of --query.")
@@ -162,8 +180,13 @@ class ProtocolFlags(EmbeddingFlags):
         Files, flag(INPUTS, "A row per gallery item or text. Repeatable.", "--gallery", "--texts")
     ] = None
     query_names: Annotated[File, flag(MORE_INPUTS, "What each row of --query is, in any order.")] = None
-    gallery_names: Annotated[File, flag(MORE_INPUTS, "The same for --gallery.")] = None
-    run: Annotated[File, flag(MORE_INPUTS, "For trec: the run to evaluate.")] = None
+    gallery_names: Annotated[Files, flag(MORE_INPUTS, "The same for --gallery. Repeatable.")] = None
+    split: Annotated[
+        str | None, flag(MORE, "For circo and cirr: val, or test, for which --save-run writes a submission.")
+    ] = None
+    radius: Annotated[
+        float | None, flag(MORE, "For vpr: within how many metres an image is relevant. By default 25.")
+    ] = None
 
 
 def protocol(

@@ -24,9 +24,10 @@ MORE_INPUTS = Group("More inputs", sort_key=2)
 MORE = Group("More options", sort_key=3)
 POOLING = Group("Pooling frames or queries", sort_key=4)
 _CORRECTIONS = Group("Corrections at test time", sort_key=5)
-_CONVENTION = Group("Convention", sort_key=6)
-READING = Group("Reading files", sort_key=7)
-_RUNNING = Group("Running", sort_key=8)
+STAGES = Group("Two stages, and many vectors per item", sort_key=6)
+_CONVENTION = Group("Convention", sort_key=7)
+READING = Group("Reading files", sort_key=8)
+_RUNNING = Group("Running", sort_key=9)
 
 # A shell turns --gallery part*.npy into one flag and several files.
 ONE_FILE_EACH = (
@@ -35,7 +36,7 @@ ONE_FILE_EACH = (
 )
 # These change how a result is computed or shown, but not what is saved. Any other flag makes it outdated.
 LEAVE_RESULT_ALONE = (
-    *("explain", "claimed", "json", "output", "force", "report"),
+    *("explain", "claimed", "json", "output", "force", "report", "save_run", "depth"),
     *("threads", "device", "scheduler", "progress"),
 )
 
@@ -65,6 +66,7 @@ _NAMES_FILES = object()
 File = Annotated[str | None, _NAMES_FILES]
 Files = Annotated[list[str] | None, _NAMES_FILES]
 MeasureName = Literal["cosine", "dot", "euclidean", "hamming"]
+RankingMeasureName = Literal[MeasureName, "maxsim"]
 
 EncodingFlag = Annotated[str, flag(READING, "The encoding of text files. By default, utf-8.")]
 SplitFlag = Annotated[
@@ -213,6 +215,12 @@ class RankingFlags(EvaluationFlags):
         int | None, flag(MORE, "Save the names and this many top items of each query, for report and plot.")
     ] = None
 
+    rescore: Annotated[
+        File,
+        flag(STAGES, "The second stage: a measure for the same features, or a run or a similarity matrix."),
+    ] = None
+    shortlist: Annotated[int | None, flag(STAGES, "How many of each query's top items it orders.")] = None
+
     preset: Annotated[str | None, flag(MOST_USED, f"A well-known script's rules: {', '.join(PRESETS)}.")] = (
         None
     )
@@ -235,6 +243,22 @@ class RankingFlags(EvaluationFlags):
         """Whether the items' names are needed."""
         return self.report is not None or self.keep_top is not None
 
+    @property
+    def second_measure(self) -> str | None:
+        """What --rescore names, unless that is a file."""
+        return self.rescore if self.rescore in get_args(RankingMeasureName) else None
+
+    @property
+    def reads_tokens(self) -> bool:
+        """Whether the features have many vectors per item."""
+        return "maxsim" in (self.given().get("measure"), self.rescore)
+
+    def files(self) -> dict[str, list[str]]:
+        files = super().files()
+        if self.second_measure:
+            del files["rescore"]
+        return files
+
     def has_preset(self, name: str) -> bool:
         return str(self.preset).lower() == name
 
@@ -244,7 +268,13 @@ class EmbeddingFlags(RankingFlags):
     """For the commands that rank by embeddings: how these are compared, and corrected."""
 
     measure: Annotated[
-        MeasureName | None, flag(MORE, "By default cosine, or euclidean under --preset torchreid.")
+        RankingMeasureName | None, flag(MORE, "By default cosine, or euclidean under --preset torchreid.")
+    ] = None
+    query_lengths: Annotated[
+        File, flag(STAGES, "For maxsim: the number of tokens of each query, or of each image.")
+    ] = None
+    gallery_lengths: Annotated[
+        Files, flag(STAGES, "The same for the gallery, or for the texts. Repeatable.")
     ] = None
     correction: Annotated[
         list[str] | None,
@@ -287,3 +317,16 @@ class EmbeddingFlags(RankingFlags):
         """Their names, in the order in which they are applied."""
         names = self.correction or []
         return [*names, "k-reciprocal"] if self.rerank and "k-reciprocal" not in names else names
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFlags(EmbeddingFlags):
+    """For the commands whose truth may know queries and items by name."""
+
+    run: Annotated[
+        File, flag(MORE_INPUTS, "In place of the features: each query's items by name, as in a TREC run.")
+    ] = None
+    save_run: Annotated[
+        Path | None, flag(MORE, "Save each query's top items by name: as JSON for .json, else as a TREC run.")
+    ] = None
+    depth: Annotated[int | None, flag(MORE, "How many items --save-run keeps. By default 100.")] = None

@@ -167,4 +167,5 @@ def test_the_command_prints_and_saves_it_whole(cli):
     flags = f"verification --similarities scores.npy --matches matches.npy --curve {CURVE}".split()
     rows = [line.split() for line in cli(*flags, "-o", "a.json").out.splitlines()]
     assert ["3", "4", "1", "0"] in rows[rows.index(["from", "to", "matches", "others"]) :]
+    check(rg.load("a.json").curves[CURVE], [0, 1, 3, 100], np.arange(4) > 1)
     assert json.loads(cli(*flags, "--json").out)["curves"][CURVE]["edges"] == list(range(101))

@@ -260,3 +260,8 @@ REFUSALS = {
 def test_refusals(message):
     with pytest.raises(rg.InputError, match=message):
         rg.evaluate(*REFUSALS[message]())
+
+
+def test_a_second_stage_that_lists_an_item_at_minus_infinity():
+    first, second = rg.Run({"q": ["a", "b"]}), rg.Run({"q": {"b": -np.inf}})
+    assert rg.evaluate(rg.TwoStage(first, second, 2), rg.Qrels({"q": ["b"]}), "mrr")["mrr"] == 1

@@ -187,7 +187,9 @@ class TwoStage(Recipe):
         """The ranking of these rising queries of one split, which is right down to the rank `reach`."""
         lists, counts = self._shortlists(first, relevance, queries, runner)
         rows, keys = owners(lists.counts), listed_keys(second, lists, runner)
-        unlisted = keys == np.inf if isinstance(second, ScoredLists) else np.zeros(len(keys), bool)
+        unlisted = np.zeros(len(keys), bool)
+        if isinstance(second, ScoredLists):
+            unlisted = ~second.is_listed(rows, lists.items)
         counts = counts._replace(unlisted=len(np.unique(rows[unlisted])))
         needs_no_more = reach <= self.k and not isinstance(first, ScoredLists)
         if self.add_first or counts.unlisted or not needs_no_more:

@@ -64,6 +64,10 @@ class ScoredLists(Scores):
         order = np.argsort(rows.astype(np.int64) << 32 | items.astype(np.int64) - ABSENT)
         return Ragged.of_runs(self.items.counts, items[order]), self.item_keys[self.items.positions()[order]]
 
+    def is_listed(self, rows: Array, columns: Array) -> Array:
+        """Whether each pair is listed. Its key cannot tell, since -inf is an ordinary score."""
+        return self._by_item[0].take(rows).holds(columns)
+
     def keys(self, rows: Array, columns: Array) -> Array:
         """inf where an item is not listed."""
         items, keys = self._by_item

@@ -265,3 +265,10 @@ def test_refusals(message):
 def test_a_second_stage_that_lists_an_item_at_minus_infinity():
     first, second = rg.Run({"q": ["a", "b"]}), rg.Run({"q": {"b": -np.inf}})
     assert rg.evaluate(rg.TwoStage(first, second, 2), rg.Qrels({"q": ["b"]}), "mrr")["mrr"] == 1
+
+
+def test_the_top_items_of_a_euclidean_first_stage_are_kept():
+    first = rg.Euclidean([[0.0]], [[1.0], [2.0], [3.0]])
+    scores = rg.TwoStage(first, rg.Similarities([[1, 2, 3]]), 2)
+    result = rg.evaluate(scores, rg.Pairs([[2]]), "mrr", keep_top=2)
+    assert result.details.items["scopes"][""]["top"] == [[1, 0]]

@@ -52,6 +52,10 @@ class Shortlisted(CorrectedTiles):
         self.shortlists = ScoredLists(shortlists, keys, first.shape[1])
         self._fits_float32 = sizes.max() < 2.0**120 and steps <= 2**21
 
+    def to_values(self, keys: Array) -> Array:
+        """The keys only give an order, so the first stage's units do not apply."""
+        return keys
+
     def keep_rows(self, rows: Selection) -> None:
         self.shortlists = self.shortlists.select(rows)
 

@@ -249,7 +249,7 @@ REFUSALS = {
     "is two stages itself": lambda: (rg.TwoStage(rg.TwoStage(ONES, ONES, 2), ONES, 1, add_first=True), PAIRS),
     "not on one scale": lambda: (rg.TwoStage(ONES, ONES, 2), PAIRS, "eer"),
     "not TwoStage": lambda: (rg.NNN(rg.TwoStage(ONES, ONES, 2)), PAIRS),
-    "needs the truth's query_names": lambda: (
+    "give it query_names and gallery_names": lambda: (
         rg.TwoStage(ONES, rg.Run({"p": ["a"]}), 2),
         rg.Qrels({"p": ["a"]}),
     ),
@@ -272,3 +272,9 @@ def test_the_top_items_of_a_euclidean_first_stage_are_kept():
     scores = rg.TwoStage(first, rg.Similarities([[1, 2, 3]]), 2)
     result = rg.evaluate(scores, rg.Pairs([[2]]), "mrr", keep_top=2)
     assert result.details.items["scopes"][""]["top"] == [[1, 0]]
+
+
+def test_a_run_does_not_name_the_rows_of_another_stage():
+    scores = rg.TwoStage(rg.Similarities([[1, 0], [0, 1]]), rg.Run({"r": ["b"], "q": ["a"]}), 1)
+    with pytest.raises(rg.InputError, match="query_names"):
+        rg.evaluate(scores, rg.Qrels({"q": ["a"], "r": ["b"]}, gallery_names=["a", "b"]))

@@ -175,6 +175,8 @@ def _with_runs_joined(
     positional = [
         part for ranker, _ in rankers.values() for part in parts_of(ranker) if isinstance(part, Scores)
     ]
+    if positional:
+        truth.names(Extent(None, None))  # A run's order of queries must not stand in for their rows' names.
     truth, numbered = truth.join(runs)
     if positional and numbered[0].gallery_order is not None:
         raise InputError("Beside other scores, a Run needs the truth's query_names and gallery_names.")

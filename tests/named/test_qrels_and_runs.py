@@ -204,3 +204,9 @@ def test_refusals(message):
 
 def test_ranks_are_given_where_every_needed_item_has_one():
     assert rg.evaluate(rg.Run(RUN), rg.Qrels(QRELS), "mean_rank", convention="mteb")["mean_rank"] == 2.5
+
+
+def test_each_run_of_a_dict_keeps_all_its_queries():
+    runs = {"a2b": rg.Run({"q": ["x"]}), "b2a": rg.Run({"r": ["y"], "q": ["x"]})}
+    result = rg.evaluate(runs, rg.Qrels({"q": ["x"], "r": ["y"]}), "mrr")
+    assert result.metrics == {"a2b/mrr": 0.5, "b2a/mrr": 1}

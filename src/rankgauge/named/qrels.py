@@ -187,7 +187,7 @@ class Qrels(NamedTruth):
 
     def join(self, runs: list[NamedLists]) -> tuple["Qrels", list[ScoredLists]]:
         joined = copy.copy(self)
-        joined.query_names = self.query_names or runs[0].queries
+        joined.query_names = self.query_names or list(dict.fromkeys(chain(*(run.queries for run in runs))))
         for run in runs:
             if self.judgments.keys().isdisjoint(run.queries):
                 raise InputError(nothing_in_common("query", self.judgments, sorted(run.queries), "the run"))

@@ -210,3 +210,12 @@ def test_each_run_of_a_dict_keeps_all_its_queries():
     runs = {"a2b": rg.Run({"q": ["x"]}), "b2a": rg.Run({"r": ["y"], "q": ["x"]})}
     result = rg.evaluate(runs, rg.Qrels({"q": ["x"], "r": ["y"]}), "mrr")
     assert result.metrics == {"a2b/mrr": 0.5, "b2a/mrr": 1}
+
+
+def test_warnings_name_what_a_run_and_the_names_do_not_share():
+    judgments = {"q": {"a": 1, "also gone": 0, "gone": 1}, "r": ["a"]}
+    truth = rg.Qrels(judgments, query_names=["q"], gallery_names=["a", "b"])
+    said = " ".join(rg.evaluate(rg.Run({"q": ["b"], "r": ["b"]}), truth, "mrr").warnings)
+    assert "no item in common" in said
+    assert "query_names lacks 1 of the run's judged queries, such as 'r'" in said
+    assert "lacks 1 relevant item(s), such as 'gone'" in said

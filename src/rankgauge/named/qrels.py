@@ -191,15 +191,21 @@ class Qrels(NamedTruth):
         for run in runs:
             if self.judgments.keys().isdisjoint(run.queries):
                 raise InputError(nothing_in_common("query", self.judgments, sorted(run.queries), "the run"))
-        if self.gallery_names is not None:
-            return joined, [
-                among_gallery(run, joined.query_names, self.gallery_names, "gallery_names") for run in runs
-            ]
-        numbered, joined.gallery_names = without_gallery(
-            runs, joined.query_names, self._named_items, "rising_name"
-        )
+        queries = joined.query_names
+        if self.gallery_names is None:
+            numbered, joined.gallery_names = without_gallery(runs, queries, self._named_items, "rising_name")
+            judged_columns = np.arange(len(self._judged_items))
+        else:
+            numbered = [among_gallery(run, queries, self.gallery_names, "gallery_names") for run in runs]
+            column_of = self._columns(self.gallery_names)
+            judged_columns = np.array([column_of[item] for item in self._judged_items if item in column_of])
         for run, lists in zip(runs, numbered, strict=True):
-            about_run(run, lists, self._judged_items, np.arange(len(self._judged_items)))
+            about_run(run, lists, self._judged_items, judged_columns)
+            if unnamed := sorted((self.judgments.keys() & run.queries).difference(queries)):
+                lists.warnings += (
+                    f"query_names lacks {len(unnamed)} of the run's judged queries, such as "
+                    f"{unnamed[0]!r}. Their lists are not used.",
+                )
         return joined, numbered
 
     def _check_sizes(self, extent: Extent) -> None:
@@ -238,7 +244,7 @@ class Qrels(NamedTruth):
     def _relevance(
         self, queries: list[str], column_of: dict[str, int], gallery: int | None, one_set: bool
     ) -> _Joined:
-        relevant, grades, unfindable, ignored = [], [], [], []
+        relevant, grades, unfindable, ignored, lost = [], [], [], [], []
         for query in queries:
             left_out = {*self.ignored.get(query, ()), *[query] * one_set}
             judged = {
@@ -249,7 +255,9 @@ class Qrels(NamedTruth):
             found = sorted((column_of[item], grade) for item, grade in judged.items() if item in column_of)
             relevant.append([column for column, _ in found])
             grades.append([grade for _, grade in found])
-            unfindable.append([grade for item, grade in judged.items() if item not in column_of])
+            absent = [item for item in judged if item not in column_of]
+            unfindable.append([judged[item] for item in absent])
+            lost += absent
             ignored.append([column_of[item] for item in left_out if item in column_of])
         relevance = _Joined.of_ragged(
             _ragged(relevant),
@@ -260,10 +268,9 @@ class Qrels(NamedTruth):
         )
         relevance.unfindable, relevance.of_names = _ragged(unfindable), self._fingerprint
         if lacking := len(relevance.unfindable.items):
-            example = next(item for item in self._judged_items if item not in column_of)
             relevance.warnings += (
-                f"The gallery lacks {lacking} relevant item(s), which count and are never found. One judged "
-                f"item that it lacks is {example!r}.",
+                f"The gallery lacks {lacking} relevant item(s), such as {min(lost)!r}. They count, and are "
+                "never found.",
             )
         return relevance
 

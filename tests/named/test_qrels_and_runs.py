@@ -219,3 +219,12 @@ def test_warnings_name_what_a_run_and_the_names_do_not_share():
     assert "no item in common" in said
     assert "query_names lacks 1 of the run's judged queries, such as 'r'" in said
     assert "lacks 1 relevant item(s), such as 'gone'" in said
+
+
+@pytest.mark.parametrize(
+    ("message", "queries", "gallery"),
+    [("is a set", {"a", "b"}, None), ("is empty", None, []), ("of one set", ["a", "b"], ["b", "a"])],
+)
+def test_names_that_cannot_be_those_of_the_rows(message, queries, gallery):
+    with pytest.raises(rg.InputError, match=message):
+        rg.evaluate(rg.Cosine(np.eye(2)), rg.Qrels({"a": ["b"]}, query_names=queries, gallery_names=gallery))

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from os import PathLike, fspath
 from typing import Any
 
+import numpy as np
+
 from rankgauge.errors import InputError
 from rankgauge.scores.lists import ScoredLists
 from rankgauge.scores.named_lists import NamedLists
@@ -44,7 +46,7 @@ def _as_name(value: Any, what: str) -> str:
 
 def as_text_names(values: Any, what: str) -> list[str]:
     """Names are text, and whole numbers stand for their digits."""
-    if isinstance(values, str | bytes | PathLike) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | PathLike) or not np.iterable(values):
         raise InputError(f"{what} must be a list of names, not {values!r:.60}.")
     names = values.tolist() if hasattr(values, "tolist") else list(values)
     kinds = set(map(type, names))
@@ -54,6 +56,9 @@ def as_text_names(values: Any, what: str) -> list[str]:
 
 
 def as_distinct_names(values: Any, what: str) -> list[str]:
+    """Names whose order matters, as that of rows or ranks does."""
+    if isinstance(values, set | frozenset):
+        raise InputError(f"{what} is a set, which has no order. Give a list.")
     names = as_text_names(values, what)
     if len(set(names)) < len(names):
         first_row: dict[str, int] = {}
@@ -67,7 +72,7 @@ def as_distinct_names(values: Any, what: str) -> list[str]:
 def by_query_name(given: Any, what: str, example: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f"{what} must be a file, or a dict such as {example}, not a {type(given).__name__}.")
-    return dict(zip(as_distinct_names(given, f"The keys of {what}"), given.values(), strict=True))
+    return dict(zip(as_distinct_names(given, what), given.values(), strict=True))
 
 
 def nothing_in_common(what: str, judged: Iterable[str], given: Iterable[str], origin: str) -> str:

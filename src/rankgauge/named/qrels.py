@@ -77,6 +77,13 @@ def _read_lists(given: Lists, what: str, queries: Collection[str]) -> dict[str, 
     }
 
 
+def names_of_side(given: Iterable[Any], argument: str) -> list[str]:
+    """A name for each row of some scores, or for each column."""
+    if not (names := as_distinct_names(given, argument)):
+        raise InputError(f"{argument} is empty.")
+    return names
+
+
 def _ragged(lists: list[list[int]]) -> Ragged:
     return Ragged.of_runs(np.array([len(each) for each in lists]), np.fromiter(chain(*lists), np.int32))
 
@@ -141,10 +148,8 @@ class Qrels(NamedTruth):
         ignore: Lists | None = None,
     ) -> None:
         self.judgments = _read_judgments(judgments)
-        self.query_names = None if query_names is None else as_distinct_names(query_names, "query_names")
-        self.gallery_names = (
-            None if gallery_names is None else as_distinct_names(gallery_names, "gallery_names")
-        )
+        self.query_names = None if query_names is None else names_of_side(query_names, "query_names")
+        self.gallery_names = None if gallery_names is None else names_of_side(gallery_names, "gallery_names")
         self.ignored = {} if ignore is None else _read_lists(ignore, "ignore", self.judgments)
         self.candidates = (
             None if candidates is None else _read_lists(candidates, "candidates", self.judgments)
@@ -177,6 +182,12 @@ class Qrels(NamedTruth):
         queries, gallery = self.query_names, self.gallery_names
         if extent.one_set:
             queries, gallery = queries or gallery, gallery or queries
+            if queries != gallery:
+                raise InputError(
+                    "The scores are of one set, in which row i and column i are the same item, but "
+                    "query_names and gallery_names differ. Give one list of names, or give the scores a "
+                    "query and a gallery."
+                )
         if queries is None or gallery is None:
             raise InputError(
                 "Qrels knows queries and items by name, so give it query_names and gallery_names: a name for "

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from os import PathLike
@@ -13,11 +13,11 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets
 from rankgauge.errors import InputError, warn_caller, whole_number
-from rankgauge.evaluation.names import as_distinct_names, as_text_names, by_query_name
+from rankgauge.evaluation.names import as_distinct_names, by_query_name
 from rankgauge.evaluation.setup import Setup, set_up
 from rankgauge.evaluation.top_k import top_of_rows
 from rankgauge.io.atomic import FilePath
-from rankgauge.named.qrels import Qrels
+from rankgauge.named.qrels import Qrels, names_of_side
 from rankgauge.placement.runner import Runner
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.named_lists import NamedLists
@@ -79,8 +79,6 @@ class Run(NamedLists):
         keys = []
         for query, listed in lists.items():
             what = f"The run's list for query {query!r}"
-            if isinstance(listed, Set):
-                raise InputError(f"{what} is a set, which has no order. Give a list, best first.")
             if isinstance(listed, Mapping):
                 self.items += _items(listed, what)
                 keys.append(-_scores(query, listed))
@@ -124,10 +122,10 @@ class Run(NamedLists):
         >>> rg.evaluate(run, rg.Qrels({"q": ["c"]}), "mrr")["mrr"]
         0.5
         """
-        queries, gallery = (
-            as_text_names(query_names, "query_names"),
-            as_text_names(gallery_names, "gallery_names"),
-        )
+        if isinstance(scores, Mapping):
+            raise InputError("A run holds one direction. Give from_scores one of the dict's scores.")
+        queries = names_of_side(query_names, "query_names")
+        gallery = names_of_side(gallery_names, "gallery_names")
         # A judgment for each query, so that every row is ranked.
         truth = Qrels(
             {query: dict.fromkeys(gallery[:1], 0) for query in queries},

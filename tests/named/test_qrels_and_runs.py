@@ -228,3 +228,18 @@ def test_warnings_name_what_a_run_and_the_names_do_not_share():
 def test_names_that_cannot_be_those_of_the_rows(message, queries, gallery):
     with pytest.raises(rg.InputError, match=message):
         rg.evaluate(rg.Cosine(np.eye(2)), rg.Qrels({"a": ["b"]}, query_names=queries, gallery_names=gallery))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: rg.Qrels({"q": {"a": 10**400}}),
+        lambda: rg.Run({"q": {"a": 10**400}}),
+        lambda: rg.Run({"q": np.array(1)}),
+        lambda: rg.Computed(max, (2, (3, 4))),
+        lambda: rg.RankedLists([[0, 1]], scores=[[1, None]]),
+    ],
+)
+def test_odd_values_are_refused(call):
+    with pytest.raises(rg.InputError):
+        call()

@@ -165,8 +165,9 @@ def make_plan(
         )
     if thresholds is not None and any(s.listed or s.missing or not s.one_scale for s in settings.values()):
         raise InputError(
-            "A confusion table needs a score for every pair, all on one scale. Ranked lists hold none, and "
-            "some corrections give each query its own. Queries without scores need missing_query='skip'."
+            "A confusion table needs a score for every pair, all on one scale. Ranked lists, runs and "
+            "candidates hold only some pairs. Two stages, and some corrections, give each query another "
+            "scale. Queries without scores need missing_query='skip'."
         )
     asked = [*map(Measure.parse, listed(metrics)), *map(Measure.parse_curve, listed(curves))]
     for measure in asked:

@@ -62,7 +62,8 @@ def _known_names(names: list[str], splits: list[Split], truth: Truth) -> set[str
     spelt = truth.respelt(names, list(known))
     for name in (name for name in spelt if name not in known):
         raise InputError(
-            f"queries holds {name!r}, which is no query's name. Those begin with {next(iter(known))!r}."
+            f"queries holds {name!r}, which is no query's name, or has no judgment. The first query is "
+            f"{next(iter(known))!r}."
         )
     return set(spelt)
 

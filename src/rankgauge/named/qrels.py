@@ -5,7 +5,6 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -35,11 +34,12 @@ def _grade(query: str, item: str, given: Any) -> int:
     if type(given) is int and abs(given) < 2**31:  # nearly always, and the checks below are slow
         return given
     grade = given.item() if getattr(given, "ndim", None) == 0 else given
-    if not isinstance(grade, Real) or not abs(float(grade)) < 2**31 or grade % 1:
+    if not isinstance(grade, int | float) or not -(2**31) < grade < 2**31 or grade % 1:
         raise InputError(
-            f"The judgments give {item!r} the grade {given!r} for query {query!r}, but grades are whole."
+            f"The judgments give {item!r} the grade {given!r} for query {query!r}, but grades are whole "
+            "numbers below 2^31."
         )
-    return int(float(grade))
+    return int(grade)
 
 
 def _read_judgments(given: Any) -> dict[str, dict[str, int]]:

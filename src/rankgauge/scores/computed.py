@@ -1,6 +1,6 @@
 """Scores that the user's function computes pair by pair, as a cross-encoder does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Computed(View):
             raise InputError(
                 f"Computed needs a function of rows and columns, not a {type(function).__name__}."
             )
-        if np.shape(shape) != (2,):
+        if not isinstance(shape, Sized) or len(shape) != 2:
             raise InputError(f"shape must be the numbers of rows and of columns, not {shape!r}.")
         rows, columns = (whole_number(size, "Each size in shape") for size in shape)
         answers = _Answers(function, (rows, columns), whole_number(batch_size, "batch_size"))

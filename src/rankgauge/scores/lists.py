@@ -119,7 +119,9 @@ def _checked_indices(indices: Any) -> Array:
 def _checked_keys(scores: Any, indices: Array) -> Array:
     """The keys of the listed items, row after row. What stands beside padding is not read."""
     table, listed = _table(scores, "scores", np.nan), indices >= 0
-    if table.shape != indices.shape or table.dtype.kind not in "biuf":
+    if table.dtype.kind not in "biuf":
+        raise InputError("scores must hold only numbers. Pad short lists with NaN.")
+    if table.shape != indices.shape:
         raise InputError(
             f"scores must hold a number for each of the {indices.shape} indices, not {table.shape}."
         )

@@ -243,3 +243,8 @@ def test_names_that_cannot_be_those_of_the_rows(message, queries, gallery):
 def test_odd_values_are_refused(call):
     with pytest.raises(rg.InputError):
         call()
+
+
+def test_a_run_serves_as_candidates():
+    truth = named(candidates=rg.Run({"q2": ["a", "c"], "q1": {"a": 0.5}, "q3": []}))
+    assert rg.evaluate(SCORES, truth, "mrr").by_query("mrr") == {"q1": 1, "q2": 0.5, "q3": 0}

@@ -4,7 +4,7 @@ import copy
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from typing import Any
 
@@ -27,7 +27,7 @@ from rankgauge.scores.named_lists import NamedLists, among_gallery, without_gall
 from rankgauge.truth.base import Extent, Split, digest
 from rankgauge.truth.pairs import Pairs, describe_lists
 
-Lists = Mapping[Any, Iterable[Any]] | FilePath
+Lists = Mapping[Any, Iterable[Any]] | NamedLists | FilePath
 
 
 def _grade(query: str, item: str, given: Any) -> int:
@@ -67,6 +67,9 @@ def _read_lists(given: Lists, what: str, queries: Collection[str]) -> dict[str, 
         from rankgauge.files.runs_and_qrels import read_lists
 
         given = read_lists(given)
+    if isinstance(given, NamedLists):
+        items = iter(given.items)
+        given = {query: list(islice(items, n)) for query, n in zip(given.queries, given.counts, strict=True)}
     lists = by_query_name(given, what, "{query: [items]}")
     if lists and lists.keys().isdisjoint(queries):
         raise InputError(nothing_in_common("query", queries, lists, what))
@@ -120,7 +123,7 @@ class Qrels(NamedTruth):
         relevant. Names are text, and whole numbers stand for their digits.
     query_names, gallery_names : lists of str or int, optional
         A name for each row and for each column of the scores, in any order. Only a `Run` needs none.
-    candidates : dict, str or Path, optional
+    candidates : dict, Run, str or Path, optional
         `{query: [items]}`, or any run: the only items that each query ranks. A relevant item that is no
         candidate is a miss.
     ignore : dict, optional

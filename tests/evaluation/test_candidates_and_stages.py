@@ -278,3 +278,11 @@ def test_a_run_does_not_name_the_rows_of_another_stage():
     scores = rg.TwoStage(rg.Similarities([[1, 0], [0, 1]]), rg.Run({"r": ["b"], "q": ["a"]}), 1)
     with pytest.raises(rg.InputError, match="query_names"):
         rg.evaluate(scores, rg.Qrels({"q": ["a"], "r": ["b"]}, gallery_names=["a", "b"]))
+
+
+def test_a_function_that_serves_two_stages_is_asked_once():
+    asked = Counter()
+    head = rg.Computed(lambda rows, columns: asked.update(columns.tolist()) or columns, (1, 4))
+    scores = rg.TwoStage(rg.TwoStage(rg.Similarities([[4, 3, 2, 1]]), head, 3), head, 2)
+    assert rg.evaluate(scores, rg.Pairs([[2]]), "mrr")["mrr"] == 1
+    assert asked == {0: 1, 1: 1, 2: 1}

@@ -123,8 +123,10 @@ def _checked(ranker: object, name: str = "scores") -> Ranker:
     for part in parts_of(ranker):
         if isinstance(part, Matrix) and part.per_pair:  # Only `verification` takes a vector.
             check_table(part.shape[:1], part.measure)
+    # Once for each, so that a function that serves two stages is not asked about a pair twice.
+    fresh = {part: part.refreshed() for part in parts_of(ranker) if isinstance(part, Scores)}
     # It is a copy, so one object that is given for two directions becomes two.
-    return with_scores(ranker, lambda part: part.refreshed() if isinstance(part, Scores) else part)
+    return with_scores(ranker, lambda part: fresh[part] if isinstance(part, Scores) else part)
 
 
 def _holds_lists(ranker: Ranker) -> bool:

@@ -286,3 +286,15 @@ def test_a_function_that_serves_two_stages_is_asked_once():
     scores = rg.TwoStage(rg.TwoStage(rg.Similarities([[4, 3, 2, 1]]), head, 3), head, 2)
     assert rg.evaluate(scores, rg.Pairs([[2]]), "mrr")["mrr"] == 1
     assert asked == {0: 1, 1: 1, 2: 1}
+
+
+@pytest.mark.parametrize(
+    "scores", [rg.Similarities([[4, 3, 2, 1]]), rg.Run({0: [0, 1, 2, 3]}), rg.RankedLists([[0, 1, 2, 3]])]
+)
+def test_the_ranking_is_as_long_as_the_candidates_whatever_the_scores(scores):
+    truth = rg.Qrels(
+        {0: [1, 2]}, query_names=[0], gallery_names=range(4), candidates={0: [0, 1, 3]}, ignore={0: [0]}
+    )
+    result = rg.evaluate(scores, truth, ["precision@4", "acg@4"], convention=rg.Convention())
+    assert result.metrics == {"precision@4": 0.5, "acg@4": 0.5}
+    assert not any("Search deeper" in text for text in result.warnings)

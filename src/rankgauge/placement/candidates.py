@@ -63,12 +63,8 @@ def among_candidates(scores: Scores, relevance: Relevance, queries: Array, runne
         is_candidate = relevance.candidates.take(owners(lists.counts)).holds(lists.items)
         lists = lists._replace(items=np.where(is_candidate, lists.items, np.int32(ABSENT)))
         return scores.holding(lists, scores.item_keys[scores.items.take(queries).positions()])
-    rows, items = relevance.candidates.take(queries).pairs()
-    stays = np.ones(len(rows), bool)
-    for ignored in relevance.judge(queries).ignored:
-        if len(ignored.items):
-            stays &= ~ignored.take(rows).holds(items)
-    lists = Ragged.of_pairs(queries[rows[stays]], items[stays], scores.shape[0])
+    ranked = relevance.judge(queries).not_ignored(relevance.candidates.take(queries))
+    lists = for_all_queries(ranked, queries, scores.shape[0])
     scored = ScoredLists(lists, listed_keys(scores, lists, runner), scores.shape[1], units=scores)
     scored.whole = True
     return scored

@@ -114,6 +114,22 @@ class ListPlacer:
         cells = listed.rows.astype(np.int64) * span + np.searchsorted(self.needs.thresholds, listed.keys)
         return np.bincount(cells, minlength=queries * span).reshape(queries, span).cumsum(axis=1)[:, :-1]
 
+    def _whole_ranking(self, queries: Array, judged: Judgments) -> tuple[Array, Array]:
+        """The `length` and `unranked` of the rankings that the lists are the top of."""
+        lists, candidates = self.lists, self.relevance.candidates
+        if candidates is None and lists.depth is None:
+            return np.full(len(queries), ALL), np.zeros(len(queries), int)
+        if candidates is None:
+            gallery = lists.gallery_size or self.relevance.gallery or ALL
+            return judged.lengths(gallery), judged.unfindable_counts
+        rows, items = judged.not_ignored(candidates.take(queries)).pairs()
+        relevant = np.bincount(rows[judged.relevant.take(rows).holds(items)], minlength=len(queries))
+        unranked = judged.totals - relevant
+        length = np.bincount(rows, minlength=len(queries)) + unranked
+        # A query without a list scores zero anyway, and must not look worse than chance for it.
+        has_list = lists.items.counts[queries] > 0
+        return np.where(has_list, length, ALL), np.where(has_list, unranked, 0)
+
     def place(self, queries: Array, tick: Tick) -> Placement:
         lists, judged = self.lists, self.relevance.judge(queries)
         listed = ListedItems.of(lists, queries, judged)
@@ -132,9 +148,10 @@ class ListPlacer:
         if lists.whole:
             return placement
         # The gallery goes on behind the lists, and holds the relevant items that they lack.
-        if lists.depth is None:
-            return replace(placement, length=np.full(len(queries), ALL), unranked=0)
-        length = judged.lengths(lists.gallery_size or self.relevance.gallery or ALL)
-        # A list that is shorter than the depth ended by itself, so a deeper search would add nothing to it.
-        known = np.where(lists.items.counts[queries] < lists.depth, length, lengths)
-        return replace(placement, length=length, unranked=judged.unfindable_counts, known=known)
+        length, unranked = self._whole_ranking(queries, judged)
+        known = None
+        if lists.depth is not None:
+            # A deeper search adds nothing to a list that ended by itself, or that holds all there is.
+            complete = (lists.items.counts[queries] < lists.depth) | (lengths >= length - unranked)
+            known = np.where(complete, length, lengths)
+        return replace(placement, length=length, unranked=unranked, known=known)

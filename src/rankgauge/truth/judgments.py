@@ -63,6 +63,15 @@ class Judgments(NamedTuple):
         """Whether each query ignores its one given item."""
         return reduce(or_, (lists.holds(items) for lists in self.ignored), np.zeros(len(items), bool))
 
+    def not_ignored(self, lists: Ragged) -> Ragged:
+        """Each query's list, without the items that it ignores."""
+        rows, items = lists.pairs()
+        stays = np.ones(len(rows), bool)
+        for ignored in self.ignored:
+            if len(ignored.items):
+                stays &= ~ignored.take(rows).holds(items)
+        return Ragged.of_pairs(rows[stays], items[stays], len(lists.begin))
+
     def find_listed(self, listed: Array) -> Array:
         """For a row of items per query, each one's place among the relevant entries, or -1."""
         query_of = np.repeat(np.arange(len(listed)), listed.shape[1])

@@ -202,7 +202,8 @@ class OneEvaluation:
         result.warnings = list(dict.fromkeys([*warnings, *result.warnings]))
         self._write_files(result, runner)
         if saved_run:
-            result.warnings += saved_run.write(runner)
+            saved_run.write(runner)
+            result.warnings += saved_run.warnings
         return printout
 
     def printout(self, result: Result, runner: Runner) -> Printout:

@@ -19,7 +19,7 @@ from rankgauge.files.image_names import images_in
 from rankgauge.files.sources import Loaded
 from rankgauge.protocols import names as naming
 from rankgauge.protocols.annotations import GivenNames
-from rankgauge.protocols.registry import PROTOCOLS, open_protocol
+from rankgauge.protocols.registry import PROTOCOLS, WITH_TEST_SPLIT, open_protocol
 from rankgauge.protocols.truth import Protocol
 from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Extent
@@ -84,7 +84,13 @@ def _counts(files: ScoreFiles, truth: Protocol) -> tuple[int, ...]:
     if files.inputs.flags.transpose:
         choices = [(as_is[0], as_is[-1])]
     counts = next((shape for shape in choices if truth.accepts(*shape)), choices[0])
-    truth.check(Extent(counts[0], counts[1], one_set=not files.kind and len(files.sides) == 1))
+    try:
+        truth.check(Extent(counts[0], counts[1], one_set=not files.kind and len(files.sides) == 1))
+    except InputError as error:
+        may_mean_test = truth.name in WITH_TEST_SPLIT and not truth.benchmark.server_files
+        if may_mean_test and "save_run" in files.inputs.flags.given():
+            raise InputError(f"{error} For the test split, pass --split test.") from None
+        raise
     return counts
 
 
@@ -122,6 +128,7 @@ def _features(files: ScoreFiles, truth: Protocol) -> list[Any]:
 def _scores(inputs: Inputs, truth: Protocol, flags: ProtocolFlags) -> tuple[AnyScores, list[Any]]:
     """With each side's features, where there are any."""
     if inputs.has_run("features", "query", "gallery"):
+        truth.check_takes_a_run()
         run = inputs.run("run")
         files = ScoreFiles(inputs, _feature_inputs(inputs)) if flags.second_measure else None
         return run, _features(files, truth) if files and not files.kind else []

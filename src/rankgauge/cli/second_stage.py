@@ -13,6 +13,7 @@ from rankgauge.evaluation.names import NamedTruth
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.runs_and_qrels import holds_a_matrix
 from rankgauge.files.sources import locate
+from rankgauge.protocols.truth import Protocol
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.lists import ScoredLists
 from rankgauge.scores.named_lists import NamedLists
@@ -55,6 +56,8 @@ def _from_file(inputs: Inputs, first: Ranker, task: Task) -> Ranker:
             ) from None
         raise
     if isinstance(task.truth, NamedTruth) and not holds_a_matrix(path, inputs.sources.options.encoding):
+        if isinstance(task.truth, Protocol):
+            task.truth.check_takes_a_run()
         return inputs.run("rescore")
     return _matrix(inputs, first, task)
 

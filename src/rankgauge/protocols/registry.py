@@ -55,6 +55,7 @@ PROTOCOLS = {
     "vpr": Entry(vpr, "the root, with queries/ and database/, unless the rows are named"),
     "trec": Entry(trec, "a qrels file, whose lines are like '301 0 doc7 2'"),
 }
+WITH_TEST_SPLIT = ("circo", "cirr")
 _SPLITS = {"val": "val", "test": "test", "test1": "test"}  # The last is what CIRR calls it.
 _PLAIN_REID = re.compile(r"market(1501)?|msmt(17)?(v[12])?|duke(mtmc)?(reid)?|regdb|veri(776)?")
 
@@ -91,7 +92,7 @@ def open_protocol(
     name = checked_name(name)
     if radius is not None and name != "vpr":
         raise InputError(f"Only the protocol vpr takes a radius. Leave it out for {name}.")
-    if split is not None and name not in ("circo", "cirr"):
+    if split is not None and name not in WITH_TEST_SPLIT:
         raise InputError(
             f"Only the protocols circo and cirr have a choice of split. Leave it out for {name}."
         )

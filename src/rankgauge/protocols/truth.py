@@ -258,14 +258,17 @@ class Protocol(NamedTruth):
             run.items = [spelling[item] for item in run.items]
         return run
 
-    def join(self, runs: list[NamedLists]) -> tuple["Protocol", list[ScoredLists]]:
-        benchmark, joined = self.benchmark, copy.copy(self)
-        main = benchmark.splits[0]
-        if len(self.directions) > 1 or any(split.trial or split.fold for split in benchmark.splits):
+    def check_takes_a_run(self) -> None:
+        if len(self.directions) > 1 or any(split.trial or split.fold for split in self.benchmark.splits):
             raise InputError(
                 f"{self.name} ranks in several directions or galleries, which one run cannot hold. It needs "
                 "features or scores."
             )
+
+    def join(self, runs: list[NamedLists]) -> tuple["Protocol", list[ScoredLists]]:
+        self.check_takes_a_run()
+        benchmark, joined = self.benchmark, copy.copy(self)
+        main = benchmark.splits[0]
         # A run's top items say nothing of how it would rank a narrower gallery.
         narrower = [
             split

@@ -181,13 +181,15 @@ class EvaluationFlags(ReadingFlags):
         return assignments("--group", self.ranking.group, "site=sites.txt")
 
     def with_files(self: Flags, change: Callable[[str], str]) -> Flags:
-        """A copy with each FILE or FILE:key changed, those of --group too."""
+        """A copy with each FILE or FILE:key changed, those of --group and the folder of --image-root too."""
         changes: dict[str, Any] = {}
         for name, sources in self.files().items():
             repeatable = isinstance(getattr(self, name), list)
             changes[name] = list(map(change, sources)) if repeatable else change(sources[0])
         if groups := self.group_files():
             changes["group"] = [f"{name}={change(source)}" for name, source in groups.items()]
+        if (root := self.ranking.image_root) is not None:
+            changes["image_root"] = Path(change(str(root)))
         return replace(self, **changes)
 
 

@@ -36,12 +36,13 @@ nav:
       - Moving from scripts: migrating.md
   - Write the paper:
       - A paper's experiments: paper.md
-      - Tables and diffs: publishing.md
+      - Tables: publishing.md
       - Figures: figures.md
       - The report: report.md
   - Deploy a system:
       - Thresholds: thresholds.md
       - The cost of smaller embeddings: compression.md
+      - Comparing two models: gate.md
       - Auditing a test set: audit.md
   - Look up:
       - Metrics and conventions: metrics.md

@@ -172,3 +172,48 @@ def test_queries_that_a_metric_leaves_out_by_their_ranking_still_pair():
         for rows in ([[1, 2], [2, 1]], [[2, 1], [1, 2]])
     )
     assert rg.diff(old, new, resamples=20).change == 0
+
+
+QRELS = {"q1": {"a": 1}, "q2": {"b": 1}, "q3": {"a": 1}}
+
+
+def of_run(queries, **rules):
+    run = rg.Run({query: {"a": 2.0, "b": 1.0} for query in queries})
+    convention = rg.Convention.preset("mteb", **rules)
+    return rg.evaluate(run, rg.Qrels(QRELS), ["map@1", "hit@1"], convention=convention)
+
+
+def of_gallery(names):
+    truth = rg.Qrels(QRELS, query_names=list(QRELS), gallery_names=list(names))
+    scores = rg.Distances(np.tile(np.arange(len(names)), (3, 1)))
+    return rg.evaluate(scores, truth, ["map@1", "hit@1"], convention="mteb")
+
+
+@pytest.mark.parametrize("rules", [{}, {"no_hit": "skip"}])
+def test_results_that_counted_different_queries_do_not_pair(rules):
+    old, new = of_run(["q1", "q2"], **rules), of_run(["q1", "q3"], **rules)
+    for call in (lambda: rg.diff(old, new), lambda: rg.compare({"old": old, "new": new})):
+        with pytest.raises(rg.InputError, match=r"counted different queries .* only one has 'q2'"):
+            call()
+    assert rg.diff(old, of_run(["q2", "q1"], **rules), resamples=20).change == 0
+
+
+def test_missing_queries_that_count_as_zero_pair():
+    old, new = (of_run(queries, missing_query="zero") for queries in (QRELS, ["q1", "q2"]))
+    assert rg.diff(old, new, resamples=20).broken_names == ["q3"]
+
+
+def test_named_galleries_of_two_sizes_pair_with_a_warning():
+    small, large = of_gallery("ab"), of_gallery("abc")
+    (warning,) = warnings_of(rg.diff, small, large, resamples=20)
+    assert "2 items for 'old', 3 items for 'new'" in warning
+    assert warnings_of(rg.compare, {"old": small, "new": large}, resamples=20) == [warning]
+    assert warnings_of(rg.diff, large, of_run(QRELS), resamples=20) == []
+
+
+def test_depths_matter_only_to_the_metrics_that_are_shown():
+    truth, metrics = rg.Qrels(QRELS, query_names=list(QRELS), gallery_names=["a", "b"]), ["mrr", "hit@1"]
+    whole = rg.evaluate(rg.Distances([[1, 2]] * 3), truth, metrics)
+    listed = rg.evaluate(rg.Run({query: ["a"] for query in QRELS}), truth, metrics)
+    assert warnings_of(rg.diff, whole, listed, "hit@1", resamples=20) == []
+    assert "that alone changes mrr" in warnings_of(rg.diff, whole, listed, "mrr", resamples=20)[0]

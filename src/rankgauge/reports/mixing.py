@@ -4,7 +4,7 @@ Unlike results cannot be paired for a test. Where they are only averaged or show
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from itertools import combinations
 
@@ -245,13 +245,14 @@ def _about_galleries(groups: Trials) -> Iterator[str]:
             yield f"The galleries differ in size ({shown}), and a smaller gallery is easier to search."
 
 
-def _about_depths(groups: Trials) -> Iterator[str]:
+def _about_depths(groups: Trials, keys: Collection[str] | None) -> Iterator[str]:
     results = all_results(groups)
     depths = {scope.depth for result in results for scope in result.details.scopes.values()}
     if len(depths) < 2 or any(result.details.upgraded for result in results):
         return
     # Without a cutoff, a metric counts whatever the lists hold.
-    measures = (measure for result in results for measure in measures_of(result).values())
+    held = (each for result in results for each in measures_of(result).items())
+    measures = (measure for key, measure in held if keys is None or key in keys)
     if uncut := [
         measure.name for measure in measures if measure.parameter is None and measure.name not in AREAS
     ]:
@@ -269,10 +270,16 @@ def _tagged_scopes(result: Result) -> tuple[str, ...]:
     return tuple(result.details.scopes) if result.tags else ()
 
 
-def mixing_warnings(records: list[Record]) -> list[str]:
-    """What is unlike among each method's trials, and among the methods and code lengths of one setting."""
+def mixing_warnings(records: list[Record], keys: Collection[str] | None = None) -> list[str]:
+    """What is unlike among each method's trials, and among the methods and code lengths of one setting.
+
+    `keys` are those of the metrics that are shown. By default, all are.
+    """
     found = [warning for each in trials_of(records).items() for warning in _about_trials(*each)]
     for setting in by_setting(records, _tagged_scopes):
         found += [*_about_conventions(setting), *_about_truths(setting), *_about_galleries(setting)]
-        found += [*_other_queries(setting, all_results(setting)[0].details.scopes), *_about_depths(setting)]
+        found += [
+            *_other_queries(setting, all_results(setting)[0].details.scopes),
+            *_about_depths(setting, keys),
+        ]
     return list(dict.fromkeys(found))

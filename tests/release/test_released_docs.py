@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -40,6 +41,8 @@ def test_the_manual(version, cli, tmp_path, monkeypatch):
 def test_the_examples(version, tmp_path):
     pytest.importorskip("torch")
     for path, text in released_files(version, "examples").items():
+        if "from transformers" in text and not find_spec("transformers"):
+            continue
         (tmp_path / "example.py").write_text(text, encoding="utf-8")
         run = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, (path, run.stderr)

@@ -30,6 +30,8 @@ nav:
       - Hashing: hashing.md
       - Re-identification: reid.md
       - Image–text: image-text.md
+      - Qrels and runs: named.md
+      - Two stages and many vectors: stages.md
       - Other retrieval: retrieval.md
       - Benchmarks by name: protocols.md
       - Corrections at test time: corrections.md

@@ -298,3 +298,9 @@ def test_the_ranking_is_as_long_as_the_candidates_whatever_the_scores(scores):
     result = rg.evaluate(scores, truth, ["precision@4", "acg@4"], convention=rg.Convention())
     assert result.metrics == {"precision@4": 0.5, "acg@4": 0.5}
     assert not any("Search deeper" in text for text in result.warnings)
+
+
+def test_a_query_without_candidates_is_not_called_perfect():
+    result = rg.evaluate(rg.Similarities([[1, 2, 3]]), rg.Pairs([[0, 1]], candidates=[[]]), "mrr")
+    assert result["mrr"] == 0
+    assert not any("Every item is relevant" in text for text in result.warnings)

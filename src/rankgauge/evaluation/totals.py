@@ -81,7 +81,7 @@ def measure_block(
         float(weights.sum()),
         len(queries),
         int(np.count_nonzero(total == 0)),
-        int(np.count_nonzero((total >= length) & (length > 1))),
+        int(np.count_nonzero((total >= length) & (placement.ranked > 1))),
         _short_lists(placement, measures, setting),
         hits_against_chance(placement, setting.ranks) if measures else np.zeros((2, 4)),
         confusion,

@@ -119,8 +119,8 @@ def test_without_names_ties_go_by_position(kind, ties, step, rng):
 def test_what_does_not_join_is_counted():
     said = " ".join(rg.evaluate(SCORES, named()).warnings)
     assert "lacks 1 relevant item(s)" in said
-    assert "1 of the 3 queries, such as 'spare', have no judgment" in said
-    assert "1 of the 3 judged queries, such as 'q3', are missing from the scores; they count as zero" in said
+    assert "no judgment for 1 of the 3 queries, such as 'spare'" in said
+    assert "missing 1 of the 3 judged queries, such as 'q3'. Such queries count as zero" in said
     assert "'a' and 'b', against 'x'" in " ".join(
         rg.evaluate(rg.Run({"q1": ["x"]}), rg.Qrels(QRELS)).warnings
     )
@@ -210,6 +210,7 @@ def test_each_run_of_a_dict_keeps_all_its_queries():
     runs = {"a2b": rg.Run({"q": ["x"]}), "b2a": rg.Run({"r": ["y"], "q": ["x"]})}
     result = rg.evaluate(runs, rg.Qrels({"q": ["x"], "r": ["y"]}), "mrr")
     assert result.metrics == {"a2b/mrr": 0.5, "b2a/mrr": 1}
+    assert "1 of the 2 judged a2b queries" in result.warnings[0]
 
 
 def test_warnings_name_what_a_run_and_the_names_do_not_share():

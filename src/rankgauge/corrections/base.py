@@ -102,6 +102,8 @@ class Correction(Recipe):
         if measure not in self.measures:
             kinds = " or ".join(measure.capitalize() for measure in self.measures)
             hint = " Wrap each direction's scores by itself." if isinstance(scores, Mapping) else ""
+            if isinstance(scores, Recipe) and not isinstance(scores, Correction):
+                hint = " Correct its first stage instead."
             raise InputError(f"{name} is defined for {kinds} scores, not {given}.{hint}")
         self.inputs, self.one_set, self.is_similarity = (scores,), scores.one_set, scores.is_similarity
 

@@ -64,10 +64,11 @@ def about_missing(cases: list[Case], plan: Plan) -> Iterator[str]:
     missing = [(split.query_names or ())[query] for split in splits for query in split.missing]
     if missing:
         judged = len(missing) + sum(len(split.asked) for split in splits)
+        queries = f"{splits[0].direction} queries".strip()
         fate = "count as zero" if rule == "zero" else "are left out"
         yield (
-            f"{len(missing)} of the {judged} judged queries, such as {min(missing)!r}, are missing from the "
-            f"scores; they {fate} (missing_query={rule!r})."
+            f"The scores are missing {len(missing)} of the {judged} judged {queries}, such as "
+            f"{min(missing)!r}. Such queries {fate} (missing_query={rule!r})."
         )
 
 

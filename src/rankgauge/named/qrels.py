@@ -304,8 +304,8 @@ class Qrels(NamedTruth):
         relevance = self._relevance(queries, column_of, size, extent.one_set)
         if unjudged := sorted(row_of.keys() - self.judgments.keys()):
             relevance.warnings += (
-                f"{len(unjudged)} of the {len(rows)} queries, such as {unjudged[0]!r}, have no judgment and "
-                "are left out.",
+                f"There is no judgment for {len(unjudged)} of the {len(rows)} queries, such as "
+                f"{unjudged[0]!r}. Such queries are left out.",
             )
         in_scores = np.array([row_of.get(query, -1) for query in queries])
         return [

@@ -56,7 +56,7 @@ def among_gallery(
     columns = np.fromiter(map(column_of.get, run.items, repeat(-1)), np.int32, len(run.items))
     for entry in np.flatnonzero(columns < 0)[:1]:
         raise InputError(
-            f"The run lists {run.items[entry]!r}, which is not among {origin}. Those begin with "
+            f"The run lists {run.items[entry]!r}, which is not among {origin}. The first of those is "
             f"{gallery[0]!r}."
         )
     return run.numbered(queries, columns, len(gallery))

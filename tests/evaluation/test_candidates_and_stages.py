@@ -304,3 +304,9 @@ def test_a_query_without_candidates_is_not_called_perfect():
     result = rg.evaluate(rg.Similarities([[1, 2, 3]]), rg.Pairs([[0, 1]], candidates=[[]]), "mrr")
     assert result["mrr"] == 0
     assert not any("Every item is relevant" in text for text in result.warnings)
+
+
+def test_the_share_of_queries_that_a_second_stage_can_serve():
+    first = rg.Similarities([[3, 2, 1]] * 3)
+    result = rg.evaluate(rg.TwoStage(first, first, 2), rg.Pairs([[0, 1, 2], [2], []]), "hit@1")
+    assert "2 of the 4 relevant items (50.0%), and a match for 1 of the 2 queries" in result.protocol

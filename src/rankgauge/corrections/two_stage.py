@@ -1,5 +1,6 @@
 """Two stages: a shortlist by one score, put in order by another."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -32,8 +33,14 @@ class ShortlistCounts(NamedTuple):
 
     held: int  # relevant items in the shortlists
     relevant: int
+    served: int  # queries whose shortlist holds a relevant item
+    matched: int  # queries that have a relevant item
     tied: int  # queries whose first stage ties at the cut
     unlisted: int  # queries with a shortlisted item that the second stage does not list
+
+    @classmethod
+    def sum(cls, parts: Sequence["ShortlistCounts"]) -> "ShortlistCounts":
+        return cls(*np.sum(parts, axis=0).tolist())
 
 
 class Shortlisted(CorrectedTiles):
@@ -88,8 +95,15 @@ def _shortlists_of_block(relevance: Relevance, k: int, block: Block) -> tuple[Ra
         block.scan([nearest])
         lists, tied = nearest.members(k)
     rows, relevant = judgments.relevant.pairs()
-    held = np.count_nonzero(lists.take(rows).holds(relevant))
-    return lists, ShortlistCounts(int(held), int(judgments.totals.sum()), int(tied.sum()), 0)
+    held = np.bincount(rows[lists.take(rows).holds(relevant)])
+    return lists, ShortlistCounts(
+        held=int(held.sum()),
+        relevant=int(judgments.totals.sum()),
+        served=int(np.count_nonzero(held)),
+        matched=int(np.count_nonzero(judgments.totals)),
+        tied=int(tied.sum()),
+        unlisted=0,
+    )
 
 
 def _ranks(rows: Array, parts: Array, keys: Array) -> Array:
@@ -175,15 +189,10 @@ class TwoStage(Recipe):
         k = min(self.k, max(1, first.shape[1]))
         job, costs = partial(_shortlists_of_block, relevance, k), top_costs(first, relevance, k, queries)
         found, counts = zip(*runner.on(first).map(job, queries, costs), strict=True)
-        lists = Ragged.of_runs(
-            *(
-                np.concatenate(each)
-                for each in zip(*((part.counts, part.items) for part in found), strict=True)
-            )
-        )
-        return for_all_queries(lists, queries, first.shape[0]), ShortlistCounts(
-            *np.sum(counts, axis=0).tolist()
-        )
+        lengths = np.concatenate([lists.counts for lists in found])
+        items = np.concatenate([lists.items for lists in found])
+        shortlists = for_all_queries(Ragged.of_runs(lengths, items), queries, first.shape[0])
+        return shortlists, ShortlistCounts.sum(counts)
 
     def fit(
         self, first: Scores, second: Scores, relevance: Relevance, queries: Array, reach: int, runner: Runner

@@ -162,11 +162,15 @@ class Accumulator:
         stages = [counts for case in self.setup.first_trial(scope) if (counts := self.shortlists.get(case))]
         if not stages:
             return [], []
-        totals = np.sum(stages, axis=0)
-        (held, relevant), (tied, unlisted) = totals[-1, :2], totals[:, 2:].max(axis=0)
-        clause = f"{scope + ': ' if scope else ''}the shortlists hold {held} of the {relevant} relevant items"
-        warnings = result_checks.about_shortlists(f"{scope} queries".strip(), tied, unlisted)
-        return [f"{clause} ({held / max(relevant, 1):.1%})"], list(warnings)
+        by_stage = [ShortlistCounts.sum(of_folds) for of_folds in zip(*stages, strict=True)]
+        last = by_stage[-1]
+        clause = (
+            f"{scope + ': ' if scope else ''}the shortlists hold {last.held} of the {last.relevant} relevant "
+            f"items ({last.held / max(last.relevant, 1):.1%}), and a match for {last.served} of the "
+            f"{last.matched} queries that have one ({last.served / max(last.matched, 1):.1%})"
+        )
+        tied, unlisted = max(each.tied for each in by_stage), max(each.unlisted for each in by_stage)
+        return [clause], list(result_checks.about_shortlists(f"{scope} queries".strip(), tied, unlisted))
 
     def result(self, input_warnings: list[str]) -> Result:
         self.check_relevant()

@@ -24,7 +24,10 @@ from rankgauge.truth.base import Relevance
 
 
 def _with_room_below(keys: Array) -> Array:
-    """Keys in float64, of which none is so near -inf that a shortlist could not come before it."""
+    """Keys in float64, of which none is so near -inf that a shortlist could not come before it.
+
+    -inf stays well above the floor, so that the shortlists of nested stages fit below it too.
+    """
     return np.where(keys == -np.inf, -(2.0**1000), np.maximum(keys, -(2.0**1020), dtype=np.float64))
 
 
@@ -172,15 +175,14 @@ class TwoStage(Recipe):
         scores = [part for part in parts_of(self) if isinstance(part, Scores)]
         whole = [part for part in scores if not isinstance(part, ScoredLists)]
         for part in scores:
-            fits = part.shape[1] <= whole[0].shape[1] if whole and part not in whole else True
-            if (
-                part.shape[0] != scores[0].shape[0]
-                or not fits
-                or (part in whole and part.shape != whole[0].shape)
-            ):
-                other = whole[0] if whole and part is not whole[0] else scores[0]
+            model = (whole or scores)[0]
+            if isinstance(part, ScoredLists):
+                fits = part.shape[0] == model.shape[0] and (not whole or part.shape[1] <= model.shape[1])
+            else:
+                fits = part.shape == model.shape
+            if not fits:
                 raise InputError(
-                    f"Both stages must have the same shape, but one is {other!r} and one {part!r}."
+                    f"Both stages must have the same shape, but one is {model!r} and one {part!r}."
                 )
 
     def _shortlists(
@@ -204,8 +206,8 @@ class TwoStage(Recipe):
         if isinstance(second, ScoredLists):
             unlisted = ~second.is_listed(rows, lists.items)
         counts = counts._replace(unlisted=len(np.unique(rows[unlisted])))
-        needs_no_more = reach <= self.k and not isinstance(first, ScoredLists)
-        if self.add_first or counts.unlisted or not needs_no_more:
+        only_shortlists = reach <= self.k and not isinstance(first, ScoredLists)
+        if self.add_first or counts.unlisted or not only_shortlists:
             first_keys = listed_keys(first, lists, runner)
             if self.add_first:
                 with np.errstate(invalid="ignore"):
@@ -217,15 +219,14 @@ class TwoStage(Recipe):
                 )
         if isinstance(first, ScoredLists):
             return _followed_by_the_rest(first, lists, unlisted, keys), counts
-        if needs_no_more:
-            shortlists = ScoredLists(
-                lists, _ranks(rows, unlisted, keys) if counts.unlisted else keys, first.shape[1]
-            )
+        if only_shortlists:  # No metric looks behind them, which saves a second scan.
+            keys = _ranks(rows, unlisted, keys) if counts.unlisted else keys
+            shortlists = ScoredLists(lists, keys, first.shape[1])
             shortlists.depth, shortlists.gallery_size = self.k, first.shape[1]
             return shortlists, counts
-        cuts = np.zeros(first.shape[0])
-        having = np.flatnonzero(lists.counts)
-        cuts[having] = np.maximum.reduceat(first_keys, lists.begin[having]) if len(having) else 0
+        cuts = np.zeros(first.shape[0])  # each query's last key of the first stage that is in its shortlist
+        if len(filled := np.flatnonzero(lists.counts)):
+            cuts[filled] = np.maximum.reduceat(first_keys, lists.begin[filled])
         return Shortlisted(first, lists, _ranks(rows, unlisted, keys), cuts), counts
 
     def __repr__(self) -> str:
@@ -238,6 +239,7 @@ def _followed_by_the_rest(
     """The first stage's lists in their new order, with ranks as keys."""
     rows, items = first.items.pairs()
     in_shortlist = shortlists.take(rows).find(items)
+    # Part 0 is what the second stage lists, 1 the rest of the shortlist, and 2 (at place -1) all behind it.
     parts = np.append(unlisted, 2)[in_shortlist]
     keys = np.where(
         in_shortlist < 0, first.item_keys[first.items.positions()], np.append(keys, 0)[in_shortlist]

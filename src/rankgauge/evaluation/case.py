@@ -133,9 +133,11 @@ class Case:
     def ranks(self) -> int:
         """How many of a query's ranks are known."""
         lists, candidates = self.lists, self.split.relevance.candidates
-        if lists is None:
-            return self.gallery or 0 if candidates is None else max(1, int(candidates.counts.max()))
-        return lists.depth or max(1, int(lists.items.counts.max()))
+        if lists is not None:
+            return lists.depth or max(1, int(lists.items.counts.max()))
+        if candidates is not None:
+            return max(1, int(candidates.counts.max()))
+        return self.gallery or 0
 
     @property
     def pairs_to_scan(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
+from rankgauge.corrections.base import parts_of
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.queries import side_size
@@ -20,9 +21,12 @@ from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.lists import Lists
+from rankgauge.scores.named_lists import NamedLists
 from rankgauge.truth.base import Relevance, Truth
 from rankgauge.truth.judgments import Judgments
 from rankgauge.truth.pairs import Pairs
+
+_NO_INDICES = "A run's items have no indices. To number them, give a truth that has gallery_names."
 
 
 def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Array, Array]:
@@ -82,11 +86,13 @@ def top_k(
     if isinstance(scores, dict):
         raise InputError("top_k searches one direction. Give it one of the dict's scores.")
     if truth is None:
+        if isinstance(scores, Ranker) and any(isinstance(part, NamedLists) for part in parts_of(scores)):
+            raise InputError(_NO_INDICES)
         truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Ranker) else 1, 0), int))
     setup = set_up(scores, truth)
     cases = setup.first_trial()
     if (lists := cases[0].lists) is not None and lists.gallery_order is not None:
-        raise InputError("A run's items have no indices. Give the truth gallery_names, for them to count in.")
+        raise InputError(_NO_INDICES)
     if lists is not None and lists.depth is not None and k > lists.depth:
         raise InputError(f"k is {k}, but only {lists.depth} ranks are listed.")
     warn_caller(cases[0].all_scores.warnings)

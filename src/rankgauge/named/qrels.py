@@ -43,7 +43,7 @@ def _grade(query: str, item: str, given: Any) -> int:
 
 
 def _read_judgments(given: Any) -> dict[str, dict[str, int]]:
-    """For the queries that have any, by rising name."""
+    """Each judged query's grades, with the queries sorted by name."""
     if isinstance(given, str | PathLike):
         from rankgauge.files.runs_and_qrels import read_qrels
 
@@ -169,7 +169,7 @@ class Qrels(NamedTruth):
 
     @cached_property
     def _named_items(self) -> list[str]:
-        """Every name whose column matters. A query's may be that of an item too."""
+        """The names to find in the gallery, judged items first. Queries are there for `self_match`."""
         lists = [*self.ignored.values(), *(self.candidates or {}).values()]
         return list(dict.fromkeys(chain(self._judged_items, self.judgments, *lists)))
 
@@ -260,7 +260,9 @@ class Qrels(NamedTruth):
     ) -> _Joined:
         relevant, grades, unfindable, ignored, lost = [], [], [], [], []
         for query in queries:
-            left_out = {*self.ignored.get(query, ()), *[query] * one_set}
+            left_out = set(self.ignored.get(query, ()))
+            if one_set:
+                left_out.add(query)
             judged = {
                 item: grade
                 for item, grade in self.judgments[query].items()
@@ -295,12 +297,11 @@ class Qrels(NamedTruth):
         if row_of.keys().isdisjoint(self.judgments):
             raise InputError(nothing_in_common("query", self.judgments, sorted(rows), "query_names"))
         by_name = list(self.judgments)
+        # The queries that have no row come last. `positions` leads back to the order by name.
         positions = np.argsort([query not in row_of for query in by_name], kind="stable")
         queries = [by_name[position] for position in positions]
-        column_of, size = (
-            self._columns(gallery),
-            len(gallery) if self.knows_gallery or extent.one_set else None,
-        )
+        column_of = self._columns(gallery)
+        size = len(gallery) if self.knows_gallery or extent.one_set else None
         relevance = self._relevance(queries, column_of, size, extent.one_set)
         if unjudged := sorted(row_of.keys() - self.judgments.keys()):
             relevance.warnings += (

@@ -146,3 +146,17 @@ def test_vpr_keeps_the_fingerprint_that_release_0_2_0_gave_it():
     features = np.load(folder / "features.npz")
     result = rg.evaluate(rg.Euclidean(features["queries"], features["database"]), rg.protocol("vpr", folder))
     assert result.details.fingerprint == "e73bf3c69c1e"
+
+
+@pytest.mark.parametrize(
+    ("positions", "dtype", "geographic", "said"),
+    [
+        ([[584e3, 4_477_000.3], [584e3, 4_477_010.8]], "float32", False, "steps of up to 0.5,"),
+        ([[40.4, -79.9], [40.4, -79.9]], "float32", True, "steps of up to 0.85 m"),  # 2^-17 degrees
+        ([[584e3, 4_477_000.3], [584e3, 4_477_010.8]], "float64", False, None),
+        ([4_477_000, 4_477_010], "float32", False, None),
+    ],
+)
+def test_positions_that_their_type_has_rounded(positions, dtype, geographic, said):
+    warnings = rg.Near(np.array(positions, dtype), radius=25, geographic=geographic).warnings
+    assert [said in text for text in warnings] == ([True] if said else [])

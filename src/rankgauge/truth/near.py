@@ -30,8 +30,8 @@ def _missing(name: str, row: int) -> InputError:
     return InputError(f"{name} row {row} has no usable position. Give it one, or remove the row.")
 
 
-def _read_positions(given: Any, name: str) -> Array:
-    """A float64 row for each item."""
+def _read_positions(given: Any, name: str) -> tuple[Array, float]:
+    """A float64 row for each item, and the widest step between neighbouring numbers of the given type."""
     if is_instance(given, "numpy.ma", "MaskedArray"):
         given = np.ma.filled(given.astype(np.float64), np.nan)
     for row, position in enumerate(given if isinstance(given, list | tuple) else ()):
@@ -54,7 +54,7 @@ def _read_positions(given: Any, name: str) -> Array:
     usable = np.all(np.abs(positions) < 1e150, axis=1)  # not NaN, and its square does not overflow
     if not usable.all():
         raise _missing(name, int(np.argmin(usable)))
-    return positions
+    return positions, float(np.spacing(np.abs(values).max())) if values.dtype.kind == "f" else 0
 
 
 def _check_degrees(positions: Array, name: str) -> None:
@@ -119,8 +119,10 @@ class Near(Relevance):
 
     def __init__(self, query: Any, gallery: Any = None, *, radius: float, geographic: bool = False) -> None:
         self.radius, self.geographic, self.one_set = _read_radius(radius), bool(geographic), gallery is None
-        self._query = _read_positions(query, "query")
-        self._gallery = self._query if gallery is None else _read_positions(gallery, "gallery")
+        self._query, step = _read_positions(query, "query")
+        self._gallery, gallery_step = (
+            (self._query, step) if gallery is None else _read_positions(gallery, "gallery")
+        )
         if geographic:
             _check_degrees(self._query, "query")
             _check_degrees(self._gallery, "gallery")
@@ -131,6 +133,13 @@ class Near(Relevance):
             )
         self.queries, self.gallery = len(self._query), len(self._gallery)
         self._relevant = self._search()
+        step = max(step, gallery_step) * (np.radians(EARTH_RADIUS) if geographic else 1)
+        is_whole = not (np.any(self._query % 1) or np.any(self._gallery % 1))  # as frame numbers are
+        if 0 < self.radius < 1000 * step and not (is_whole and step < 1):
+            self.warnings += (
+                f"The positions' type rounds them to steps of up to {step:.2g}{' m' if geographic else ''}, "
+                "which can move items across the radius. Read them as float64 from the start.",
+            )
 
     def distances(self, queries: Array, items: Array) -> Array:
         """How far each gallery item `items[i]` lies from `queries[i]`, in the units of the radius."""

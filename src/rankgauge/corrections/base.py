@@ -85,7 +85,7 @@ class Correction(Recipe):
     # The measure of the embeddings that `fit` returns, if it returns any. Only then can another correction
     # go around this one.
     yields: str | None = None
-    uses_test_queries = True
+    uses_test_queries = True  # whether a pair's score depends on the other queries
     mixes_gallery_items = False  # whether a pair's score depends on the other gallery items
     bank_size: int | None = None
 
@@ -109,7 +109,11 @@ class Correction(Recipe):
 
     @abstractmethod
     def fit(self, embeddings: Embeddings, runner: Runner) -> Scores:
-        """The corrected scores of one split, from its embeddings. `runner` runs any scans that this takes."""
+        """The corrected scores of one split, from its embeddings.
+
+        `runner` runs any scans that this takes: hand it to `map_nearest` in placement/nearest.py to find
+        neighbours.
+        """
 
     @property
     def inner(self) -> Ranker:
@@ -225,7 +229,10 @@ def _bank_rows(bank: Any, queries: Rows) -> Rows:
 
 
 class BankCorrection(Correction):
-    """Without a bank, each split's own queries serve as one."""
+    """A correction that is fitted to a bank: embeddings from the query side, such as training captions.
+
+    Without a bank, each split's queries serve as one.
+    """
 
     def __init__(self, scores: Ranker, bank: Any) -> None:
         super().__init__(scores)

@@ -50,6 +50,8 @@ def _near_zero(sizes: Array, row_bound: Array) -> Array:
 
 
 class Reweighted(CorrectedTiles):
+    """The scores under the dual softmax. The module's docstring defines their keys."""
+
     def __init__(self, original: Embeddings, sums: SoftSums, beta: float) -> None:
         super().__init__(original)
         self._sums, self._beta = sums, beta

@@ -24,6 +24,8 @@ from rankgauge.version import __version__
 
 
 class Accumulator:
+    """Adds up the totals of one plan, case by case, and makes its `Result`."""
+
     def __init__(self, plan: Plan) -> None:
         self.setup, self.plan = plan.setup, plan
         self.totals: dict[Case, Totals] = {}

@@ -29,6 +29,8 @@ def _selection(items: Array | None) -> Selection:
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One split of the truth, with the ranker whose scores rank it."""
+
     split: Split
     ranker: Ranker  # the caller's scores, with any corrections and stages; the split may take only a part
     flipped: bool = False  # whether the split's queries are the columns of those scores

@@ -16,6 +16,8 @@ from rankgauge.truth.base import Extent, Truth
 
 
 class NamedTruth(Truth):
+    """A truth whose queries and items have names, so that a run can be joined to it."""
+
     @abstractmethod
     def names(self, extent: Extent) -> tuple[Sequence[str], Sequence[str]]:
         """The name of each row of the scores, and of each column."""

@@ -154,6 +154,7 @@ def make_plan(
     convention: Convention | str | None = None,
     thresholds: Array | None = None,
 ) -> Plan:
+    """Parse the metrics and curves, or take the defaults, and refuse those that the input cannot give."""
     given = as_convention(setup.truth.convention if convention is None else convention)
     rules = resolve(given, setup.truth.no_relevant)
     setup = setup.under(rules)

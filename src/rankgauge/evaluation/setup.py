@@ -31,6 +31,8 @@ ONE_SET = "no gallery, so each item queries all the others"
 
 @dataclass(frozen=True)
 class Setup:
+    """All the cases of one evaluation, before any metric or convention is chosen."""
+
     truth: Truth
     cases: list[Case]
     extent: Extent
@@ -283,6 +285,7 @@ def _check_banks(cases: list[Case]) -> None:
 def set_up(
     scores: AnyScores, truth: Truth, queries: Any = None, groups: Mapping[str, Any] | None = None
 ) -> Setup:
+    """Check the scores against the truth, and make a case of each of its splits."""
     if not isinstance(truth, Truth):
         raise InputError(
             f"truth is a {type(truth).__name__}. Wrap it in rg.Labels, rg.Identities, rg.Captions, "

@@ -71,6 +71,8 @@ def _can_join(case: Case, needs: Needs, leader: Case) -> bool:
 
 
 class SharedScan(NamedTuple):
+    """Cases that are all counted in one scan."""
+
     leader: Case  # whose scores are scanned
     cases: list[Case]
 
@@ -102,6 +104,7 @@ def _united(scan: SharedScan, case: Case) -> SharedScan | None:
 
 
 def share_scans(needs: dict[Case, Needs]) -> list[SharedScan]:
+    """Group the cases into as few scans as their scores and needs allow."""
     scans: list[SharedScan] = []
     for case in needs:
         joined = next((scan for scan in scans if _can_join(case, needs[case], scan.leader)), None)

@@ -54,6 +54,8 @@ def _rank_steps(
 
 
 class Curve(Definition):
+    """A measure whose value is a table with these `columns`."""
+
     columns: ClassVar[tuple[str, ...]]  # its axis first
     takes_depth: ClassVar[bool] = False
 
@@ -78,6 +80,8 @@ class MeanCurve(Curve):
 
 
 class ByRadius(MeanCurve):
+    """Precision and recall within each Hamming radius."""
+
     columns = ("radius", "precision", "recall")
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
@@ -105,6 +109,8 @@ class ByRadius(MeanCurve):
 
 
 class ByRank(MeanCurve):
+    """Precision and recall at each rank."""
+
     columns = ("k", "precision", "recall")
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
@@ -127,6 +133,8 @@ class ByRank(MeanCurve):
 
 
 class CumulativeMatch(MeanCurve):
+    """The CMC curve: hit@k for each k."""
+
     columns, takes_depth = ("k", "hit"), True
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:

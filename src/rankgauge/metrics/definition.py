@@ -53,6 +53,12 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Definition(ABC):
+    """How one metric or curve is computed.
+
+    `needs` says what must be counted. `of_block` or `of_band` reads those counts, and `summarise` makes the
+    value of what they gave. `parameter` is the number in its name, such as the K of map@K.
+    """
+
     _: KW_ONLY
     formula: str = ""
     source: str = ""

@@ -13,6 +13,8 @@ from rankgauge.metrics.definition import Definition, Findings, Summary
 
 @dataclass(frozen=True, eq=False)
 class SumOverDirections(Definition):
+    """The sum of some metrics over both directions, such as rsum."""
+
     summands: tuple[str, ...]
     spans_directions = True
 

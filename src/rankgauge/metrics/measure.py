@@ -101,7 +101,9 @@ def _no_such_metric(name: str, given: str) -> InputError:
 
 @dataclass(frozen=True)
 class Measure:
-    form: str  # its key in the registry
+    """A metric or a curve as it was asked for: its definition, with a parameter and a scope."""
+
+    form: str  # its key in the registry, such as "map@K"
     definition: Definition = field(compare=False)
     parameter: Any = None
     scope: str = ""  # the split and direction that it is asked or given for

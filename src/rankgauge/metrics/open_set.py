@@ -27,6 +27,8 @@ class Accepted(NamedTuple):
 
 
 class OfOpenSet(OnOneScale):
+    """A measure that accepts or rejects each query by its best score."""
+
     expects_unmatched = True
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:

@@ -34,6 +34,8 @@ def _has_more_relevant(relevance: Relevance, most: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class PerQuery(Definition):
+    """A metric whose `function` gives each query a value from its tie groups."""
+
     function: Function
     _: KW_ONLY
     # What must be placed: the ranks down to the cutoff, the first relevant item, the top R, or every one.

@@ -127,6 +127,11 @@ def check_others(counts: PairCounts) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Pooled(OfPairs):
+    """A metric whose `function` gives one value from the counts of all pairs.
+
+    `over_bands` joins the readings of several bands. Without it, the bands' counts are kept and joined.
+    """
+
     function: Callable[[PairCounts, Any], Reading]
     _: KW_ONLY
     over_bands: Callable[[list[Reading]], Reading] | None = None

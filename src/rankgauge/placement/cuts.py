@@ -57,6 +57,8 @@ def _by_cut(begin: Array, end: Array, values: Array, starts: Array, keys: Array,
 
 @dataclass(frozen=True)
 class Cuts:
+    """The cuts of some queries, each query's in rising order."""
+
     starts: Array  # query q owns the cuts from starts[q] up to starts[q + 1]
     keys: Array
     first: Array  # the relevant entries before each cut, and last their total

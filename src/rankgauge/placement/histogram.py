@@ -204,6 +204,8 @@ SHARED_LIST = 256
 
 
 class ListedHistogramPlacer:
+    """Places hash codes where the truth lists the relevant items, and has no labels."""
+
     def __init__(self, unlabelled: HistogramPlacer, relevance: Relevance) -> None:
         self.unlabelled, self.relevance = unlabelled, relevance
 

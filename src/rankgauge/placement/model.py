@@ -102,6 +102,8 @@ class IdentityNegatives(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
+    """Where the relevant items of a block's queries landed. The plain arrays have a value for each query."""
+
     total: Array  # relevant items in the whole gallery
     length: Array  # items in the ranking, and the `unranked` ones
     by_grade: TieGroups  # a tie group appears once for each grade in it, the highest first

@@ -28,6 +28,8 @@ Pending = tuple[list[Reducer], Callable[[Tick], Placement]]
 
 
 class Placer(Protocol):
+    """Finds the `Placement` of a block of queries. `choose_placer` picks one that suits the scores."""
+
     def costs(self, queries: Array) -> Array:
         """The share of a block that each query takes up."""
 

@@ -35,6 +35,11 @@ class _BlockJob(Generic[Value]):
 
 
 class Runner:
+    """Where work runs: the caller's `threads`, `device` or `client`.
+
+    `on` gives a `Scanner` of some scores.
+    """
+
     def __init__(self, threads: int | None = None, device: Any = None, client: Any = None) -> None:
         if client is not None and not is_instance(client, "distributed", "Client"):
             raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")

@@ -60,6 +60,8 @@ def _sum_of_others(keys: Any, beta: float) -> tuple[Array, Array]:
 
 
 class SumOfOthers(Reducer):
+    """Keeps each row's least key, and the sum of the softmax's terms for its other keys."""
+
     wants_float64 = True
 
     def __init__(self, rows: int, beta: float) -> None:

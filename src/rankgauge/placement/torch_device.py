@@ -68,6 +68,8 @@ def full_precision(device: Any) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class OnDevice:
+    """Moves arrays to a PyTorch device, and says how much fits there."""
+
     device: Any
 
     def put(self, values: Any) -> Any:

@@ -30,6 +30,8 @@ def _host(tensor: Any) -> Array:
 
 
 class DeviceTile(ScanTile):
+    """A tile whose keys are a tensor on a device."""
+
     def _put(self, values: Array, dtype: Any = None) -> Any:
         with np.errstate(over="ignore"):
             of_keys = np.float32 if self.keys.dtype == torch.float32 else np.float64
@@ -86,6 +88,8 @@ class DeviceTile(ScanTile):
 
 
 class DeviceBackend(Backend):
+    """Makes tiles on a PyTorch device."""
+
     def __init__(self, device: Any) -> None:
         self.on = OnDevice(device)
         self._uploaded: dict[str, tuple[Any, Any]] = {}  # for each side, its rows and their tensor

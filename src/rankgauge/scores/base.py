@@ -18,7 +18,7 @@ from rankgauge.scores.forms import Form, PairByPair
 
 
 class Ranker(Public, ABC):
-    """Whatever `evaluate` takes as its scores: `Scores` themselves, or a correction around some.
+    """Whatever `evaluate` takes as its scores: `Scores` themselves, a recipe made from some, or a run.
 
     The attributes say what a result should record about it.
     """
@@ -31,7 +31,7 @@ class Ranker(Public, ABC):
     is_similarity = False  # whether more is closer, in the measure's units
     one_scale = True  # whether one threshold has the same meaning for all queries
     warnings: tuple[str, ...] = ()
-    protocol: tuple[str, ...] = ()  # in words, each choice behind the scores that the measure does not name
+    protocol: tuple[str, ...] = ()  # for `result.protocol`: in words, each choice that `measure` leaves out
     correction: dict[str, Any] | None = None  # what was done to the scores at test time, as plain JSON
 
     @property
@@ -46,10 +46,12 @@ class Ranker(Public, ABC):
 class Scores(Ranker):
     """A key for each pair of a query and a gallery item.
 
-    A subclass needs only `shape` and `keys`. It may override the rest, to be faster or to have units.
+    A distance needs only `shape` and `keys`. A similarity is negated in `keys`, sets `is_similarity`, and
+    negates again in `to_values` and `to_keys`. The rest may be overridden, to be faster.
     """
 
-    # Whether `transposed` keeps each pair's key, so that one scan can serve both directions.
+    # Whether `transposed` keeps each pair's key, so that one scan can serve both directions. It does not
+    # say that the matrix equals its transpose.
     symmetric = True
 
     def __init_subclass__(cls) -> None:

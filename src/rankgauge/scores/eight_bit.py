@@ -61,6 +61,8 @@ def _quantise(
 
 
 class RoundedRows(NamedTuple):
+    """One side's rows in 8 bits, with the lengths that the bound needs."""
+
     words: Array
     steps: Array
     whole: Array  # ‖a‖
@@ -83,6 +85,8 @@ def _rounded(rows: Array, scales: Array, centres: tuple[Array, Array], is_galler
 
 
 class Quantised(NamedTuple):
+    """An 8-bit tile, with what its bound is made from."""
+
     keys: Array
     # The bracket's bound, without the rounding of float32, for each row and for each column.
     bounds: tuple[Array, Array]

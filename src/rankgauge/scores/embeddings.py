@@ -38,6 +38,8 @@ def _scaled(scale: Array) -> Terms:
 
 
 class Embeddings(Scores):
+    """What `Dot`, `Cosine` and `Euclidean` share. `query` and `gallery` are `Rows`, not arrays."""
+
     # Whether keys grow from sums of squared differences rather than of products.
     differences = False
 
@@ -85,7 +87,7 @@ class Embeddings(Scores):
         return Product(self.query, self.gallery, self._terms)
 
     def between(self, query: Rows, gallery: Rows) -> "Embeddings":
-        """The same measure between other rows."""
+        """The same measure between other rows. Wrap an array in `Rows` first."""
         other = copy.copy(self)
         other.query, other.gallery = query, gallery
         vars(other).pop("form", None)

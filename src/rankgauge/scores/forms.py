@@ -1,7 +1,7 @@
 """The form of some scores: how they are held, and so how their tiles are made.
 
 Any scores can be asked pair by pair. The faster forms are `Product` in product.py, `Codes` in hamming.py,
-`Stored` in matrices.py and `Lists` in lists.py.
+`Stored` in matrices.py, `TokenProduct` in token_product.py and `Lists` in lists.py.
 """
 
 import sys
@@ -34,7 +34,9 @@ FLOAT64 = Precision()
 
 
 class Tile(NamedTuple):
-    keys: Array  # queries × a run of gallery items; float32 or float64; the caller may overwrite it
+    """The approximate keys of some queries against consecutive gallery items, with bounds on their error."""
+
+    keys: Array  # queries × gallery items; float32 or float64; the caller may overwrite it
     row_bound: Array  # for each query, how far a key here can lie from the exact one
     column_bound: Array  # the same for each gallery item; either bound holds by itself
 
@@ -44,6 +46,8 @@ class Tile(NamedTuple):
 
 
 class Form(ABC):
+    """What makes the tiles of some scores."""
+
     # A product of matrices is efficient only with many rows; other tiles do better to stay in the cache.
     multiplies = False
 
@@ -57,7 +61,7 @@ class Form(ABC):
 
     @abstractmethod
     def tile(self, columns: slice, precision: Precision) -> Tile:
-        """All queries against a run of the gallery."""
+        """All queries against these consecutive gallery items."""
 
 
 @dataclass

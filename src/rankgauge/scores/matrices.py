@@ -74,6 +74,8 @@ class Stored(Form):
 
 
 class Matrix(Scores):
+    """What `Distances` and `Similarities` share. `sign` turns their values into keys."""
+
     sign: int
 
     def __init__(self, matrix: Any) -> None:

@@ -53,6 +53,12 @@ def is_direct(values: Any, dtype: type[np.floating[Any]]) -> bool:
 
 
 class Rows:
+    """The embeddings of the queries or of the gallery, a row for each item.
+
+    `values` is an array, a tensor or `Shards`, and `name` is what error messages call it. `dtype` is float32
+    or float64. `first_row` is where a shard begins in the whole, also for messages.
+    """
+
     def __init__(self, values: Any, name: str, dtype: type[np.floating[Any]], first_row: int = 0) -> None:
         if isinstance(values, np.ndarray) and values.size <= _CONVERTED_AT_ONCE:
             values = read_only(np.require(values, dtype, ["C", "A"]))
@@ -79,9 +85,11 @@ class Rows:
         return is_direct(self.values, self.dtype)
 
     def read(self, rows: Selection) -> Array:
+        """These rows as a read-only NumPy array of `dtype`."""
         return read_only(np.require(as_array(self.values[rows], self.name), self.dtype, ["C", "A"]))
 
     def take(self, rows: Selection) -> "Rows":
+        """These rows as `Rows`."""
         if is_everything(rows, len(self)):
             return self
         taken = Rows(self.values[rows], self.name, self.dtype)

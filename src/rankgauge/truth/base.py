@@ -138,6 +138,8 @@ class Split:
 
 
 class Truth(Public, ABC):
+    """Who is relevant to whom, as `evaluate` takes it. It gives one `Split` for each ranking task."""
+
     no_relevant: Literal["zero", "skip"] = "skip"
     convention: Convention | None = None  # used unless the caller gives one
     default_metrics: tuple[str, ...] = ()
@@ -172,7 +174,10 @@ class Truth(Public, ABC):
 
 
 class Relevance(Truth):
-    """The truth of one split. By itself, it is the truth of all the scores' queries and gallery items."""
+    """The truth of one split: it gives the `Judgments` of any block of queries.
+
+    It is also a `Truth` by itself, with one split of all the scores' queries and gallery items.
+    """
 
     queries: int
     gallery: int | None  # None where any gallery large enough will do
@@ -195,6 +200,7 @@ class Relevance(Truth):
     def fingerprint(self) -> str: ...
 
     def judge(self, rows: Array) -> Judgments:
+        """Which items these queries find relevant, and which they ignore."""
         judgments = self.judge_all(rows)
         if self.dropped is not None:
             judgments = judgments.dropping(self.dropped[rows])

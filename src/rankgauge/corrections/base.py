@@ -39,14 +39,17 @@ def checked_beta(beta: object) -> float:
 
 
 def checked_k(k: int | None, most: int) -> int | None:
-    """A k that no direction could serve is refused at once. `neighbours_among` checks each split's."""
+    """`k` as a whole number, unless it exceeds `most`, the size of the larger side.
+
+    So a k that no direction could serve is refused at once. `neighbours_among` checks each split's.
+    """
     if k is not None and whole_number(k, "k") > most:
         raise InputError(f"k is {k}, but neither side of the scores has more than {most} items.")
     return None if k is None else int(k)
 
 
 def neighbours_among(count: int, what: str, k: int | None, usual: int) -> int:
-    """None stands for the usual k, or all that there are."""
+    """How many neighbours to take among `count` items: `k`, or by default `usual` or all that there are."""
     if k is not None and k > count:
         raise InputError(f"k is {k}, but there are only {count} {what}.")
     return min(usual, count) if k is None else k
@@ -63,7 +66,10 @@ class Recipe(Ranker):
 
 
 def parts_of(ranker: Ranker) -> list[Ranker]:
-    """It and all that it is made from, each after its inputs. So the model's first scores come first."""
+    """A ranker and all that it is made from, each after its inputs.
+
+    So the model's first scores come first.
+    """
     inputs = ranker.inputs if isinstance(ranker, Recipe) else ()
     return [*(part for each in inputs for part in parts_of(each)), ranker]
 

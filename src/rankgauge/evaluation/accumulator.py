@@ -79,7 +79,10 @@ class Accumulator:
         return {scoped(scope, name): values(name) for name in self.setup.scopes[scope][0].split.groups or {}}
 
     def _query_names(self, scope: str) -> list[str | int]:
-        """Where a protocol repeats a name, the caller's rows tell its queries apart."""
+        """The names of a scope's queries.
+
+        Where a protocol repeats a name, the caller's rows serve instead.
+        """
         names: dict[int, str | int] = {}
         rows: dict[int, str | int] = {}
         for case in self.setup.scopes[scope]:
@@ -90,7 +93,7 @@ class Accumulator:
         return [called.get(place, "") for place in range(self.setup.queries_in(scope))]
 
     def _summaries(self) -> dict[Measure, Summary]:
-        """The plan lists each measure after those that it is made from."""
+        """Each measure's summary. The plan lists each measure after those that it is made from."""
         summaries: dict[Measure, Summary] = {}
         scopes = self.setup.scopes
         layouts = {

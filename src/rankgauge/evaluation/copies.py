@@ -45,7 +45,10 @@ def _only(copies: list[Array]) -> Array:
 
 
 def codes_tell_items_apart(codes: Codes) -> bool:
-    """Short codes coincide by chance, and learned ones by design."""
+    """Whether equal codes are a sign of equal items.
+
+    Short codes coincide by chance, and learned ones by design.
+    """
     size = codes.gallery.shape[1]
     sample = codes.gallery[:, evenly_spaced(size, 256)].T
     return bool(codes.bits >= np.log2(size) + 8 and distinct_rows(sample) >= 0.9 * len(sample))
@@ -135,7 +138,10 @@ _SKETCH_WIDTH, _SKETCHES = 16, 16
 
 
 def by_likeness(scores: Scores) -> Scores:
-    """Under the dot product an item's copy need not be its nearest, so the cosine stands in."""
+    """Scores under which an item's copy is its nearest.
+
+    Under the dot product an item's copy need not be its nearest, so the cosine stands in.
+    """
     embeddings = embeddings_of(scores)
     return scores if embeddings is None or embeddings.differences else embeddings.measured_by(Cosine)
 
@@ -153,7 +159,7 @@ def usual_key(scores: Scores) -> Array:
 
 
 def _sketch(rows: Rows, part: slice, dimensions: slice, unit: bool) -> Array:
-    """A column for each item, so that NumPy's loops are long."""
+    """Some dimensions of some rows, with a column for each item so that NumPy's loops are long."""
     values = rows.read(part)[:, dimensions] if rows.in_shards else rows.values[part, dimensions]
     sketch: Array = np.array(as_array(values, rows.name)).T.astype(np.float64, order="C")
     if unit:

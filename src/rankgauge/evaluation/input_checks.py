@@ -117,7 +117,10 @@ def _repeated_images(scores: Scores) -> Iterator[str]:
 
 
 def _parts_are_items(case: Case, scores: Scores) -> Iterator[str]:
-    """Items with equally many tokens look like batches, but the truth then points only at the first rows."""
+    """A warning if the gallery's shards are probably one array of tokens for each item.
+
+    Items with equally many tokens look like batches, but the truth then points only at the first rows.
+    """
     embeddings, relevance = embeddings_of(scores), case.split.relevance
     lengths = [] if embeddings is None else part_lengths(embeddings.gallery.values)
     if 3 < len(lengths) <= sum(lengths) // 2 and relevance.gallery is None:
@@ -127,7 +130,10 @@ def _parts_are_items(case: Case, scores: Scores) -> Iterator[str]:
 
 
 def _packed_bits(scores: Scores) -> Iterator[str]:
-    """Packed bits spread over all of a byte's values. Quantised features and pixels keep to some."""
+    """A warning if the embeddings look like hash codes that are packed into bytes.
+
+    Packed bits spread over all of a byte's values. Quantised features and pixels keep to some.
+    """
     if embeddings_of(scores) is None:
         return
     rows = copies.rows_of(scores, 0, evenly_spaced(scores.shape[0], 64))
@@ -177,7 +183,10 @@ def about_input(setup: Setup) -> Iterator[str]:
 
 
 def about_self_matches(plan: Plan, runner: Runner) -> Iterator[str]:
-    """In some benchmarks the queries are in the gallery under their names, and the kits drop them."""
+    """A warning if queries retrieve themselves first.
+
+    In some benchmarks the queries are in the gallery under their names, and the kits drop them.
+    """
     case = plan.setup.cases[0]
     split, itself = case.split, case.split.self_items
     if itself is None or plan.convention.self_match == "drop":

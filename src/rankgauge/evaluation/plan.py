@@ -31,6 +31,7 @@ class Plan:
     main: str = ""  # the first metric that was asked for, which need not come first in `measures`
 
     def of(self, case: Case) -> list[Measure]:
+        """The measures that are computed for this case."""
         return [m for m in self.measures if m.scope == case.split.scope and not m.definition.spans_directions]
 
     def reach(self, case: Case) -> int:
@@ -49,7 +50,7 @@ class Plan:
         return max((measure.parameter for measure in measures), default=ALL)
 
     def needs(self, case: Case) -> Needs | None:
-        """None where nothing is wanted of this case."""
+        """What must be counted for this case, or None where nothing is wanted of it."""
         if case not in self.settings:  # It is another plan's, under another rule on self-matches.
             return None
         setting, measures = self.settings[case], self.of(case)

@@ -42,7 +42,7 @@ def side_size(splits: list[Split], extent: Extent, columns: bool) -> int:
 
 
 def _rows_and_names(queries: Any) -> tuple[Any, list[str]]:
-    """Integers are rows, and strings are names."""
+    """The caller's `queries`, parted into rows (integers) and names (strings)."""
     if isinstance(queries, str):
         return [], [queries]
     if getattr(getattr(queries, "dtype", None), "kind", "") in ("U", "T", "O"):
@@ -69,7 +69,10 @@ def _known_names(names: list[str], splits: list[Split], truth: Truth) -> set[str
 
 
 def choose(splits: list[Split], extent: Extent, queries: Any, truth: Truth) -> list[Split]:
-    """Numbers in `queries` count the scores' rows, unless every split's queries are its columns."""
+    """The splits, with only the caller's `queries` chosen.
+
+    Numbers in `queries` count the scores' rows, unless every split's queries are its columns.
+    """
     if queries is None:
         return splits
     by_column, (numbers, names) = all(split.transposed for split in splits), _rows_and_names(queries)
@@ -103,7 +106,7 @@ def choose(splits: list[Split], extent: Extent, queries: Any, truth: Truth) -> l
 
 
 def _at_rows(values: Array, rows: Array) -> Array:
-    """A query that has no row is in the group with the empty name."""
+    """The group of each of these rows. A query that has no row (-1) is in the group with the empty name."""
     return np.asarray(values[rows] if rows.min(initial=0) >= 0 else np.append(values.astype(str), "")[rows])
 
 

@@ -59,7 +59,7 @@ class Job:
 def _jobs(
     case: Case, scan: SharedScan, scanner: Scanner, accumulators: list[Accumulator]
 ) -> Iterator[tuple[Job, list[Accumulator]]]:
-    """Plans that need the same of a case share a job. With each come those plans' accumulators."""
+    """A case's jobs, each with the accumulators that it feeds. Plans that need the same share a job."""
     leader, split = scan.leader, case.split
     transposed = case.flipped != leader.flipped
     scores, columns = scanner.scores.transposed() if transposed else scanner.scores, None
@@ -181,7 +181,7 @@ def _add_band(case: Case, accumulators: list[Accumulator], counts: PairCounts) -
 
 
 def _add_missing(case: Case, accumulator: Accumulator) -> None:
-    """A query that the scores lack counts as one that retrieved nothing."""
+    """Count each query that the scores lack as one that retrieved nothing."""
     plan, split = accumulator.plan, case.split
     if (needs := plan.needs(case)) is None or not plan.settings[case].missing:
         return

@@ -48,7 +48,7 @@ class Setup:
 
     @cached_property
     def names(self) -> tuple[Sequence[str], Sequence[str]] | None:
-        """Of the scores' rows and of their columns, if the truth has names."""
+        """The names of the scores' rows and of their columns, if the truth has names."""
         return self.truth.names(self.extent) if isinstance(self.truth, NamedTruth) else None
 
     @cached_property
@@ -57,7 +57,7 @@ class Setup:
         return replace(self, cases=cases)
 
     def under(self, convention: Convention) -> "Setup":
-        """The one rule that changes who is ranked is `self_match`."""
+        """This setup under a convention. The one rule that changes who is ranked is `self_match`."""
         named = any(case.split.self_items is not None for case in self.cases)
         return self._without_self_matches if named and convention.self_match == "drop" else self
 
@@ -74,7 +74,7 @@ class Setup:
 
     @property
     def code_lengths(self) -> dict[str, int]:
-        """For each direction that hash codes rank."""
+        """The number of bits in each direction that hash codes rank."""
         return {case.split.direction: bits for case in self.cases if (bits := case.ranker.bits)}
 
     def first_trial(self, scope: str | None = None) -> list[Case]:

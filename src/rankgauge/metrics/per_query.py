@@ -122,7 +122,7 @@ class PerQuery(Definition):
 
 
 class Hit(PerQuery):
-    """Its ranks are counted as the `cmc` rule says."""
+    """hit@K, with ranks counted as the convention's `cmc` says."""
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         return self._unlisted(parameter, setting)
@@ -132,14 +132,14 @@ class Hit(PerQuery):
 
 
 class FirstRank(PerQuery):
-    """Its ranks are counted as the `ranks` rule says."""
+    """A metric of the first match's rank, counted as the convention's `ranks` says."""
 
     def needs(self, parameter: Any, setting: Setting) -> Needs:
         return Needs(found=1, identities=setting.convention.ranks == "identities")
 
 
 class AveragePrecisionAtK(PerQuery):
-    """Under `first_relevant` it reads the first K relevant items, wherever they rank."""
+    """map@K. Under `first_relevant` it reads the first K relevant items, wherever they rank."""
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         if setting.listed and setting.convention.ap_denominator == "first_relevant":
@@ -153,7 +153,7 @@ class AveragePrecisionAtK(PerQuery):
 
 
 class WithinRadius(PerQuery):
-    """Its parameter is a Hamming radius. The order inside a ball does not matter."""
+    """A metric of the items within a Hamming radius, whose order does not matter."""
 
     def obstacle(self, parameter: Any, setting: Setting) -> str | None:
         return super().obstacle(None, setting) if setting.bits else "it needs Hamming scores"

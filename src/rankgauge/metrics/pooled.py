@@ -30,7 +30,7 @@ class Reading(NamedTuple):
 
 
 def greatest(readings: list[Reading]) -> Reading:
-    """Among equals, the one at the strictest threshold."""
+    """The reading with the greatest value; among equals, the one at the strictest threshold."""
     return max(readings, key=lambda reading: reading.value)
 
 
@@ -67,7 +67,7 @@ def summary_of(readings: list[Reading], parts: list[Part]) -> Summary:
 
 
 def every_radius(setting: Setting) -> tuple[int, ...]:
-    """For hash codes, whose histogram holds every count without a tile. Otherwise empty."""
+    """The radii from 0 to the code length, which a histogram counts without tiles. Empty for other scores."""
     return tuple(range(setting.bits + 1)) if setting.bits else ()
 
 

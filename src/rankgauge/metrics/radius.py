@@ -24,7 +24,7 @@ def precision_and_recall(context: Context) -> tuple[Array, Array]:
 
 
 def _column(context: Context) -> int:
-    """A radius beyond the code length was counted at the code length."""
+    """The radius's column in `radius_counts`. One beyond the code length was counted at the code length."""
     return int(np.searchsorted(context.needs.thresholds, context.parameter or 0, side="right")) - 1
 
 

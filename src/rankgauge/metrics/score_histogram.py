@@ -22,7 +22,10 @@ _SIGN = np.uint64(1 << 63)
 
 
 def even_edges(finite_scores: Array) -> Array:
-    """Where all the scores are equal, the bins reach half a unit to either side of them."""
+    """The edges of equal bins from the least score to the greatest.
+
+    Where all the scores are equal, the bins reach half a unit to either side of them.
+    """
     low, high = (finite_scores.min(), finite_scores.max()) if len(finite_scores) else (0.0, 1.0)
     if low == high:
         low, high = low - 0.5, high + 0.5
@@ -63,7 +66,10 @@ def _of_codes(within: Array) -> Summary:
 
 
 class ScoreHistogram(OfPairs, Curve):
-    """Hash codes are counted at every radius. Other scores need the setting's `bins`."""
+    """The numbers of matching and of other pairs in each bin of scores.
+
+    Hash codes are counted at every radius. Other scores need the setting's `bins`.
+    """
 
     columns = ("edges", "matches", "others")
 

@@ -37,7 +37,7 @@ def _summary(curve: Curve, findings: Findings, keys: Array, *rates: Array) -> Su
 
 
 class PairCurve(OfPairs, Curve):
-    """Its thresholds are scores of matching pairs, where the curve turns."""
+    """A curve over all pairs. Its thresholds are the scores of matching pairs, where it turns."""
 
     @abstractmethod
     def rates(self, counts: PairCounts) -> tuple[Array, Array]:

@@ -63,7 +63,10 @@ def best_f1(counts: PairCounts, _: None) -> Reading:
 
 
 def equal_error_rate(counts: PairCounts, _: None) -> Reading:
-    """The ROC rises only through a match's tie group, along a straight line."""
+    """The rate at which misses and false accepts are equally likely.
+
+    The ROC rises only through a match's tie group, along a straight line.
+    """
     matches, others = counts.all_matches, counts.others
     missed = matches - counts.matches_ahead
     # How far the miss rate exceeds the FAR as each group begins, and how much of that the group closes.

@@ -91,7 +91,10 @@ def _side(codes: Array, labels: LabelSides | None, side: int) -> CodedItems:
 
 
 class HistogramPlacer:
-    """Where the truth has no labels, it counts every item as not relevant."""
+    """Places hash codes from a histogram of (distance, grade) for each query.
+
+    Where the truth has no labels, it counts every item as not relevant.
+    """
 
     @staticmethod
     def fits(relevance: Relevance, needs: Needs) -> bool:
@@ -119,7 +122,7 @@ class HistogramPlacer:
         return key_buffer(self.levels + (1 << self.shift))  # One more distance is that of ignored items.
 
     def count(self, query: CodedItems, gallery: CodedItems, copies: Array, tick: Tick) -> Array:
-        """Queries × keys."""
+        """The histogram: for each query, how many gallery items have each (distance, grade)."""
         counts = np.zeros((query.codes.shape[1], self.levels), np.int32)
         sides, size, keys = (tuple(query), tuple(gallery)), gallery.codes.shape[1], self._key_buffer()
         for begin in range(0, size, _STRETCH):

@@ -238,7 +238,11 @@ def _summarised(k: int, summarise: Callable[[Block, Array, Array], Summary], blo
 def map_nearest(
     scores: Scores, k: int, summarise: Callable[[Block, Array, Array], Summary], runner: Runner
 ) -> Iterator[Summary]:
-    """For each block in order, what `summarise` makes of its queries' k nearest indices and keys."""
+    """For each block in order, what `summarise` makes of its queries' k nearest items.
+
+    It is called with the block, the items' indices and their keys; both are queries × k, best first. Nothing
+    is ignored here, so within one set a row can find itself.
+    """
     queries = scores.shape[0]
     costs = scan_costs(scores, np.full(queries, 4 * k))
     return runner.on(scores).map(partial(_summarised, k, summarise), np.arange(queries), costs)

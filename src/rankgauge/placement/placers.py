@@ -34,7 +34,10 @@ class Placer(Protocol):
         """The share of a block that each query takes up."""
 
     def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
-        """`queries` count in the split and `rows` in the scan. `keys` counts rows among these queries."""
+        """The reducers that a scan must feed for these queries, and the function that then places them.
+
+        `queries` are their numbers in the split, and `rows` those in the scan. `keys` numbers them from 0.
+        """
 
 
 class CountingPlacer:
@@ -60,9 +63,9 @@ class CountingPlacer:
     def start(self, queries: Array, rows: Array, keys: ExactKeys) -> Pending:
         needs, judgments = self.needs, self.relevance.judge(queries)
         owner, hidden = owners(judgments.relevant.counts), (judgments.relevant, *judgments.ignored)
-        values = keys(owner, judgments.relevant.items)
-        of_relevant = None if self.tie_ranks is None else self.tie_ranks[judgments.relevant.items]
-        cuts = Cuts.at_relevant(judgments, values, needs, of_relevant)
+        relevant_keys = keys(owner, judgments.relevant.items)
+        tie_ranks = None if self.tie_ranks is None else self.tie_ranks[judgments.relevant.items]
+        cuts = Cuts.at_relevant(judgments, relevant_keys, needs, tie_ranks)
         ranks = RankCounts(rows, cuts, hidden, self.identities, self.tie_ranks)
         radii, best = None, BestKeys(rows, judgments.ignored) if needs.best else None
         if needs.thresholds:
@@ -74,7 +77,7 @@ class CountingPlacer:
                 read_counts(ranks.cuts, ranks.counts, by_identity, judgments, gallery, needs),
                 radius_counts=None
                 if radii is None
-                else _radius_counts(radii, needs.thresholds, owner, values),
+                else _radius_counts(radii, needs.thresholds, owner, relevant_keys),
                 best=None if best is None else best.keys(),
             )
 
@@ -106,7 +109,7 @@ class _WithoutTiles:
 def choose_placer(
     scores: Scores, relevance: Relevance, needs: Needs, tie_order: TieOrder | None, backend: Backend
 ) -> Placer:
-    """`tie_order` is None where ties go by gallery order, or are averaged."""
+    """The fastest placer for these scores. `tie_order` is None unless ties go by name."""
     form = scores.form
     if isinstance(form, Lists):
         return _WithoutTiles(ListPlacer(form, relevance, needs, tie_order))

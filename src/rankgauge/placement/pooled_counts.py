@@ -18,9 +18,10 @@ from rankgauge.truth.judgments import Judgments
 
 
 class PairCounts(NamedTuple):
-    """For each distinct score of a matching pair, from the closest. Ignored pairs are in no count.
+    """Counts of pairs at each distinct score of a matching pair, from the closest.
 
-    The arrays may hold only one band of those scores. The counts in them are always of the whole split.
+    Ignored pairs are in no count. The arrays may hold only one band of those scores. The counts in them are
+    always of the whole split.
     """
 
     keys: Array
@@ -33,7 +34,7 @@ class PairCounts(NamedTuple):
 
     @property
     def true_accepts(self) -> Array:
-        """With each score as the threshold, as is `false_accepts`."""
+        """The matching pairs that are accepted with each score as the threshold."""
         return np.asarray(self.matches_ahead + self.matches)
 
     @property
@@ -78,7 +79,7 @@ class SlotCounts:
         self.carries = array("i")  # a slot, once for each CARRY of its count
 
     def add(self, slots: Array, counts: Array) -> None:
-        """The slots must be distinct."""
+        """Add `counts` to these slots, which must be distinct."""
         totals = self.remainders[slots] + counts.astype(np.int64)
         self.remainders[slots] = totals % self.CARRY
         self.carries.extend(np.repeat(slots, totals // self.CARRY).tolist())
@@ -134,7 +135,10 @@ class PooledCounts(Reducer):
         return len(near)
 
     def _on_device(self, pooled: ScanTile) -> int:
-        """A device knows how to count one query's gallery against its cuts, so all pairs become one."""
+        """Count a tile on a device, and return how many pairs its bound left unsettled.
+
+        A device knows how to count one query's gallery against its cuts, so all pairs become one.
+        """
         band, exact = self.band, pooled.exact
         wide = band.lows < band.highs
         pooled = replace(
@@ -149,7 +153,7 @@ class PooledCounts(Reducer):
         return unsettled
 
     def state(self) -> State:
-        """One block leaves most of a large band empty, so only the other slots are listed."""
+        """The slots that are not empty, with their counts. One block leaves most of a large band empty."""
         slots = np.flatnonzero(self.counts.remainders != 0)
         return slots.astype(np.int32), self.counts.remainders[slots], self.counts.carries
 

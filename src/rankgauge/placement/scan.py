@@ -37,7 +37,7 @@ class Reducer(ABC):
 
     @abstractmethod
     def add(self, tile: ScanTile) -> int:
-        """Returns how many pairs the tile's bound left unsettled."""
+        """Take in a tile. Returns how many pairs its bound left unsettled."""
 
     def add_without_tiles(self, block: "Block") -> bool:
         """Take in the whole block in some faster way, if there is one. Returns whether it did."""
@@ -137,7 +137,10 @@ class Block:
         return self.backend.keys(self, rows, columns)
 
     def holding(self, rows: Array) -> tuple[slice, ExactKeys]:
-        """Which of these rising rows of the scan lie in the block, and exact keys that count among those."""
+        """The part of `rows` that lies in this block, and a function for the exact keys of those queries.
+
+        `rows` are sorted rows of the scan. The function numbers the part's queries from 0.
+        """
         inside = slice(*np.searchsorted(rows, [self.rows[0], self.rows[-1] + 1]))
         if inside.stop - inside.start == len(self.rows):
             return inside, self.keys
@@ -165,7 +168,11 @@ def scan(
     tick: Tick,
     first_column: int = 0,
 ) -> None:
-    """`first_column` is where these scores begin in the gallery, if they are one shard of it."""
+    """Make the tiles of these scores in gallery order, and give each to every reducer.
+
+    `rows` are the numbers by which the reducers know these queries. `first_column` is where the scores begin
+    in the gallery, if they are one shard of it.
+    """
 
     def exact(tile_rows: Array, columns: Array) -> Array:
         return scores.keys(tile_rows, columns - first_column if first_column else columns)

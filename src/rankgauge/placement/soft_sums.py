@@ -113,7 +113,7 @@ def _exact_log(rising_keys: Array, beta: float) -> float:
 
 @kernel
 def _excess(logs: Array) -> Array:
-    """In a kernel, since NumPy's last bits depend on the CPU's vector width."""
+    """log(1 + exp(x)) of each, in a kernel since NumPy's last bits depend on the CPU's vector width."""
     excess = np.empty(len(logs))
     for row in range(len(logs)):
         excess[row] = math.log1p(math.exp(logs[row]))
@@ -145,7 +145,7 @@ def greatest_similarities(scores: Embeddings) -> Array:
 
 
 def soft_sums(scores: Embeddings, beta: float, runner: Runner) -> SoftSums:
-    """Of each query of cosine or dot scores, over the whole gallery."""
+    """The softmax's denominator for each query of cosine or dot scores, over the whole gallery."""
     rows, items = scores.shape
     # This only estimates the error, to choose a grid. It must not depend on the tiles, as their bounds do.
     usual_bound = 1.5 * _EPS * (scores.query.width + 8) * greatest_similarities(scores)

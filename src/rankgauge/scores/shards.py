@@ -54,7 +54,10 @@ def read_as_shards(name: str, lengths: list[int]) -> str:
 
 
 def about_parts(table: Any, name: str) -> list[str]:
-    """Shards are large, and batches have one or two sizes. Short parts of many sizes are items' tokens."""
+    """A warning if a list of arrays looks like one array of tokens for each item.
+
+    Shards are large, and batches have one or two sizes. Short parts of many sizes are items' tokens.
+    """
     lengths = part_lengths(table)
     looks_like_tokens = len(lengths) >= 6 and len(set(lengths)) > 3 and np.median(lengths) <= 2048
     return [read_as_shards(name, lengths)] if looks_like_tokens else []

@@ -185,7 +185,10 @@ class TokenProduct(Form):
         return math.ceil(tokens / float(self.gallery.lengths.mean()))
 
     def _relative_error(self, dtype: type[np.floating[Any]], summed: int) -> float:
-        """For each unit of ‖q‖ ‖g‖. The exact key rounds too, and both add `summed` maxima in float64."""
+        """The bound on a key's error, for each unit of ‖q‖ ‖g‖.
+
+        The exact key rounds too, and both add `summed` maxima in float64.
+        """
         roundings = self.query.width + _OTHER_ROUNDINGS
         return _MARGIN * (_gamma(roundings, dtype) + 2 * _gamma(roundings + summed, np.float64))
 
@@ -204,7 +207,7 @@ class TokenProduct(Form):
     def tile(
         self, columns: slice, precision: Precision, score: Callable[[Batch, Batch], Array] = summed_maxima
     ) -> Tile:
-        """A device gives its `score`."""
+        """All queries against these gallery items. A device replaces `score`, which multiplies the tokens."""
         summed, searched = replace(self, gallery=self.gallery.take(columns))._sides
         sums, most = np.empty((len(summed), len(searched))), VALUES_PER_READ // summed.width
         for queries in uneven_chunks(summed.lengths, most):

@@ -164,7 +164,7 @@ def _every_half() -> Array:
 
 @kernel
 def _looked_up(table: Array, codes: Array) -> Array:
-    """A table widens float16 several times faster than NumPy does."""
+    """`table[codes]`, which widens float16 several times faster than NumPy does."""
     values = np.empty(len(codes), table.dtype)
     for k in range(len(codes)):
         values[k] = table[codes[k]]

@@ -87,7 +87,7 @@ class Captions(Truth):
         return [f"the mean of {self.folds} folds of consecutive images"] if self.folds > 1 else []
 
     def _checked(self, extent: Extent) -> tuple[int, Array]:
-        """The number of images, and each text's image."""
+        """The number of images, and each text's image. Refuses scores whose size does not fit them."""
         if extent.one_set:
             raise InputError("Captions needs scores of images against texts, but these are of one set.")
         images, texts = extent.rows, extent.columns

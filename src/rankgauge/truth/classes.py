@@ -84,7 +84,10 @@ def encode(query: Array, gallery: Array, what: str) -> Classes:
 
 
 def as_number(name: Any) -> float | None:
-    """A whole number comes back as an integer, since a float would also equal its neighbours."""
+    """The number that a name spells, or None.
+
+    A whole number comes back as an integer, since a float would also equal its neighbours.
+    """
     with suppress(ValueError):
         return int(str(name))
     try:

@@ -10,7 +10,7 @@ from tests.release.test_docs import run_blocks
 from tests.support import ROOT
 
 pytestmark = pytest.mark.extras
-RELEASES = {"0.1.0": "b89e18c"}
+RELEASES = {"0.1.0": "b89e18c", "0.2.0": "4bcb759"}
 # It shows maintainers how to extend the inside, which no release promises to keep.
 INTERNAL = "docs/architecture.md"
 

@@ -129,3 +129,19 @@ def test_a_curve_by_threshold_is_thinned_and_keeps_small_rates():
     assert rows[:2] == [["threshold", "far", "(%)", "tar"], ["1.0", "0.001", "100.00"]]
     assert rows[-1] == ["-24998.75", "100.00", "100.00"]
     assert len(rows) < 40
+
+
+def test_the_image_root_takes_the_fields_and_saved_histograms_are_not_printed(cli):
+    np.save("ids.npy", [0, 0, 1, 1])
+    Path("names.txt").write_text("a.jpg\nb.jpg\nc.jpg\nd.jpg\n")
+    for dataset in "xy":
+        np.save(f"ours_{dataset}.npy", np.eye(4) + 1)
+        Path(f"images/{dataset}").mkdir(parents=True)
+    flags = ["--query-labels", "ids.npy", "--query-names", "names.txt", "--image-root", "images/{dataset}"]
+    flags += ["--keep-top", 1, "--curve", "score_histogram", "-o", "out"]
+    run = cli("retrieval", "--query", "ours_{dataset}.npy", *flags)
+    assert (run.code, len(run.out.splitlines())) == (0, 3)
+    for dataset in "xy":
+        saved = rg.load(f"out/ours_dataset={dataset}.json")
+        assert Path(saved.details.items["sides"][0]["root"]).name == dataset
+        assert "score_histogram" in saved.curves

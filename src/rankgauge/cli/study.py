@@ -10,13 +10,14 @@ from typing import Generic
 from urllib.parse import quote
 
 from rankgauge.cli.commands.evaluation_commands import ImageTextFlags
-from rankgauge.cli.commands.shared_flags import EvaluationFlags, Flags
+from rankgauge.cli.commands.shared_flags import EvaluationFlags, Flags, RankingFlags
 from rankgauge.cli.one_evaluation import BuildTask, CheckedFlags, OneEvaluation, check_flags, runner_for
 from rankgauge.cli.output_paths import check_folder_name, make_folder
 from rankgauge.cli.patterns import FIELD, PatternMatch, fill, fill_source, find_runs, is_pattern, name_in
 from rankgauge.cli.printing import Printout, as_document, as_group_rows, as_rows, as_text, strict_json, tell
 from rankgauge.errors import InputError, unknown, without_numbers
 from rankgauge.io.atomic import check_writable
+from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result, in_tagged_direction, load
 from rankgauge.result.provenance import Digests
@@ -82,6 +83,12 @@ def _file_name(name: str, tags: dict[str, Tag]) -> str:
     return "_".join([safe(name), *(f"{safe(tag)}={safe(tags[tag])}" for tag in sorted(tags))]) + ".json"
 
 
+def _with_image_root(flags: Flags, run: PatternMatch) -> Flags:
+    if not isinstance(flags, RankingFlags) or flags.image_root is None:
+        return flags
+    return replace(flags, image_root=Path(fill_source(str(flags.image_root), run.values)))
+
+
 def _with_direction(flags: Flags, direction: Tag | None) -> Flags:
     """Where the command can evaluate one direction alone, the tag chooses it."""
     if direction is None or not isinstance(flags, ImageTextFlags):
@@ -145,6 +152,7 @@ class _Study(Generic[Flags]):
         name = fill(self.flags.name, run.values) if self.flags.name else run.values.get("method")
         checked = replace(self.checked, tags=_tags(run) | self.checked.tags)
         flags = replace(self.flags.with_files(lambda source: fill_source(source, run.values)), name=name)
+        flags = _with_image_root(flags, run)
         flags = _with_direction(flags, checked.tags.get("direction"))
         # Only reading the inputs tells which files they are now: a folder may have gained one that matters.
         evaluation = OneEvaluation(flags, checked, self.build_task, self.digests, self.default_name)
@@ -180,6 +188,9 @@ def _print(finished: list[_FinishedRun], failed: list[dict[str, str]], flags: Ev
     tell("note", _once_each((run.source, text) for run in finished for text in run.printout.notes))
     warnings = [(run.source, text) for run in finished for text in run.printout.result.warnings]
     tell("warning", _once_each(warnings))
+    if flags.output and not flags.json:  # A hundred bins for each run are of use only in a plot.
+        curves = [name for name in flags.curve or [] if Measure.parse_curve(name).name != "score_histogram"]
+        flags = replace(flags, curve=curves)
     if flags.json:
         results = [
             as_document(run.printout, flags)

@@ -59,6 +59,7 @@ def test_cameras_are_tested_within_their_data_set():
         ({"dataset": "a"}, "camera", 3)
     ]
     assert "Failed: dataset a, camera 3 worsened" in str(diff)
+    assert "fixed 90 queries (0 in dataset a, 1 in dataset a" in str(diff)
 
 
 def test_one_unlucky_seed_is_undecided_and_fails_only_if_strict():

@@ -166,7 +166,8 @@ def rows_of(diff: Diff) -> list[list[str]]:
 
 
 def _some(texts: list[str], most: int) -> str:
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    comma = "; " if any(", " in text for text in texts[:most]) else ", "
+    return comma.join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def _queries(by_data_set: list[tuple[str, dict[int, str | int]]]) -> str:
@@ -184,7 +185,7 @@ def _about_queries(diff: Diff) -> str:
         return "Fixed and broken queries are listed only where both results have hit@1 beside this metric" + (
             ", and all trials have the same queries." if diff._overall["runs"] != (1, 1) else "."
         )
-    places = [(" ".join(map(str, each.tags.values())), each) for each in diff._queries]
+    places = [(tags_text(each.tags), each) for each in diff._queries]
     fixed = _queries([(where, each.fixed) for where, each in places])
     broken = _queries([(where, each.broken) for where, each in places])
     hit = Measure.parse("hit@1").under(Measure.of_key(diff.metric).scope)

@@ -249,3 +249,8 @@ def test_odd_values_are_refused(call):
 def test_a_run_serves_as_candidates():
     truth = named(candidates=rg.Run({"q2": ["a", "c"], "q1": {"a": 0.5}, "q3": []}))
     assert rg.evaluate(SCORES, truth, "mrr").by_query("mrr") == {"q1": 1, "q2": 0.5, "q3": 0}
+
+
+def test_a_run_is_not_told_to_choose_a_direction_that_would_be_refused_too():
+    with pytest.raises(rg.InputError, match="knows its items by name"):
+        rg.evaluate(rg.Run(RUN), rg.Captions([0, 1, 2]))

@@ -145,7 +145,8 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
         only = _checked(given)
         if not directions or not _holds_lists(only):
             return {"": (only, False)}
-        if len(directions) > 1:
+        # A run is refused when it is joined, since a dict of runs would not do either.
+        if len(directions) > 1 and not any(isinstance(part, NamedLists) for part in parts_of(only)):
             raise InputError(
                 f"Ranked lists hold one direction, but the truth has {' and '.join(directions)}. Choose "
                 "one with the direction= of Captions (--direction), or give a dict with the lists of each."

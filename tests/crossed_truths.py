@@ -53,6 +53,8 @@ class Task:
     captioned: bool = False  # whether a column cannot be without its row
     rules: tuple = ()  # where the truth's convention differs from the usual one
     no_relevant: str = "skip"
+    has_candidates: bool = False
+    names: tuple[list[str], list[str]] | None = None  # of the rows and columns, where a run can be scored
 
 
 def _classes(rng, count):
@@ -106,6 +108,28 @@ def pairs(rng, sides):
     return rg.Pairs([np.flatnonzero(row) for row in grades], ignore=ignored), grades > 0, ignored
 
 
+def candidates(rng, sides):
+    """Every match is a candidate, so that the other items are as good as ignored."""
+    grades = sides[0][:, None] == sides[-1]
+    listed = grades | (rng.random(grades.shape) < 0.6)
+    return rg.Pairs.from_grades(grades, candidates=[np.flatnonzero(row) for row in listed]), grades, ~listed
+
+
+def qrels(rng, folder):
+    sides = [_classes(rng, count) for count in rng.integers(12, 28, 2)]
+    _, grades, ignored = pairs(rng, sides)
+    places = rng.permutation(len(grades))
+    queries, gallery = [f"q{place:02}" for place in places], [f"d{n}" for n in rng.permutation(len(sides[1]))]
+    truth = rg.Qrels(
+        {query: dict(zip(gallery, row, strict=True)) for query, row in zip(queries, grades, strict=True)},
+        query_names=queries,
+        gallery_names=gallery,
+        ignore={query: np.array(gallery)[row] for query, row in zip(queries, ignored, strict=True)},
+    )
+    ranking = Ranking("", np.arange(len(queries)), np.arange(len(gallery)), grades, ignored, places=places)
+    return Task(truth, [ranking], *sides, no_relevant="zero", names=(queries, gallery))
+
+
 def plain(make, one_set, rng, folder):
     sides = [
         _classes(rng, count) for count in ([rng.integers(20, 30)] if one_set else rng.integers(12, 28, 2))
@@ -114,7 +138,9 @@ def plain(make, one_set, rng, folder):
     queries, gallery = np.arange(len(sides[0])), np.arange(len(sides[-1]))
     ranking = Ranking("", queries, gallery, grades, ignored | (one_set & (queries[:, None] == gallery)))
     no_relevant = "zero" if isinstance(truth, rg.Labels) else "skip"
-    return Task(truth, [ranking], *sides, one_set=one_set, no_relevant=no_relevant)
+    return Task(
+        truth, [ranking], *sides, one_set=one_set, no_relevant=no_relevant, has_candidates=make is candidates
+    )
 
 
 def captions(rng, folder):
@@ -206,6 +232,6 @@ def revisitop(rng, folder):
 
 TASKS = {
     f"{make.__name__}, {'one set' if one_set else 'two sets'}": partial(plain, make, one_set)
-    for make in (labels, multi_hot, identities, pairs)
+    for make in (labels, multi_hot, identities, pairs, candidates)
     for one_set in (True, False)
-} | {make.__name__: make for make in (captions, msrvtt, pedes, vehicleid, revisitop)}
+} | {make.__name__: make for make in (qrels, captions, msrvtt, pedes, vehicleid, revisitop)}

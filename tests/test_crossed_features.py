@@ -20,17 +20,18 @@ from tests.crossed_truths import TASKS
 EXAMPLES = int(os.environ.get("RANKGAUGE_TEST_EXAMPLES", 2))
 METRICS = ["map", "map@5", "hit@1", "mrr", "recall@3", "precision@4", "ndcg@5", "minp"]
 WIDTH = 96
-COMPUTED = ("Similarities", "Distances", "RankedLists")  # These cannot say that they are of one set.
+COMPUTED = ("Similarities", "Distances", "RankedLists", "Run")  # These cannot say that they are of one set.
 
 # For each, the kinds of scores that it takes and its parameters.
 CORRECTIONS = {
     "none": (["Cosine", "Dot", "Euclidean", "Similarities", "Distances"], {}),
-    "none, with codes or lists": (["Hamming", "Hamming", "RankedLists"], {}),
+    "none, with codes or lists": (["Hamming", "Hamming", "RankedLists", "Run", "Run"], {}),
     "KReciprocal": (["Cosine", "Euclidean"], {"k1": 5, "k2": 2}),
     "NNN": (["Cosine", "Dot"], {"k": 3}),
     "QBNorm": (["Cosine", "Dot"], {"beta": 5}),
     "DualSoftmax": (["Cosine", "Dot"], {"beta": 5}),
     "QueryExpansion": (["Cosine", "Dot"], {"k": 2}),
+    "TwoStage": (["Cosine", "Euclidean"], {"k": 5}),  # The second stage is Dot.
 }
 SIMILARITIES = {
     "NNN": dense.nnn,
@@ -49,16 +50,22 @@ class Model:
     parameters: dict
     rows: np.ndarray
     columns: np.ndarray
+    names: tuple | None
 
     def scores(self, transposed=False):
         sides = (self.columns, self.rows) if transposed else (self.rows, self.columns)
         if self.kind == "RankedLists":
             return rg.RankedLists(np.argsort(self.distances(*sides), axis=1))
+        if self.kind == "Run":
+            return rg.Run.from_scores(rg.Distances(self.distances(*sides)), len(self.columns), *self.names)
         if self.kind == "Similarities":
             return rg.Similarities(-self.distances(*sides))
         if self.kind == "Distances":
             return rg.Distances(self.distances(*sides))
-        scores = getattr(rg, self.kind)(*sides[: 1 if self.rows is self.columns else 2])
+        sides = sides[: 1 if self.rows is self.columns else 2]
+        scores = getattr(rg, self.kind)(*sides)
+        if self.correction == "TwoStage":
+            return rg.TwoStage(scores, rg.Dot(*sides), **self.parameters)
         return getattr(rg, self.correction)(scores, **self.parameters) if self.parameters else scores
 
     def distances(self, query, gallery, one_set=False):
@@ -79,7 +86,12 @@ class Model:
 
     def distances_in(self, ranking, one_set):
         query, gallery = (self.columns, self.rows) if ranking.transposed else (self.rows, self.columns)
-        return self.distances(query[ranking.queries], gallery[ranking.gallery], one_set)
+        query, gallery = query[ranking.queries], gallery[ranking.gallery]
+        distances = self.distances(query, gallery, one_set)
+        if self.correction != "TwoStage":
+            return distances
+        ranks = np.where(ranking.ignored, np.inf, distances).argsort().argsort()
+        return np.where(ranks < self.parameters["k"], -query.astype(float) @ gallery.T, 100 + ranks)
 
 
 def draw_model(rng, task, correction):
@@ -95,6 +107,8 @@ def draw_model(rng, task, correction):
         kinds = [kind for kind in kinds if kind not in COMPUTED]
     if getattr(task.truth, "folds", 1) > 1:  # Lists cannot be cut into folds.
         kinds = [kind for kind in kinds if kind != "RankedLists"]
+    if task.names is None:
+        kinds = [kind for kind in kinds if kind != "Run"]
     if correction in ("NNN", "QBNorm") and not any(r.transposed for r in task.rankings) and rng.integers(2):
         parameters = parameters | {"bank": dense.unit(rng.normal(size=(9, WIDTH)))}
     first = task.rankings[0]
@@ -104,7 +118,8 @@ def draw_model(rng, task, correction):
     of_query, of_item = (sides[-1], sides[0]) if first.transposed else (sides[0], sides[-1])
     query, item = int(first.queries[query]), int(first.gallery[item])
     of_item[item] = of_query[query] * (1 + 1e-3 * rng.normal(size=WIDTH))
-    return Model(str(rng.choice(kinds)), correction, parameters, sides[0], sides[-1]), {query, item}
+    model = Model(str(rng.choice(kinds)), correction, parameters, sides[0], sides[-1], task.names)
+    return model, {query, item}
 
 
 def expected(task, models, metrics, chosen=None, ties="index"):
@@ -183,7 +198,7 @@ def check_audit(task, scores, models, planted):
     audit, first = rg.audit(scores, task.truth), task.rankings[0]
     kind = models[first.scope].kind
     if "duplicates" in audit.unchecked:
-        assert kind in ("RankedLists", "Hamming")
+        assert kind in ("RankedLists", "Run", "Hamming") or task.has_candidates
         return
     assert {frozenset((each["query"], each["gallery"])) for each in audit.duplicates} == {frozenset(planted)}
     copies = [each["gallery"] for each in audit.duplicates]

@@ -310,3 +310,11 @@ def test_the_share_of_queries_that_a_second_stage_can_serve():
     first = rg.Similarities([[3, 2, 1]] * 3)
     result = rg.evaluate(rg.TwoStage(first, first, 2), rg.Pairs([[0, 1, 2], [2], []]), "hit@1")
     assert "2 of the 4 relevant items (50.0%), and a match for 1 of the 2 queries" in result.protocol
+
+
+def test_lists_beside_a_matrix_do_not_turn_it_round():
+    texts_by_images, truth = np.array([[0, 1], [2, 3]]), rg.Captions([0, 1], direction="t2i")
+    scores = rg.TwoStage(rg.RankedLists([[0, 1], [0, 1]]), rg.Similarities(texts_by_images), 2)
+    with pytest.raises(rg.InputError, match="both stages are queries × gallery"):
+        rg.evaluate(scores, truth, "hit@1")
+    assert rg.evaluate({"t2i": scores}, truth, "hit@1").by_query("t2i/hit@1") == {0: 0, 1: 1}

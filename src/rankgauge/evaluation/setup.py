@@ -151,6 +151,13 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
                 f"Ranked lists hold one direction, but the truth has {' and '.join(directions)}. Choose "
                 "one with the direction= of Captions (--direction), or give a dict with the lists of each."
             )
+        name, transposed = next(iter(directions.items()))
+        whole = [part for part in parts_of(only) if isinstance(part, Scores) and not _holds_lists(part)]
+        if len(directions) == 1 and transposed and whole:
+            raise InputError(
+                f"Lists have a row for each {name} query, but other scores have those queries as their "
+                f"columns. Give {{{name!r}: scores}}, in which both stages are queries × gallery."
+            )
         return {"": (only, any(directions.values()))}
     if not given:
         raise InputError("The dict of scores is empty.")

@@ -163,3 +163,10 @@ def test_groups_whose_queries_a_metric_leaves_out_by_their_ranking():
     old, new = (ranked(ranks, "map@2", **options) for ranks in ([1, 9, 1, 2], [9, 2, 9, 2]))
     found = [(each["queries"], each["old"], each["new"]) for each in rg.diff(old, new, resamples=20).groups]
     assert found == [(2, 1, 0.5), (2, 0.75, 0.5)]
+
+
+def test_the_text_names_the_metrics_that_are_not_tested():
+    result = ranked([1, 2], ["map", "eer"])
+    assert "No interval or test is given for eer:" in str(
+        rg.diff(result, result, ["map", "eer"], resamples=20)
+    )

@@ -239,8 +239,10 @@ def sentences_of(diff: Diff) -> list[str]:
         sentences.append(f"An overall figure is the unweighted mean over the {len(data_sets)} data sets.")
     if (old_runs, new_runs) != (1, 1):
         sentences.append(f"The figures are means over {old_runs} old and {new_runs} new result(s).")
-    if diff._overall["queries"] is None:
-        sentences.append("No interval or test is given: there is no value per query to resample.")
+    untested = (change for change in (diff._overall, *diff.groups) if change["queries"] is None)
+    if names := ", ".join(dict.fromkeys(measure_of(change).name for change in untested)):
+        which = f" for {names}" if _has_several_metrics(diff) else ""
+        sentences.append(f"No interval or test is given{which}: there is no value per query to resample.")
     if any(change["p"] is not None for change in (diff._overall, *diff.groups)):
         test = "a test over seeds and queries" if diff._overall["covers_seeds"] else "paired permutation test"
         sentences.append(f"† is significant at the 0.05 level ({test}, Holm's correction).")

@@ -76,6 +76,26 @@ def test_the_names_of_one_set_serve_both_sides(command):
     assert command(line).metrics["mrr"] == 0.75
 
 
+def test_the_command_that_inspect_gives_for_beirs_folder(command):
+    Path("beir/qrels").mkdir(parents=True)
+    write("beir/qrels/test.tsv", ["query-id\tcorpus-id\tscore", "q1\tb\t1", "c\ta\t1"])
+    for path, names in ("beir/queries.jsonl", QUERIES), ("beir/corpus.jsonl", ITEMS):
+        write(path, [json.dumps({"_id": name, "text": "some words"}) for name in names])
+    line = command("inspect beir").out.splitlines()[-1].removeprefix("rankgauge")
+    line = line.replace("QUERY", "q.npy").replace("GALLERY", "g.npy")
+    assert command(f"{line} -m mrr --json").metrics["mrr"] == 0.75
+    assert "test.tsv" in command("retrieval --qrels beir --run run.json").refusal
+
+
+def test_the_queries_and_the_pool_of_m_beir_name_the_rows(command):
+    write("q.jsonl", [json.dumps({"qid": name, "query_txt": "some words"}) for name in QUERIES])
+    write("g.jsonl", [json.dumps({"txt": None, "img_path": "1.jpg", "did": name}) for name in ITEMS])
+    assert "--query-names q.jsonl:qid" in command("inspect q.jsonl").out
+    assert "--gallery-names g.jsonl:did" in command("inspect g.jsonl").out
+    line = FEATURES.replace(".txt", ".jsonl")
+    assert command(f"{line} -m mrr --json").metrics["mrr"] == pytest.approx(MRR)
+
+
 def test_a_bundle_may_hold_the_names(command):
     np.savez("all.npz", query=SIMILARITIES, gallery=np.eye(4), query_names=QUERIES, gallery_names=ITEMS)
     assert command("retrieval all.npz --qrels qrels.json -m mrr --json").metrics["mrr"] == pytest.approx(MRR)
@@ -164,6 +184,10 @@ def test_names_that_a_run_cannot_hold_are_refused_before_anything_is_written(com
         (f"{FEATURES} --save-run x.json -o x.json", "another output"),
         (f"{FEATURES} --save-run x.npy", "Name it .json or .trec"),
         ("retrieval --query q.npy --query-positions q.npy", "--radius is missing"),
+        (
+            "retrieval --query q.npy --query-positions q.npy --radius 2 --geographic",
+            "in q.npy: With --geographic",
+        ),
         ("retrieval --query q.npy --radius 2", "--query-positions is missing"),
     ],
 )

@@ -1,6 +1,7 @@
 """--rescore and --measure maxsim, on each command that takes them."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,25 @@ def test_tokens_in_parts_that_are_padded_differently(mrr, maxsim):
     assert mrr(f"{line} --measure maxsim") == pytest.approx(mrr_of(maxsim))
 
 
+@pytest.mark.parametrize("path", ["items.pkl", "items.npy"])
+def test_a_saved_list_with_an_array_for_each_item(path, mrr, maxsim):
+    with np.load("g.npz") as saved:
+        items = np.split(saved["flat"], np.cumsum(saved["lengths"])[:-1])
+    Path("items.pkl").write_bytes(pickle.dumps(items))
+    np.save("items.npy", np.array(items, object))
+    line = COMMANDS["qrels"].format("q.npz:zeros", path)
+    assert mrr(f"{line} --measure maxsim --allow-pickle") == pytest.approx(mrr_of(maxsim))
+
+
+def test_lengths_in_a_headed_column(mrr, maxsim):
+    with np.load("g.npz") as saved:
+        Path("lengths.csv").write_text(
+            "num_tokens,page\n" + "".join(f"{n},page {n}\n" for n in saved["lengths"])
+        )
+    line = COMMANDS["qrels"].format("q.npz:zeros", "g.npz:flat")
+    assert mrr(f"{line} --measure maxsim --gallery-lengths lengths.csv") == pytest.approx(mrr_of(maxsim))
+
+
 def test_tokens_rescore_a_run(mrr, maxsim, rng):
     first = rng.normal(size=(ITEMS, ITEMS))
     save_run("first.trec", first)
@@ -162,6 +182,7 @@ def test_tokens_rescore_a_run(mrr, maxsim, rng):
         ("zeros", "--measure maxsim --rescore dot --shortlist 3", "Give one stage as a file"),
         ("zeros", "--measure maxsim --rescore cosin --shortlist 3", "The measures are cosine"),
         ("zeros", "--measure maxsim --rescore q.npz:flat --shortlist 3", "the first stage ranks 9 × 9"),
+        ("zeros", "--measure maxsim --rescore names.txt --shortlist 3", "only with --qrels"),
         ("zeros", "--rescore dot", "give both flags"),
         ("zeros", "--shortlist 3", "give both flags"),
     ],

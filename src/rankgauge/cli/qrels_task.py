@@ -90,7 +90,10 @@ def _pictures(inputs: Inputs, names: list[NameFiles]) -> tuple[Items, Items] | N
 def qrels_task(inputs: Inputs, flags: RetrievalFlags) -> Task:
     has_run = inputs.has_run(*SIDES)
     if not (has_run or inputs.precomputed_kind(*SIDES) or inputs.has("query")):
-        raise InputError("The scores are missing. Give --run, or --query and --gallery with their names.")
+        hint = f" If {flags.bundle} is a run, put --run before it." * bool(flags.bundle)
+        raise InputError(
+            f"The scores are missing. Give --run, or --query and --gallery with their names.{hint}"
+        )
     sides = SIDES if inputs.has("gallery") or inputs.has("gallery_names") else SIDES[:1]
     # The scores are read first, since a method is named after the first file.
     run = inputs.run("run") if has_run else None

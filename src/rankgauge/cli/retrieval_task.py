@@ -96,7 +96,12 @@ def _near(inputs: Inputs, flags: RetrievalFlags, files: ScoreFiles, sides: tuple
     positions = [
         _read_positions(inputs, f"{side}_positions", files.counts, flags.geographic) for side in sides
     ]
-    return Near(*positions, radius=flags.radius, geographic=flags.geographic)
+    try:
+        return Near(*positions, radius=flags.radius, geographic=flags.geographic)
+    except InputError as error:
+        files_read = " and ".join(inputs.sources_of(f"{side}_positions")[0] for side in sides)
+        cause = re.sub(r"geographic(=True)?", "--geographic", str(error))
+        raise InputError(f"Cannot use the positions in {files_read}: {cause}") from None
 
 
 def _uses_positions(inputs: Inputs) -> bool:

@@ -54,10 +54,10 @@ class ScoreFiles:
         """`matrix` names the input that holds similarities, to be read in place of the features."""
         self.inputs, self.kind = inputs, "similarities" if matrix else inputs.precomputed_kind(*features)
         self.names = (matrix or self.kind,) if self.kind else features
-        role: Role = "scores" if self.kind else "numbers"
+        role: Role = "scores" if self.kind else "tokens" if inputs.flags.ranking.reads_tokens else "numbers"
         self.sides = [inputs.load_all(name, role) for name in self.names]
         self.tokens: list[TokenSide] = []
-        if inputs.flags.ranking.reads_tokens and not self.kind:
+        if role == "tokens":
             self.tokens = [token_side(inputs, *side) for side in zip(self.sides, SIDES, strict=False)]
         else:
             self.sides = [list(map(_as_rows, side)) for side in self.sides]

@@ -28,8 +28,12 @@ def check_second_stage(flags: RankingFlags) -> None:
 
 
 def _matrix(inputs: Inputs, first: Ranker, task: Task) -> Ranker:
-    scores = parts_of(first)[0]
-    files = ScoreFiles(inputs, (), "rescore")
+    scores, named = parts_of(first)[0], isinstance(task.truth, NamedTruth)
+    hint = "" if named else " A run can be the second stage only with --qrels or a protocol."
+    try:
+        files = ScoreFiles(inputs, (), "rescore")
+    except InputError as error:
+        raise InputError(f"{error}{hint}") from None
     origin, shape, counts = files.sides[0][0].origin, files.sides[0][0].values.shape, scores.shape
     if isinstance(scores, NamedLists):
         assert isinstance(task.truth, NamedTruth)
@@ -39,8 +43,7 @@ def _matrix(inputs: Inputs, first: Ranker, task: Task) -> Ranker:
         counts = counts[0], shape[shape[0] == counts[0]]
     if counts not in (shape, shape[::-1]):
         raise InputError(
-            f"{origin} has shape {shape}, but the first stage ranks {counts[0]} × {counts[1]} items. A run "
-            "can be the second stage only with --qrels or a protocol."
+            f"{origin} has shape {shape}, but the first stage ranks {counts[0]} × {counts[1]} items.{hint}"
         )
     return files.precomputed(counts, ("first stage's rows", "its columns") if task.truth.directions else ())
 

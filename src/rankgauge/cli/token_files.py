@@ -59,7 +59,7 @@ def token_side(inputs: Inputs, parts: list[Loaded], side: str) -> TokenSide:
     values, sizes, name = _joined(parts), [len(part.values) for part in parts], f"{side}_lengths"
     if not inputs.has(name):
         return TokenSide(values, None, sizes)
-    files = inputs.load_all(name, "index")
+    files = inputs.load_all(name, "lengths")
     for file in files:
         if file.values.dtype.kind not in "iuf":
             raise InputError(f"{file.origin} holds words, but {spelt(name)} takes a number for each item.")

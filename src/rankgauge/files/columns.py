@@ -14,7 +14,10 @@ from rankgauge.files.text_table import TextTable, canonical_names
 from rankgauge.io.pictures import IMAGE_NAME
 
 # What an array is read for. "numbers" are features or codes, and "scores" are a matrix or lists of indices.
-Role = Literal["numbers", "scores", "labels", "ids", "cameras", "clothes", "names", "index"]
+# "tokens" are numbers with many vectors per item.
+Role = Literal[
+    "numbers", "tokens", "scores", "labels", "ids", "cameras", "clothes", "names", "index", "lengths"
+]
 
 _LIST_OF_NUMBERS = re.compile(r"\[?\s*-?\d+(\.0*)?([ ,]+-?\d+(\.0*)?)+\s*\]?")
 _BARE_EXPONENT = re.compile(r"[eE][0-9]")  # printf always gives an exponent its sign
@@ -24,6 +27,7 @@ _HEADINGS: dict[Role, str] = {
     "cameras": r"cam(era)?s?([ _]?id)?",
     "clothes": r"clothes([ _]?id)?",
     "index": r"image_of_text|(image|img)([ _]?(index|idx))?",
+    "lengths": r"(\w+[ _])?(lengths?|lens?|tokens)",
 }
 
 
@@ -222,7 +226,7 @@ def values_of(table: TextTable, role: Role) -> Array:
         return column.astype(str) if column.dtype == object else np.array(names.as_written(0))
     if role == "numbers":
         return _features(table)
-    if role in ("scores", "index"):
+    if role in ("scores", "index", "lengths"):
         return _numbers(table)
     if len(table.columns) == 1:
         return _classes(table)

@@ -173,7 +173,9 @@ def _row(key: str, array: Array) -> ArraySummary:
     if content is Content.SCALAR:
         return row._replace(looks_like=repr(array.item())[:60])
     if content is Content.TABLES:
-        return row._replace(looks_like=f"{len(array)} tables; choose one with :0, :1, …")
+        return row._replace(
+            looks_like=f"{len(array)} tables; choose one with :0, :1, …; or tokens, for maxsim"
+        )
     if content is Content.CLASSES and array.dtype.kind in "biuf":
         distinct = np.unique(array)
         details = f"{len(distinct)} distinct, from {distinct[0]:.0f} to {distinct[-1]:.0f}"

@@ -13,7 +13,7 @@ from rankgauge.files.containers import is_container
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.pair_tables import read_pair_table
 from rankgauge.files.reading import format_suffix, text_chunks
-from rankgauge.files.records import are_json_lines, parquet_fields
+from rankgauge.files.records import M_BEIR_IDS, are_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of, names_queries_and_items
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels, read_run
 from rankgauge.files.sources import Sources
@@ -75,7 +75,7 @@ def _by_headings(headings: list[str], source: str, encoding: str) -> NamedFile:
 
 def _names_in_records(sources: Sources, path: Path, field: str) -> NamedFile:
     names, source = exact_names(sources, f"{path}:{field}"), shlex.quote(f"{path}:{field}")
-    side = "query" if "quer" in path.name.lower() else "gallery"
+    side = "query" if field == "qid" or "quer" in path.name.lower() else "gallery"
     flags = _NAMED_FEATURES.format_map({"query": "QUERY_NAMES", "gallery": "GALLERY_NAMES", side: source})
     return NamedFile(len(names), f"names, such as {names[0]!r}", [f"retrieval --qrels QRELS {flags}"])
 
@@ -87,6 +87,8 @@ def _json(sources: Sources, source: str, path: Path, start: str) -> NamedFile | 
         return _by_headings(keys, source, encoding)
     if "_id" in keys and (are_json_lines(start, path) or start.lstrip()[0] == "["):
         return _names_in_records(sources, path, "_id")
+    for field in (field for field, mark in M_BEIR_IDS.items() if {field, mark} <= set(keys)):
+        return _names_in_records(sources, path, field)
     if "mteb_model_meta" in keys or {"version", "metric"} <= set(keys):
         return _found(["a run"], read_run(source, encoding)[0], source)
     return None if _BUNDLE_KEYS & set(keys) or start.lstrip()[0] == "[" else _by_values(source, encoding)
@@ -156,6 +158,18 @@ def _text(sources: Sources, path: Path, start: str) -> NamedFile | None:
     return None
 
 
+def _beir_folder(folder: Path, encoding: str) -> NamedFile | None:
+    qrels, queries, corpus = (folder / name for name in ("qrels/test.tsv", "queries.jsonl", "corpus.jsonl"))
+    if not all(path.is_file() for path in (qrels, queries, corpus)):
+        return None
+    found = _found(["qrels"], read_qrels(qrels, encoding), str(qrels))
+    names = _NAMED_FEATURES.format(query=shlex.quote(str(queries)), gallery=shlex.quote(str(corpus)))
+    return found._replace(
+        looks_like=f"BEIR's folder, with {found.looks_like}",
+        commands=[f"retrieval --qrels {shlex.quote(str(qrels))} {names} --preset beir"],
+    )
+
+
 def describe_named(sources: Sources, source: str) -> NamedFile | None:
     """None unless the file names queries and items, or pairs."""
     path, selector = sources.locate(source)
@@ -165,7 +179,9 @@ def describe_named(sources: Sources, source: str) -> NamedFile | None:
         if names_queries_and_items(fields):
             return _by_headings(fields, source, sources.options.encoding)
         return _names_in_records(sources, path, "_id") if "_id" in fields and "text" in fields else None
-    if path.is_dir() or (is_container(path) and suffix != ".json"):
+    if path.is_dir():
+        return _beir_folder(path, sources.options.encoding)
+    if is_container(path) and suffix != ".json":
         return None
     try:
         start = next(text_chunks(path, sources.options.encoding))

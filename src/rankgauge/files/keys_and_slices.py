@@ -102,7 +102,7 @@ def select_columns(
     table, warnings = read_table(path, options, name), []
     if _chooses_among_words(table, selector):
         fits_as_it_is = index and range(len(table.columns))[_as_slice(index[-1])]
-        if fits_as_it_is and (table.layout.separator is None or role not in ("scores", "index")):
+        if fits_as_it_is and (table.layout.separator is None or role not in ("scores", "index", "lengths")):
             warnings.append(
                 f"{path}:{selector} counts each word of {table.lines[0].strip()[:60]!r} as a column. If a "
                 "name or a label holds spaces, put it in quotes."
@@ -139,22 +139,25 @@ def _keys_within(key: str | None, entries: dict[str, Entry], path: Path) -> list
     raise InputError(f"Unknown key {key!r}.{hint} {path} holds: {listing(entries)}.")
 
 
-def _are_rows(entries: dict[str, Entry]) -> bool:
-    """Whether the entries are the vectors of one list or cell array: key.0, key.1 and so on."""
+def _are_one_list(entries: dict[str, Entry]) -> bool:
+    """Whether the entries are those of one list or cell array: key.0, key.1 and so on."""
     prefix = next(iter(entries)).removesuffix("0")
     numbered = set(entries) == {f"{prefix}{number}" for number in range(len(entries))}
-    return numbered and prefix[-1:] in ("", ".") and all(is_vector(entry.shape) for entry in entries.values())
+    return numbered and prefix[-1:] in ("", ".")
 
 
 def _one_entry(entries: dict[str, Entry], role: Role, path: Path) -> Entry:
     if len(entries) == 1:
         return next(iter(entries.values()))
-    if role != "scores" or not _are_rows(entries):
+    shapes = [entry.shape for entry in entries.values()]
+    are_rows = role == "scores" and all(map(is_vector, shapes))
+    are_items = role == "tokens" and all(len(shape) == 2 and shape[1] == shapes[0][-1] for shape in shapes)
+    if not ((are_rows or are_items) and _are_one_list(entries)):
         raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.")
     rows = [entries[key] for key in sorted(entries, key=lambda key: int(key.rpartition(".")[2]))]
     return Entry(
         (len(rows),),
-        lambda: as_rectangle([row.load().ravel() for row in rows], str(path)),
+        lambda: as_rectangle([row.load() if are_items else row.load().ravel() for row in rows], str(path)),
         linked_files=tuple(file for row in rows for file in row.linked_files),
     )
 

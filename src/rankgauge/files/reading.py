@@ -164,6 +164,25 @@ class RaggedError(InputError):
         self.rows = rows
 
 
+class UnevenTablesError(InputError):
+    """Equally wide tables of different heights. Whoever asked for tokens can still pad them."""
+
+    def __init__(self, tables: Sequence[Array], where: str) -> None:
+        super().__init__(
+            f"{where} is a list of {len(tables)} tables of different heights, not one array. If each holds "
+            "an item's tokens, pass --measure maxsim."
+        )
+        self.tables = tables
+
+    def padded(self) -> Array:
+        """With rows of zeros, which MaxSim takes for padding."""
+        shape = len(self.tables), max(map(len, self.tables)), self.tables[0].shape[1]
+        padded = np.zeros(shape, np.result_type(*{table.dtype for table in self.tables}))
+        for rows, table in zip(padded, self.tables, strict=True):
+            rows[: len(table)] = table
+        return padded
+
+
 def as_rectangle(value: Any, where: str) -> Array:
     """The value as an array. Rows of numbers that differ in length raise `RaggedError`."""
     try:
@@ -172,7 +191,10 @@ def as_rectangle(value: Any, where: str) -> Array:
         if not isinstance(value, list | tuple | np.ndarray):
             raise
         rows = [as_array(row, where) for row in value]
-        if len({row.size for row in rows}) == 1 or not all(is_vector(row.shape) for row in rows):
+        are_vectors = all(is_vector(row.shape) for row in rows)
+        if not are_vectors and all(row.ndim == 2 and row.shape[1] == rows[0].shape[-1] for row in rows):
+            raise UnevenTablesError(rows, where) from None
+        if len({row.size for row in rows}) == 1 or not are_vectors:
             raise
     for number, row in enumerate(rows):
         if row.dtype.kind not in "iuf":

@@ -11,6 +11,10 @@ from rankgauge.files.reading import UnreadableError, check_claim, format_suffix,
 
 JSON_MOST_CHARACTERS = 1_000_000_000
 _ID_FIELDS = ("_id", "id")
+M_BEIR_IDS = {
+    "qid": "query_txt",
+    "did": "img_path",
+}  # Each with a field that shows the layout to be M-BEIR's.
 _EXACT = 2**53
 
 
@@ -113,6 +117,8 @@ def json_lines(chunks: Iterable[str], path: Path) -> Iterator[tuple[int, dict[st
 
 def id_field(fields: list[str], path: Path) -> str:
     """The field of the names, where the user has chosen none."""
+    for field in (field for field, mark in M_BEIR_IDS.items() if {field, mark} <= set(fields)):
+        return field
     found = [field for field in _ID_FIELDS if field in fields] or fields
     if not found or (len(found) > 1 and found[0] not in _ID_FIELDS):
         raise InputError(

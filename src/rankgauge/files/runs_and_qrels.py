@@ -209,6 +209,9 @@ def _add_rows(found: dict[str, Any], rows: Rows, kind: Kind) -> str:
 def _open(source: FilePath, kind: Kind, encoding: str) -> tuple[Path, dict[str, Any] | Iterator[Rows]]:
     """The file, and what it holds: JSON's items for each query, or the rows of a table."""
     path, selector = locate(os.fspath(source))
+    if path.is_dir():
+        example = f", such as {path / 'qrels' / 'test.tsv'}" * (kind == "qrels" and (path / "qrels").is_dir())
+        raise InputError(f"{path} is a folder, but {kind} must be one file{example}.")
     suffix, content = format_suffix(path), dict[str, Any]()
     rows: Iterator[Rows] | None = None
     if suffix == ".parquet":

@@ -18,7 +18,14 @@ from rankgauge.files.bit_strings import as_codes_if_bits
 from rankgauge.files.columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.containers import is_container, open_container
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
-from rankgauge.files.reading import Entry, RaggedError, ReadOptions, format_suffix, text_chunks
+from rankgauge.files.reading import (
+    Entry,
+    RaggedError,
+    ReadOptions,
+    UnevenTablesError,
+    format_suffix,
+    text_chunks,
+)
 from rankgauge.files.records import names_in_json_lines
 from rankgauge.files.text_table import TextTable, read_table
 
@@ -87,7 +94,7 @@ class Sources:
             return Loaded(np.array([name for _, name in found]), path, source)
         if is_container(path):
             return self._from_container(source, path, selector, role)
-        return self._from_table(source, path, selector, role)
+        return self._from_table(source, path, selector, "numbers" if role == "tokens" else role)
 
     def _from_table(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
         left_out: list[str] = []
@@ -116,6 +123,10 @@ class Sources:
             if role != "scores":
                 raise
             values, is_padded = padded(ragged.rows), True
+        except UnevenTablesError as uneven:
+            if role != "tokens":
+                raise
+            values, is_padded = uneven.padded(), False
         if not values.size and role != "scores":  # Lists of indices may all be empty.
             raise InputError(f"{source} is empty: its shape is {values.shape}.")
         if index:

@@ -45,6 +45,18 @@ def test_an_average_is_unweighted_and_stands_last_or_alone():
     assert "task" not in record
 
 
+def test_methods_may_be_the_columns_of_a_lone_row():
+    table = rg.compare([*suite(), *suite("b")], columns="method", average="dataset", style="paper")
+    assert str(table).split()[:4] == ["a", "b", "*50.00*", "*50.00*"]
+
+
+def test_a_variant_may_have_another_name_in_each_data_set():
+    results = [
+        share(n + 2 * on, 4, f"{d}{on}", dataset=d, DEE=on) for d, n in (("A", 0), ("B", 2)) for on in (0, 1)
+    ]
+    assert list(values(results, variants="DEE", average="dataset").values()) == [0.25, 0.75]
+
+
 def test_tags_are_averaged_in_turn():
     assert values(suite(), average=["dataset", "task"]) == {("a", "hit@1"): 0.6}
     assert list(values(suite(), average="dataset,task", columns="task").values()) == [0.3, 0.9, 0.6]
@@ -79,6 +91,7 @@ def test_an_average_that_leaves_out_a_data_set_for_all_says_so():
     ("options", "message"),
     [
         ({"average": "datset"}, "Did you mean 'dataset'.*site"),
+        ({"variants": "site"}, "site is a group of the queries"),
         ({"average": "method"}, "tells the methods apart"),
         ({"average": "site"}, "dataset varies within a cell"),
         ({"average": "dataset,metric"}, "different scales"),
@@ -151,6 +164,15 @@ def test_the_seeds_of_an_average_move_together():
     assert uneven.value == pytest.approx((0.6 + 0.225) / 2)
     assert uneven.std is None
     assert width(uneven) > width(cell)
+
+
+def test_a_large_table_has_the_cells_of_its_parts():
+    results = [
+        share(n + gain, 30, name, dataset=n) for n in range(5, 12) for name, gain in (("a", 0), ("b", 4))
+    ]
+    whole = cells(results, columns="dataset", resamples=100_000)
+    for place, cell in cells(results[-2:], columns="dataset", resamples=100_000).items():
+        assert (whole[place].p, *whole[place].interval) == pytest.approx((cell.p, *cell.interval))
 
 
 def test_a_groups_cell_is_that_of_its_queries_alone(rng):

@@ -98,6 +98,13 @@ def test_display_names_fix_the_order_and_give_text_to_every_format():
     assert all(part in table.to_latex() for part in (r"B \& co &", r"\emph{A} &", "& Backbone &"))
 
 
+def test_quoted_methods_stay_first_unless_they_are_given_a_place():
+    quoted = [{"method": name, "metric": "hit@1", "percent": 50} for name in "pq"]
+    names = {"b": {"order": 1}, "q": {"order": 2}}
+    table = rg.compare([share(5, "a"), share(9, "b")], quoted=quoted, display_names=names)
+    assert list(table.cells) == ["p", "b", "q", "a"]
+
+
 def test_each_keyword_has_its_flag(tmp_path, capsys):
     from rankgauge.cli import main
 

@@ -29,6 +29,7 @@ def _follows(numbers: list[Record], other: str, tag: str) -> bool:
 
 def _as_average(number: Record, tag: str, members: int, dropped: Sequence[str] = ()) -> Record:
     tags = {name: value for name, value in number.tags.items() if name not in dropped} | {tag: AVERAGE}
+    tags.setdefault("method", AVERAGE)  # A variant may have another name for each member.
     averaged = number._replace(tags=tags, stored_key=number.key)
     if tag in REPEATS:  # Every cell is their mean already.
         return averaged

@@ -19,6 +19,8 @@ from rankgauge.result.tags import Tag
 Key = TypeVar("Key", bound=Hashable)
 Rivals = dict[str, list[Record]]  # by each one's name, its seeds and trials of one number
 
+_RESAMPLES_AT_ONCE = 1 << 20  # of all quantities together, which bounds the memory
+
 
 def _in_order_of_trials(records: list[Record]) -> list[Record]:
     """Methods are paired trial by trial, whatever the order of their files."""
@@ -184,14 +186,9 @@ def _change(new: Quantity, old: Quantity, gap: Bootstrap, p: float) -> Change:
     return Change(gap.value, seeds.interval(parts, gap, share), p, True, paired)
 
 
-def assess(
+def _assess(
     quantities: Mapping[Key, Quantity], pairs: Mapping[Key, Key], resamples: int, seed: int
 ) -> tuple[dict[Key, Interval], dict[Key, Change]]:
-    """Each quantity's 95% interval, and each new one's change.
-
-    `pairs` gives a new one's old one, which is of the same contest. A quantity without per-query values, or
-    with a single unit, gets neither.
-    """
     estimates = {key: each.estimate for key, each in quantities.items() if each.estimate and each.units > 1}
     tested = {key: quantities[key] for key in estimates}
     resampled = resampling.bootstrap(
@@ -213,3 +210,24 @@ def assess(
         new: _change(tested[new], tested[old], intervals.difference(bootstraps[new], bootstraps[old]), p[new])
         for new, old in pairs.items()
     }
+
+
+def assess(
+    quantities: Mapping[Key, Quantity], pairs: Mapping[Key, Key], resamples: int, seed: int
+) -> tuple[dict[Key, Interval], dict[Key, Change]]:
+    """Each quantity's 95% interval, and each new one's change.
+
+    `pairs` gives a new one's old one, which is of the same contest. A quantity without per-query values, or
+    with a single unit, gets neither.
+    """
+    batches: list[dict[Key, Quantity]] = [{}]
+    for old, family in group_by(quantities, lambda key: pairs.get(key, key)).items():
+        if len(batches[-1]) * resamples > _RESAMPLES_AT_ONCE:
+            batches.append({})
+        batches[-1] |= {key: quantities[key] for key in (old, *family)}
+    found, changes = dict[Key, Interval](), dict[Key, Change]()
+    for batch in batches:  # Each batch draws the same resamples.
+        of_batch = _assess(batch, pairs, resamples, seed)
+        found |= of_batch[0]
+        changes |= of_batch[1]
+    return found, changes

@@ -60,7 +60,7 @@ def _resampled(
         )
         out = np.empty((len(batch), resamples))
         for chunk in cached_chunks(
-            resamples, max(units, *(each.table.shape[1] for each in batch)), _CHUNK_VALUES
+            resamples, max(units, stacked.shape[1], *(each.table.shape[1] for each in batch)), _CHUNK_VALUES
         ):
             weights = np.array([draw(rng) for _ in range(chunk.stop - chunk.start)], float)
             products = iter(np.hsplit(weights @ stacked, edges))

@@ -1,44 +1,29 @@
-"""Chooses the numbers that go into a table of methods, and builds that table."""
+"""Builds a table of methods, step by step."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
-from rankgauge.metrics.measure import Measure, Names, listed, scoped, split_scope
+from rankgauge.metrics.measure import Names
 from rankgauge.reports.averages import with_averages
-from rankgauge.reports.display_names import GivenNames
-from rankgauge.reports.grouping import by_method, group_by
+from rankgauge.reports.display_names import DisplayNames, GivenNames
 from rankgauge.reports.loading import Sources, gather
-from rankgauge.reports.mixing import check_conventions, mixing_warnings
+from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.records import (
-    MAIN,
     Record,
     by_metric,
     given_values,
-    results_of,
-    scope_in,
-    tags_of,
     with_main,
 )
 from rankgauge.reports.selection import (
-    AREAS,
     TagNames,
     Where,
-    chosen_values,
-    common_metrics,
     groups_among,
-    has_query_values,
-    keys_for,
     known_tags,
-    narrowed,
-    split_by_groups,
     tag_names,
     tag_orders,
 )
 from rankgauge.reports.statistics.resampling import RESAMPLES, checked_resamples
 from rankgauge.reports.tables.arrangement import (
-    KEY_TAGS,
     Arrangement,
     Places,
     arrange,
@@ -46,97 +31,18 @@ from rankgauge.reports.tables.arrangement import (
     lengths_need_columns,
 )
 from rankgauge.reports.tables.cells import CellStatistics
+from rankgauge.reports.tables.options import TableOptions, asks_for_main, chosen_numbers
 from rankgauge.reports.tables.quoted import (
     Quoted,
-    completed,
     quoted_warnings,
     read_quoted,
     unmatched_warnings,
 )
-from rankgauge.reports.tables.style import TableStyle, checked_style
+from rankgauge.reports.tables.style import checked_style
 from rankgauge.reports.tables.table import Comparison
 from rankgauge.result.tags import Tag
 
-
-@dataclass(frozen=True, kw_only=True)
-class TableOptions:
-    """What `compare` is asked for, besides the results."""
-
-    metrics: Names = None
-    baseline: str | None = None
-    resamples: int = RESAMPLES
-    seed: int = 0
-    rows: TagNames = None
-    columns: TagNames = None
-    where: Where | None = None
-    average: TagNames = None
-    describe: TagNames = None
-    variants: TagNames = None
-    quoted: Quoted | None = None
-    style: TableStyle = field(default_factory=TableStyle)
-
-
-def _with_canonical_metrics(where: Where | None) -> Where | None:
-    """In `where`, a metric may have any of its spellings."""
-    if not isinstance(where, Mapping) or "metric" not in where:
-        return where
-    given = where["metric"]
-    texts = given if isinstance(given, list | tuple) else [given]
-    measures = [Measure.of_key(name.strip()) for text in texts for name in str(text).split(",")]
-    for scoped_measure in (measure for measure in measures if measure.scope):
-        raise InputError(
-            f"where takes a metric without its direction or split, not {scoped_measure}. Choose those "
-            "by the tags direction and split."
-        )
-    return {**where, "metric": [measure.name for measure in measures]}
-
-
-def _shown_key(number: Record) -> str:
-    """Its key as the user asks for it, which may end in `main`."""
-    return scoped(scope_in(number.tags), number.tags["metric"])
-
-
-def _asks_for_main(options: TableOptions) -> bool:
-    in_where = options.where.get("metric") if isinstance(options.where, Mapping) else None
-    names = [name for text in [*listed(options.metrics), *listed(in_where)] for name in str(text).split(",")]  # type: ignore[arg-type]
-    return any(split_scope(name.strip())[1] == MAIN for name in names)
-
-
-def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
-    """Those of the metrics that every result has in some scope, or else of all."""
-    evaluated = [number for number in numbers if not number.is_quoted]
-    by_result = group_by(evaluated, lambda number: number.result_index)
-    held = [given_values(group, "metric") for group in by_result.values()]
-    usual = [key for key in keys if not Measure.of_key(key).definition.auxiliary] or keys
-    return [key for key in usual if all(Measure.of_key(key).name in names for names in held)] or usual
-
-
-def _keys(
-    records: list[Record], numbers: list[Record], options: TableOptions, places: Places, average: list[str]
-) -> list[str]:
-    """The keys of the metrics that are shown."""
-    metrics = None if options.metrics is None else listed(options.metrics)
-    held, placed = list(dict.fromkeys(map(_shown_key, numbers))), places.all_tags + average
-    over_tags = placed or options.where or options.quoted is not None or _asks_for_main(options)
-    if over_tags or any(result.tags for result in results_of(records)):
-        keys = _usual_keys(numbers, held) if metrics is None else keys_for(metrics, held, "No result has")
-    else:  # Without tags, nothing says that the results are of different experiments.
-        check_conventions(by_method(records))
-        keys = common_metrics(records, metrics)
-    if metrics is not None:
-        return keys
-    if "metric" in (options.where or {}):
-        return held
-    if groups_among([*placed, *(options.where or {})], numbers):
-        whole = {number.key for number in numbers if not number.is_quoted and not has_query_values(number)}
-        keys = [key for key in keys if key not in whole] or keys
-    if options.style.paper:
-        keys = [key for key in keys if Measure.of_key(key).name not in AREAS] or keys
-    if "metric" in placed:
-        return keys
-    if options.columns or ("bits" not in placed and lengths_need_columns(numbers, places)):
-        return [key for key in keys if Measure.of_key(key).name == Measure.of_key(keys[0]).name]
-    return keys
+__all__ = ["TableOptions", "compare", "tabulate"]
 
 
 def _baseline(given: str | None, arrangement: Arrangement, methods: list[Tag]) -> dict[str, Tag | None]:
@@ -179,41 +85,12 @@ def _one_name_for_the_nameless(numbers: list[Record]) -> list[Record]:
     ]
 
 
-def _chosen_numbers(
-    records: list[Record],
-    evaluated: list[Record],
-    quoted: list[Record],
-    options: TableOptions,
-    places: Places,
-    average: list[str],
-) -> tuple[list[Record], list[Record], dict[str, list[Tag]]]:
-    """The numbers that are shown, those of results that have none of their metrics, and what `where` chose.
-
-    The metrics are chosen before the queries are split into groups, which not every metric allows.
-    """
-    where = _with_canonical_metrics(options.where)
-    groups = groups_among(
-        [*places.all_tags, *average, *(where if isinstance(where, Mapping) else ())], evaluated
-    )
-    of_groups = {tag: where[tag] for tag in groups if isinstance(where, Mapping) and tag in where}
-    of_tags = (
-        {tag: value for tag, value in where.items() if tag not in groups} if where and of_groups else where
-    )
-    chosen = chosen_values([*evaluated, *quoted], of_tags)
-    # Choosing one data set with `where` must not make it that of numbers which name none.
-    stated = {tag: values for tag, values in chosen.items() if tag in tags_of(quoted)}
-    needed = [*places.rows, *places.columns, *places.variants, *average, *chosen, *KEY_TAGS]
-    numbers = narrowed([*evaluated, *completed(quoted, narrowed(evaluated, stated), needed)], chosen)
-
-    keys = {key: place for place, key in enumerate(_keys(records, numbers, options, places, average))}
-    shown = sorted(
-        (each for each in numbers if _shown_key(each) in keys), key=lambda each: keys[_shown_key(each)]
-    )
-    with_a_metric = {number.result_index for number in shown}
-    unchosen = [each for each in numbers if not each.is_quoted and each.result_index not in with_a_metric]
-    shown = split_by_groups(shown, groups)
-    chosen_groups = chosen_values(shown, of_groups)
-    return narrowed(shown, chosen_groups), unchosen, chosen | chosen_groups
+def _method_order(
+    records: list[Record], quoted: list[Record], chosen: dict[str, list[Tag]], names: DisplayNames
+) -> list[Tag]:
+    """As they were given, unless the user says otherwise. Quoted ones without a place come first."""
+    unplaced = [method for method in given_values(quoted, "method") if method not in names.order]
+    return [*chosen.get("method", unplaced), *tag_orders([*quoted, *records], chosen, names)["method"]]
 
 
 def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[str]]:
@@ -224,7 +101,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     evaluated = by_metric(records)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
-    if _asks_for_main(options):
+    if asks_for_main(options):
         evaluated = with_main(evaluated)
     quoted = [] if options.quoted is None else read_quoted(options.quoted, evaluated)
     known = known_tags([*evaluated, *quoted])
@@ -236,10 +113,14 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     )
     average = tag_names(options.average, known)
     check_places(places)
+    for group in groups_among(places.describe + places.variants, evaluated):
+        raise InputError(
+            f"{group} is a group of the queries, not a method's tag. Add it to --rows or --columns."
+        )
     if places.variants:
         evaluated = _one_name_for_the_nameless(evaluated)
 
-    numbers, unchosen, chosen = _chosen_numbers(records, evaluated, quoted, options, places, average)
+    numbers, unchosen, chosen = chosen_numbers(records, evaluated, quoted, options, places, average)
     methods = given_values([number for number in numbers if not number.is_quoted], "method")
     if not methods:
         raise InputError(
@@ -247,10 +128,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
         )
     shown = {number.result_index for number in numbers}
     about_quoted = quoted_warnings([number for number in numbers if number.is_quoted]) if quoted else []
-    # Methods come in the order in which they were given, whatever that of their metrics.
-    orders = tag_orders(numbers, chosen, names) | {
-        "method": tag_orders([*quoted, *records], chosen, names)["method"]
-    }
+    orders = tag_orders(numbers, chosen, names) | {"method": _method_order(records, quoted, chosen, names)}
     apart = places.rows + places.columns
     if not places.columns and "bits" not in average and lengths_need_columns(numbers, places):
         apart.append("bits")

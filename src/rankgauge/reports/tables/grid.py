@@ -147,7 +147,8 @@ class Grid:
         )
         for number, place in enumerate(arrangement.rows):
             addresses = [Address(place, column) for column in arrangement.columns]
-            marks = self._marks([self.cells[address] for address in addresses if address in self.cells])
+            filled = [self.cells[address] for address in addresses if address in self.cells]
+            marks = self._marks(filled) if tags else []  # A lone row may have no label to carry them.
             # A blank would read as the value in the row above.
             labels = [
                 self.label(tag, value, bare=True)
@@ -161,7 +162,8 @@ class Grid:
             )
             if has_blocks and named_once and block == last_block:
                 labels[:outer] = [""] * outer
-            labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)
+            if marks:
+                labels[outer] += "".join(getattr(self.notation, mark) for mark in marks)
             cells = [self._cell(address, marks) for address in addresses]
             rows.append(TextRow(labels, cells, number > 0 and block != last_block))
             last_block = block

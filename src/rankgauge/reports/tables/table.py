@@ -68,8 +68,7 @@ class Comparison:
 
     def _row_name(self, row: TagValues) -> str:
         """Descriptions are part of it only where they tell rows apart."""
-        tags = self._arrangement.row_tags
-        return self._arrangement.name_of(tags, self._bare_rows.get(row, row))
+        return self._arrangement.name_of(self._arrangement.row_tags, self._bare_rows.get(row, row))
 
     def _cells_of(self, row: TagValues) -> dict[str, Cell]:
         addresses = {name: Address(row, column) for column, name in self._column_names.items()}

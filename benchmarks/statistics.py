@@ -1,5 +1,9 @@
 """Whether `compare` and `diff` keep their promises: seeded simulations, and the memory of `compare`."""
 
+import time
+from dataclasses import replace
+from functools import cache, partial
+
 import numpy as np
 from scipy import stats
 from scipy.special import ndtr
@@ -12,6 +16,7 @@ from rankgauge.reports.statistics import intervals, seeds
 
 EXPERIMENTS, RESAMPLES = 1500, 999
 SEEDED_RESAMPLES = 199
+AVERAGES = 600  # studies of each kind
 
 
 def with_margins(margin, metrics="map", **options):
@@ -140,6 +145,93 @@ def seeds_and_queries():
     )
 
 
+@cache
+def all_hits(queries):
+    return with_margins(np.ones(queries), "hit@1")
+
+
+def with_hits(hits, name, groups=None, **tags):
+    """The result of these hits and misses, without the time of an evaluation."""
+    values = hits.astype(float)
+    numbers = {"metrics": {"hit@1": values.mean()}, "per_query": {"hit@1": values}, "tie_range": {}}
+    return replace(all_hits(len(hits)), name=name, tags=tags, query_groups=groups or {}, **numbers)
+
+
+SUITE = {60: 1.0, 150: -0.3, 300: 0.4, 600: 0.8}  # by a data set's number of queries, their mean margin
+
+
+def suite(rng, seed_count=0, seed_noise=0.0):
+    """Two equal methods on four data sets, and their true average. A seed shifts all of its data sets."""
+    shifts, results = seed_noise * rng.standard_normal((2, max(seed_count, 1))), []
+    for queries, mean in SUITE.items():
+        shared = mean + 0.7 * rng.standard_normal(queries)
+        for name, of_method in zip("ab", shifts, strict=True):
+            margin = shared + 0.7 * rng.standard_normal(queries)
+            for seed, shift in enumerate(of_method):
+                hits = margin + shift + 0.1 * rng.standard_normal(queries) > 0
+                results.append(with_hits(hits, name, dataset=queries, **{"seed": seed} if seed_count else {}))
+    return results, "dataset", np.mean(ndtr(np.array([*SUITE.values()]) / np.sqrt(0.99 + seed_noise**2)))
+
+
+def small_classes(rng):
+    means, classes = np.linspace(-1, 2, 40), np.repeat(np.arange(40), 2 + np.arange(40) * 7 % 19)
+    margins = (
+        means[classes]
+        + 0.8 * rng.standard_normal(len(classes))
+        + 0.6 * rng.standard_normal((2, len(classes)))
+    )
+    results = [with_hits(row > 0, name, {"class": classes}) for name, row in zip("ab", margins, strict=True)]
+    return results, "class", np.mean(ndtr(means))
+
+
+def cell_of_b(rng, results, average=None):
+    table = rg.compare(results, average=average, resamples=SEEDED_RESAMPLES, seed=int(rng.integers(2**31)))
+    return table.cells["b"]["hit@1"]
+
+
+def averages():
+    for work, study in (
+        ("4 data sets of 60 to 600 queries", suite),
+        ("the same with 3 seeds, where queries dominate", partial(suite, seed_count=3, seed_noise=0.01)),
+        ("the same with 3 seeds, where seeds dominate", partial(suite, seed_count=3, seed_noise=0.3)),
+        ("40 classes of 2 to 20 queries", small_classes),
+    ):
+        rng, covered, alarms = np.random.default_rng(0), 0, 0
+        for _ in range(AVERAGES):
+            results, tag, truth = study(rng)
+            cell = cell_of_b(rng, results, tag)
+            covered += (cell.interval[0] <= truth <= cell.interval[1]) / AVERAGES
+            alarms += (cell.p < 0.05) / AVERAGES
+        yield Row(
+            f"95% intervals of an average, {work}",
+            f"cover {covered:.1%}",
+            "93% to 97%",
+            0.93 <= covered <= 0.97,
+        )
+        yield Row("The same: equal methods with p < 0.05", f"{alarms:.1%}", "≤ 7%", alarms <= 0.07)
+
+
+def drawn_splits(rng):
+    """Each of five seeds draws 300 queries and how hard they are, and moves each method a little."""
+    results = []
+    for seed in range(5):
+        classes = {"class": rng.integers(10, size=300)}
+        shared = 0.5 * rng.standard_normal() + 0.8 * rng.standard_normal(300)
+        for name in "ab":
+            hits = shared + 0.05 * rng.standard_normal() + 0.6 * rng.standard_normal(300) > 0
+            result = with_hits(hits, name, classes, seed=seed)
+            results.append(replace(result, details=replace(result.details, fingerprint=f"split {seed}")))
+    return results
+
+
+def paired_seeds():
+    rng = np.random.default_rng(0)
+    alarms = np.mean([cell_of_b(rng, drawn_splits(rng)).p < 0.05 for _ in range(AVERAGES)])
+    yield Row(
+        "Equal methods with p < 0.05, 5 seeds that draw the split", f"{alarms:.1%}", "≤ 7%", alarms <= 0.07
+    )
+
+
 def gated(rng, gain, damage):
     """A diff of 1,800 queries from six cameras. The new model gains everywhere, but loses on camera 0."""
     cameras = np.arange(1800) % 6
@@ -171,4 +263,45 @@ def comparison_memory():
     yield harness.under(work, harness.in_new_process(ten_methods), 500)
 
 
-BENCHMARKS = [calibration, rare_misses, seeds_and_queries, regression_gate, comparison_memory]
+def whole_suite(data_sets):
+    """The time and the peak memory of a table with a column for each data set, and their average."""
+    rng = np.random.default_rng(0)
+    results = [
+        with_hits(rng.random(1000) < 0.6, f"method {method}", dataset=data_set)
+        for method in range(10)
+        for data_set in range(data_sets)
+    ]
+    rg.compare(results[:2], average="dataset")  # This imports what is needed.
+    times = []
+
+    def run():
+        start = time.perf_counter()
+        str(rg.compare(results, columns="dataset", average="dataset"))
+        times.append(time.perf_counter() - start)
+
+    megabytes = harness.peak_megabytes(run)
+    return times[0], megabytes
+
+
+def many_data_sets():
+    (few, _), (many, megabytes) = (harness.in_new_process(whole_suite, count) for count in (8, 80))
+    work = "Comparing 10 methods on 80 data sets of 1,000 queries, with their average"
+    yield harness.under(f"{work}: peak memory", megabytes, 500)
+    yield Row(
+        "The same: time",
+        f"{many / few:.1f} × that for 8 ({many:.1f} s against {few:.1f} s)",
+        "≤ 13 ×",
+        many <= 13 * few,
+    )
+
+
+BENCHMARKS = [
+    calibration,
+    rare_misses,
+    seeds_and_queries,
+    averages,
+    paired_seeds,
+    many_data_sets,
+    regression_gate,
+    comparison_memory,
+]

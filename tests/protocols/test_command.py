@@ -35,7 +35,7 @@ def test_every_protocol_is_listed_and_documented(cli):
         (command("vehicleid"), "features are missing"),
         (command("vehicleid", "--features", "x.npy"), "have 7 rows, but vehicleid expects 304 images"),
         (command("vehicleid", "--features", "x.npy", "--query", "x.npy"), "either --features or --query"),
-        (command("vehicleid", "--run", "x.npy"), "but a run must be text"),
+        (command("mars", "--run", "x.npy"), "but a run must be text"),
         (command("trec"), "--run is missing"),
     ],
 )

@@ -158,9 +158,14 @@ class Accumulator:
         case = self.setup.scopes[scope][0]
         split, depth = case.split, None if case.lists is None else case.ranks
         unit = split.unit or split.relevance.unit
-        return Scope(
-            split.name, split.direction, unit, self.setup.fingerprint_of(scope), dict(split.rules), depth
-        )
+        unmatched = [
+            place
+            for each in self.setup.first_trial(scope)
+            if each in self.totals
+            for place in each.split.places[self.totals[each].unmatched_queries].tolist()
+        ]
+        truth = self.setup.fingerprint_of(scope)
+        return Scope(split.name, split.direction, unit, truth, dict(split.rules), depth, tuple(unmatched))
 
     def _about_shortlists(self, scope: str) -> tuple[list[str], list[str]]:
         """For a ranking in stages: a clause for the protocol, and warnings. Both are of the first trial."""

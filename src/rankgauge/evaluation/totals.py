@@ -24,11 +24,15 @@ class Totals:
     sums: tuple[Any, ...]  # for each measure, what its `of_block` gave
     weight: float  # of the queries that count
     asked: int
-    unmatched: int  # queries with no relevant item
+    unmatched_queries: list[int]  # those with no relevant item, numbered as in the split
     all_relevant: int  # queries with no other item
     short_lists: int  # queries whose list is shorter than the cutoff, once ignored items have left it
     chance: Array  # as `hits_against_chance` gives it
     confusion: Array | None  # rows of tp, fp, fn and tn
+
+    @property
+    def unmatched(self) -> int:
+        return len(self.unmatched_queries)
 
     def without_sums(self) -> "Totals":
         """So that they can be added to those of other splits, which have other measures."""
@@ -80,7 +84,7 @@ def measure_block(
         tuple(sums),
         float(weights.sum()),
         len(queries),
-        int(np.count_nonzero(total == 0)),
+        queries[total == 0].tolist(),
         int(np.count_nonzero((total >= length) & (placement.ranked > 1))),
         _short_lists(placement, measures, setting),
         hits_against_chance(placement, setting.ranks) if measures else np.zeros((2, 4)),

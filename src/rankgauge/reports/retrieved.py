@@ -180,6 +180,7 @@ def hardest_first(result: Result, scope: str) -> tuple[str, Array]:
     values = goodness(name)
     tie_breaks = [goodness(key) for key in result.per_query if Measure.of_key(key).scope == scope]
     counted = ~np.isnan(values)
+    counted[list(result.details.scopes[scope].unmatched)] = False
     if kept := KeptRankings.of(result, scope):
         tie_breaks.insert(0, -kept.first_match_ranks(len(values)))
         counted[kept.unmatched()] = False  # Results of earlier releases know these only from their rankings.

@@ -18,6 +18,10 @@ class Scope:
     truth: str = ""  # its fingerprint, where that is known
     rules: dict[str, str] = field(default_factory=dict)  # where its convention is not the result's
     depth: int | None = None  # of its ranked lists
+    unmatched: tuple[int, ...] = ()  # the places of the queries with no relevant item
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "unmatched", tuple(sorted(map(int, self.unmatched))))  # JSON has only lists.
 
 
 @dataclass(eq=False, kw_only=True)

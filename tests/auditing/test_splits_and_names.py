@@ -94,3 +94,12 @@ def test_an_audit_from_before_there_were_other_splits_opens(rows):
     del audit.other_splits, audit._truth
     assert from_plain(vars(audit)) == expected
     assert str(pickle.loads(pickle.dumps(audit))) == text
+
+
+def test_computed_similarities_are_audited_as_their_matrix_is(rows):
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    matrix, truth = unit[:20] @ unit[20:].T, rg.Labels(IDS[:20], IDS[20:])
+    audit = rg.audit(rg.Computed(lambda queries, items: matrix[queries, items], matrix.shape), truth)
+    assert [(lead["query"], lead["gallery"]) for lead in audit.duplicates] == [(0, 40)]
+    logits = rg.Computed(lambda queries, items: 20 * matrix[queries, items], matrix.shape)
+    assert rg.audit(logits, truth).unchecked["duplicates"].startswith("the scores are neither")

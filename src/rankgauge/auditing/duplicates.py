@@ -44,11 +44,10 @@ def _distances(case: Case, runner: Runner) -> tuple[Array, Array, float]:
         return items, copies.distances(embeddings, keys), float(copies.distances(embeddings, usual))
     if isinstance(form, Codes):  # Distances are whole bits, so 0 only means less than one.
         return items, keys + 1, float(usual + 1)
-    least, finite = (-1 if isinstance(form, Stored) and form.sign < 0 else 0), keys[np.isfinite(keys)]
+    least, finite = (-1 if scores.is_similarity else 0), keys[np.isfinite(keys)]
     if np.any(finite < least - 1e-3) or np.all(finite == np.round(finite)):
-        raise UncheckableError(
-            "the matrix holds neither real-valued distances from 0 nor similarities up to 1"
-        )
+        held = "the matrix holds" if isinstance(form, Stored) else "the scores are"
+        raise UncheckableError(f"{held} neither real-valued distances from 0 nor similarities up to 1")
     # A matrix may hold squared or cosine distances. Taking the root errs towards finding too few.
     return items, np.sqrt(np.maximum(keys - least, 0)), float(np.sqrt(np.maximum(usual - least, 0)))
 

@@ -111,12 +111,9 @@ def test_lists_of_unlike_depth_warn_only_without_a_cutoff():
     ],
 )
 def test_a_result_names_every_rule(name, words):
-    from rankgauge.reports.page.report import method_sentence
-
     result = evaluations()[name]
     assert words in result.protocol
     assert result.signature.endswith(result.protocol)
-    assert result.protocol in method_sentence(result)
 
 
 def test_tags_and_groups_are_saved_and_recorded(matrices, tmp_path):

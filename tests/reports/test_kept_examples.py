@@ -20,7 +20,7 @@ def page_of(path="r.html"):
 
 
 def queries_under(title, page):
-    section = page.partition(f"<h3>{title}")[2].partition("<h3>")[0]
+    section = re.split("<h[34]", page.partition(f">{title}")[2])[0]
     return [int(query) for query in re.findall(r'data-query="(\d+)"', section)]
 
 
@@ -63,12 +63,12 @@ def test_two_models_show_the_diff_and_the_same_queries(cli, features):
     rg.report(["project/results/old.json", "project/results/new.json"], "r.html")
     page, ids = page_of(), [np.sort(own) for own in IDS]
     old, new = (ids[1][reference.cosines(*own).argmax(axis=1)] == ids[0] for own in features.values())
-    for title, queries in (("Broken by new", old & ~new), ("Fixed by new", new & ~old)):
+    for title, queries, most in (("Broken by new", old & ~new, 20), ("Fixed by new", new & ~old, 4)):
         shown = queries_under(title, page)
-        assert len(shown) == min(4, queries.sum()) > 0
+        assert len(shown) == min(most, queries.sum()) > 0
         assert queries[shown].all()
-    assert page.count("<b>old</b>: map") == page.count("<b>new</b>: map") == page.count("data-query") + 1
-    order = ["From old (old) to new (new)", "<h3>Audit", "<h3>Warnings", "What was retrieved", ">Results<"]
+    assert page.count("<b>old</b>: AP ") == page.count("<b>new</b>: AP ") == page.count("data-query")
+    order = ["has the best mAP", "Contents", "Results</h3>", "From old (old) to new (new)", "retrieved</h3>"]
     assert sorted(order, key=page.index) == order
 
 
@@ -147,15 +147,16 @@ def test_the_weakest_groups_lead(tmp_path):
     rg.report(
         rg.evaluate(rg.Distances([[1, 2]] * 9), truth, "hit@1", groups={"site": sites}), tmp_path / "r.html"
     )
-    table = page_of(tmp_path / "r.html").partition("Weakest groups")[2].partition("</table>")[0]
+    table = page_of(tmp_path / "r.html").rpartition("Weakest groups")[2].partition("</table>")[0]
     cells = re.findall(r">([^<>]+)</t[hd]>", table.partition("<tbody>")[2])
-    assert cells == ["site south", "method 1", "hit@1", "4", "25.00", "55.56", "30.56"]
+    assert cells == ["site south", "method 1", "R@1", "4", "25.00", "55.56", "30.56"]
 
 
 def test_thresholds_and_their_curves(cli):
     np.savez("b.npz", distances=[[1.5, 2, 3], [4, 5, 6]], query_labels=[0, 1], gallery_labels=[0, 0, 1])
     flags = ["-m", "tar@far=0.1", "--confusion", 3, "--curve", "roc", "--curve", "pr_pairs"]
     assert cli("retrieval", "b.npz", *flags, "--report", "r.html").code == 0
-    assert "<td>66.67</td><td>2.0</td>" in page_of()
-    assert "<td>3.0</td><td>2</td><td>1</td><td>1</td><td>2</td><td>66.67</td>" in page_of()
+    cells = re.sub("<td[^>]*>", "<td>", page_of())
+    assert "<td>66.67</td><td>2.0</td>" in cells
+    assert "<td>3.0</td><td>2</td><td>1</td><td>1</td><td>2</td><td>66.67</td>" in cells
     assert page_of().count("as the threshold moves</figcaption>") == 2

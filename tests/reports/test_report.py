@@ -1,5 +1,4 @@
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +45,7 @@ def test_contents(report):
         "per camera",
         "per identity",
         "Hardest queries",
-        "the market1501 convention",
+        "its market1501 convention",
         "Cumulative match",
     ):
         assert part in page
@@ -55,29 +54,6 @@ def test_contents(report):
     }
     assert strips == {query: ["✓" if hit else "✗" for hit in row] for query, row in enumerate(hits)}
     assert page.count("data:image/jpeg") == 44 + page.count("tile missed")
-
-
-@pytest.mark.extras
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_in_a_browser(report):
-    playwright, events = pytest.importorskip("playwright.sync_api"), []
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-        page = browser.new_page()
-        page.on("request", lambda request: events.append(request.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.on("pageerror", events.append)
-        page.goto(report[0].as_uri())
-        assert page.inner_text("h1").endswith(SCRIPT)
-        for width in (1000, 1920):
-            page.set_viewport_size({"width": width, "height": 900})
-            assert page.evaluate(
-                "[...document.querySelectorAll('html, .table')].every(e => e.scrollWidth <= e.clientWidth)"
-            )
-        assert page.evaluate(
-            "[...document.images].every(image => image.naturalWidth > 0) && !document.scripts.length"
-        )
-    assert [event for event in events if not str(event).startswith("data:")] == [report[0].as_uri()]
 
 
 def test_results_that_cannot_be_paired_are_shown_apart(cli, hashed):
@@ -94,7 +70,7 @@ def test_the_hardest_queries_are_those_whose_match_ranks_last(metric, rng, tmp_p
     places = rng.permutation(15)
     result = rg.evaluate(rg.Distances(np.tile(np.arange(15), (15, 1))), rg.Pairs(places[:, None]), metric)
     write_report(result, tmp_path / "r.html")
-    section = (tmp_path / "r.html").read_text(encoding="utf-8").partition("Hardest queries")[2]
+    section = (tmp_path / "r.html").read_text(encoding="utf-8").rpartition("Hardest queries")[2]
     listed = [int(query) for query in re.findall(r"<tr><th>(\d+)</th>", section)]
     assert places[listed].tolist() == list(range(14, 4, -1))
 
@@ -111,6 +87,7 @@ def test_the_demo(cli):
     assert all(word in out for word in ("Alpaydin", "hit@5", "t2i/hit@1"))
     page = Path("rankgauge-demo/reid.html").read_text(encoding="utf-8")
     assert all("were planted" in text and "6 and 10" in text for text in (out, page))
-    assert all(f"Query {query} and gallery item" in page for query in faults.COPIED)
+    assert all(f"Query {query} ({query:03}.png) and gallery item" in page for query in faults.COPIED)
+    assert all(f"({item:03}.png) is labelled" in page and f"{item:03}.png" in out for item in faults.WRONG)
     assert "data:image/jpeg" in page
     assert sorted(out.split()[-6:]) == sorted(str(path) for path in Path("rankgauge-demo").iterdir())

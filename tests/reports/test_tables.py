@@ -244,9 +244,7 @@ def test_a_report_of_a_folder_has_a_block_for_each_data_set(cli):
         ranked([1, 2, 3], name=name, tags={"dataset": dataset}).save(f"results/{name}{dataset}.json")
     rg.report("results", "a.html")
     assert cli("report", "results", "-o", "b.html").err == ""
-    assert all(
-        "<th>B</th><th>x</th>" in Path(page).read_text(encoding="utf-8") for page in ("a.html", "b.html")
-    )
+    assert all("Results: B</h3>" in Path(page).read_text(encoding="utf-8") for page in ("a.html", "b.html"))
 
 
 def test_metrics_without_per_query_values():

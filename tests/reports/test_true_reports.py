@@ -59,7 +59,7 @@ def save_data_sets(rng, copies):
 
 
 def copies_found(text):
-    return dict(re.findall(r"Audit of the test set of ours, (\w+).*?of queries: ([\w ]+)", text, re.S))
+    return dict(re.findall(r"Audit: (\w+)</h3>\s*<section.*?of queries: ([\w ]+)", text, re.S))
 
 
 def test_each_data_set_has_its_audit(cli, rng):
@@ -67,14 +67,13 @@ def test_each_data_set_has_its_audit(cli, rng):
     cli("retrieval", "{dataset}.npz", "--name", "ours", "--audit", "-o", "study")
     cli("retrieval", "a.npz", "--name", "ours", "--tag", "dataset=c", "-o", "study/ours_dataset=c.json")
     assert copies_found(page("study")) == {"a": "none found", "b": "3"}
-    assert "These were not audited: ours, c." in page("study")
+    assert re.search(r"Audit: c</h3>\s*<p>This test set was not audited", page("study"))
 
 
-def test_of_many_audits_those_with_leads_are_shown(cli, rng):
+def test_no_data_set_of_many_loses_its_audit(cli, rng):
     save_data_sets(rng, dict.fromkeys("abcdefg", 0) | {"h": 2})
     cli("retrieval", "{dataset}.npz", "--name", "ours", "--audit", "-o", "study")
-    text = page("study")
-    assert (copies_found(text)["h"], "6 of 8 audited test sets, of which 1 have leads" in text) == ("2", True)
+    assert copies_found(page("study")) == dict.fromkeys("abcdefg", "none found") | {"h": "2"}
 
 
 def test_data_sets_with_equal_labels_share_no_query(cli):
@@ -120,7 +119,7 @@ def test_the_command_finds_the_hardest_among_many_that_tie(cli):
 
 
 def test_without_rankings_other_metrics_decide_and_ties_are_counted(cli):
-    table = page(with_ranks([2] * 14 + [9], ["hit@1", "hit@5"])).partition("Hardest queries")[2]
+    table = page(with_ranks([2] * 14 + [9], ["hit@1", "hit@5"])).rpartition("Hardest queries")[2]
     assert re.findall(r"<tr><th>(\d+)</th>", table)[0] == "14"
     assert "5 more at 0.00" in table
 

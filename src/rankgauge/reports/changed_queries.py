@@ -24,7 +24,7 @@ def _mean_of_counted(rows: Sequence[Array]) -> Array:
     return np.where(counts, np.nansum(rows, axis=0) / np.maximum(counts, 1), np.nan)
 
 
-def _by_query(results: Sequence[Result], key: str) -> Array | None:
+def by_query(results: Sequence[Result], key: str) -> Array | None:
     """Each query's mean over the seeds of its mean over their trials. None if a result lacks the key."""
     if not all(key in dict(result.per_query) for result in results):
         return None
@@ -33,7 +33,7 @@ def _by_query(results: Sequence[Result], key: str) -> Array | None:
 
 
 def _first_is_hit(results: Sequence[Result], scope: str) -> Array | None:
-    found = (_by_query(results, scoped(scope, name)) for name in ("hit@1", "precision@1"))
+    found = (by_query(results, scoped(scope, name)) for name in ("hit@1", "precision@1"))
     return next((values for values in found if values is not None), None)
 
 
@@ -67,7 +67,7 @@ def fixed_and_broken(old: Sequence[Result], new: Sequence[Result], scope: str) -
         return None
     # Most queries go from a sure hit to a sure miss, so a finer metric orders those.
     gain, key = np.zeros(len(before)), telling_metric(new[0], scope)
-    if (finer_before := _by_query(old, key)) is not None and (finer_after := _by_query(new, key)) is not None:
+    if (finer_before := by_query(old, key)) is not None and (finer_after := by_query(new, key)) is not None:
         sign = -1 if Measure.of_key(key).definition.less_is_better else 1
         gain = sign * np.nan_to_num(finer_after - finer_before)
 

@@ -1,18 +1,22 @@
-"""Picks the queries that the page pictures: the hardest, and for two models those that changed."""
+"""Pictures what was retrieved for some queries: the hardest, and for two models those that changed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from rankgauge.metrics.measure import Measure
+from rankgauge.reports.grouping import Trials
 from rankgauge.reports.page.leads import Marks, marks_of
-from rankgauge.reports.page.plain_tables import Labelled, joined
 from rankgauge.reports.page.thumbnails import Thumbnail, Thumbnails
+from rankgauge.reports.page.wording import Labelled, labelled, query_title, scope_title
 from rankgauge.reports.records import scopes_of
 from rankgauge.reports.retrieved import KeptRankings, Ranking, Retrieved, hardest_with_match, telling_metric
 
 TOP = 10
-_MOST_TASKS, _MOST_MODELS, _MOST_QUERIES, _MOST_ROWS = 4, 3, 8, 36
+_TOP_OF_CHANGED = 5  # Only their first item decides.
+_MOST_MODELS, _MOST_QUERIES, _FEWEST_QUERIES = 3, 8, 2
 _AGREEING = 0.6
 
 Models = dict[str, KeptRankings]
@@ -28,13 +32,9 @@ class ShownRanking(NamedTuple):
 
 
 class Example(NamedTuple):
-    number: int
+    place: int
     query: Thumbnail
     rows: list[ShownRanking]
-
-    @property
-    def has_words(self) -> bool:
-        return self.query.is_caption or any(tile.is_caption for tile in self.rows[0].top)
 
 
 class ExampleSection(NamedTuple):
@@ -43,10 +43,114 @@ class ExampleSection(NamedTuple):
     examples: list[Example]
 
 
-def _tasks(setting: Labelled) -> list[Models]:
+def _agreement(ranking: Ranking) -> str:
+    """Wrong items that share one label hint at a wrong label, where a weak model's would be mixed."""
+    wrong = Counter(each.item.label for each in ranking.top if not each.hit and each.item.label is not None)
+    for label, count in wrong.most_common(1):
+        if count > 2 and count >= _AGREEING * len(ranking.top):
+            return f"{count} of the top {len(ranking.top)} are labelled {label}"
+    return ""
+
+
+def _facts(found: Retrieved, kept: KeptRankings) -> list[str]:
+    facts = [] if found.score is None else [f"{found.score:.4g}"]
+    if found.distance is not None:
+        distance = f"{found.distance:,.0f}" if found.distance >= 1000 else f"{found.distance:.4g}"
+        in_metres = re.search(r"\bwithin \S+ m\b", kept.result.protocol)  # as the radius is
+        facts.append(f"{distance}{' m' if in_metres else ''} away")
+    return facts
+
+
+def _shown_ranking(
+    label: str, kept: KeptRankings, query: int, ranking: Ranking, marks: Marks, thumbnails: Thumbnails
+) -> ShownRanking:
+    def tile(found: Retrieved, kind: str, title: str) -> Thumbnail:
+        leads = marks.get(("gallery", found.item.number), ())
+        return thumbnails.tile(found.item, kind, title, _facts(found, kept), leads)
+
+    top = [
+        tile(each, "hit", f"{each.rank} ✓") if each.hit else tile(each, "miss", f"{each.rank} ✗")
+        for each in ranking.top
+    ]
+    missed = None
+    if ranking.missed is not None:
+        rank = ranking.missed.rank
+        missed = tile(ranking.missed, "missed", f"match at {rank:,}" if rank else "match, unlisted")
+    key = telling_metric(kept.result, kept.scope)
+    value = f"{query_title(key, kept.result)} {Measure.of_key(key).show(kept.result.per_query[key][query])}"
+    remarks = [value, _agreement(ranking), "" if top else "nothing was retrieved"]
+    return ShownRanking(label, "; ".join(filter(None, remarks)), top, missed)
+
+
+def _query_tile(kept: KeptRankings, query: int, marks: Marks, thumbnails: Thumbnails) -> Thumbnail:
+    item, (key,) = kept.query(query), kept.result.details.queries_at(kept.scope, [query])
+    title = "query" if key == item.name else f"query {key}"
+    tile = thumbnails.tile(item, "query", title, leads=marks.get(("query", item.number), ()))
+    return tile._replace(text="") if item.name is None else tile
+
+
+def _marks(models: list[KeptRankings]) -> Marks:
+    """Those of the models' audits, where all agree."""
+    audits = [marks_of(kept.result, kept.scope) for kept in models if kept.result.details.audit]
+    if not audits:
+        return {}
+    return {
+        item: marks for item, marks in audits[0].items() if all(other.get(item) == marks for other in audits)
+    }
+
+
+def _kept_by(results: Labelled, scope: str) -> Models:
+    return {label: kept for label, result in results.items() if (kept := KeptRankings.of(result, scope))}
+
+
+def _telling(seeds: Models, query: int, first_is_hit: bool) -> tuple[str, Ranking, str]:
+    """A seed and an order of its ties in which the first item is as the list of changed queries says.
+
+    The last of the three is a remark, if the picture needs one.
+    """
+    label = next((each for each in seeds if seeds[each].first_is_hit(query) == first_is_hit), None)
+    if label is not None:
+        return label, seeds[label].ranking(query, _TOP_OF_CHANGED), ""
+    for label, kept in seeds.items():
+        whole = kept.ranking(query, TOP)
+        tied = [each for each in whole.top if each.score is not None and each.score == whole.top[0].score]
+        if kept.result.convention.ties != "index" and any(each.hit == first_is_hit for each in tied):
+            order = [*sorted(tied, key=lambda each: each.hit != first_is_hit), *whole.top[len(tied) :]]
+            top = [each._replace(rank=rank) for rank, each in enumerate(order, 1)]
+            missed = next((each for each in top[_TOP_OF_CHANGED:] if each.hit), whole.missed)
+            remark = (
+                f"the first items tie, and a {'relevant' if first_is_hit else 'wrong'} one is shown first"
+            )
+            return label, Ranking(whole.query, top[:_TOP_OF_CHANGED], missed), remark
+    label = next(iter(seeds))
+    remark = f"in most trials or orders of ties, the first item is {'relevant' if first_is_hit else 'wrong'}"
+    return label, seeds[label].ranking(query, _TOP_OF_CHANGED), remark
+
+
+def changed_examples(
+    models: Trials, scope: str, queries: list[int], thumbnails: Thumbnails, was_hit: bool
+) -> list[Example]:
+    """The old and the new ranking of the first of these queries, as far as their items were kept."""
+    sides = [_kept_by(labelled({method: trials}), scope) for method, trials in models.items()]
+    every = [kept for seeds in sides for kept in seeds.values()]
+    marks, examples = _marks(every), list[Example]()
+    for query in takewhile(lambda query: every and all(kept.has_query(query) for kept in every), queries):
+        if not thumbnails.has_room(may_borrow=was_hit):
+            break
+        rows = []
+        for seeds, first_is_hit in zip(sides, (was_hit, not was_hit), strict=True):
+            if seeds:
+                label, ranking, remark = _telling(seeds, query, first_is_hit)
+                row = _shown_ranking(label, seeds[label], query, ranking, marks, thumbnails)
+                rows.append(row._replace(remark="; ".join(filter(None, [row.remark, remark]))))
+        examples.append(Example(query, _query_tile(every[-1], query, marks, thumbnails), rows))
+    return examples
+
+
+def _tasks(results: Labelled) -> list[Models]:
     """The results that kept items, by the queries that they share."""
     tasks: dict[tuple[str, str], Models] = {}
-    for label, result in setting.items():
+    for label, result in results.items():
         for scope in scopes_of(result):
             if kept := KeptRankings.of(result, scope):
                 tasks.setdefault((scope, result.details.scopes[scope].truth), {})[label] = kept
@@ -63,105 +167,30 @@ def _few(models: Models) -> Models:
     return {label: models[label] for label in sorted(models, key=turns.__getitem__)[:_MOST_MODELS]}
 
 
-def _value(kept: KeptRankings, query: int) -> tuple[Measure, float]:
-    name = telling_metric(kept.result, kept.scope)
-    return Measure.of_key(name), float(kept.result.per_query[name][query])
-
-
-def _agreement(ranking: Ranking) -> str:
-    """Wrong items that share one label hint at a wrong label, where a weak model's would be mixed."""
-    wrong = Counter(each.item.label for each in ranking.top if not each.hit and each.item.label is not None)
-    for label, count in wrong.most_common(1):
-        if count > 2 and count >= _AGREEING * len(ranking.top):
-            return f"{count} of the top {len(ranking.top)} are labelled {label}"
-    return ""
-
-
-def _example(models: Models, query: int, marks: Marks, thumbnails: Thumbnails) -> Example:
-    def tile(found: Retrieved, kind: str, title: str) -> Thumbnail:
-        return thumbnails.tile(
-            found.item, kind, title, found.score, marks.get(("gallery", found.item.number), ())
-        )
-
-    rows = []
-    for label, kept in models.items():
-        ranking, (metric, value) = kept.ranking(query, TOP), _value(kept, query)
-        top = [
-            tile(each, "hit", f"{each.rank} ✓") if each.hit else tile(each, "miss", f"{each.rank} ✗")
-            for each in ranking.top
-        ]
-        missed = None
-        if ranking.missed is not None:
-            missed = tile(
-                ranking.missed,
-                "missed",
-                f"rank {ranking.missed.rank:,}" if ranking.missed.rank else "unlisted",
-            )
-        remark = "; ".join(filter(None, [f"{metric.name} {metric.show(value)}", _agreement(ranking)]))
-        rows.append(ShownRanking(label, remark, top, missed))
-    leads = marks.get(("query", ranking.query.number), ())
-    return Example(query, thumbnails.tile(ranking.query, "query", f"query {query}", leads=leads), rows)
-
-
-def _marks(models: Models) -> Marks:
-    """Those of the models' audits, where all agree."""
-    audits = [marks_of(kept.result, kept.scope) for kept in models.values() if kept.result.details.audit]
-    if not audits:
-        return {}
-    return {
-        item: marks for item, marks in audits[0].items() if all(other.get(item) == marks for other in audits)
-    }
-
-
-def _choices(models: Models, old_and_new: bool) -> dict[str, list[int]]:
-    """Queries under their headings, the most telling first."""
-    hardest = hardest_with_match(list(models.values()))
-    if len(models) == 1:
-        return {"The hardest queries that have a match": hardest}
-    if len(models) > 2 or not hardest:
-        return {"The hardest for all": hardest}
-    if not old_and_new:
-        return {"The hardest for both": hardest}
-    old, (name, new) = next(iter(models.values())), list(models.items())[1]
-    before, after = (
-        {query: place for place, query in enumerate(hardest_with_match([kept]))} for kept in (old, new)
-    )
-    by_loss = sorted(hardest, key=lambda query: after[query] - before[query])
-    return {
-        "The hardest for both": hardest,
-        f"Broken by {name}": [
-            query for query in by_loss if old.first_is_hit(query) and not new.first_is_hit(query)
-        ],
-        f"Fixed by {name}": [
-            query for query in by_loss[::-1] if new.first_is_hit(query) and not old.first_is_hit(query)
-        ],
-    }
-
-
-def examples_of(
-    settings: list[Labelled], thumbnails: Thumbnails, old_and_new: bool
-) -> Iterator[ExampleSection]:
-    every = [task for setting in settings for task in _tasks(setting)]
-    tasks = every[:_MOST_TASKS]
-    for number, all_models in enumerate(tasks):
+def hardest_examples(results: Labelled, thumbnails: Thumbnails) -> Iterator[ExampleSection]:
+    """For each split and direction of one data set."""
+    tasks = _tasks(results)
+    for all_models in tasks:
         models = _few(all_models)
-        first, marks, notes = next(iter(models.values())), _marks(models), []
-        choices = _choices(models, old_and_new)
-        measures = dict.fromkeys(kept.result.details.measure for kept in models.values())
-        notes.append(f"Scores: {' and '.join(measures)}.")
-        if not number and len(every) > len(tasks):
-            notes.append(
-                f"The first {len(tasks)} of {len(every)} test sets, splits and directions are shown."
-            )
+        first, marks, examples = next(iter(models.values())), _marks(list(models.values())), list[Example]()
+        count = max(_FEWEST_QUERIES, _MOST_QUERIES // max(min(2, len(models)), len(tasks)))
+        for query in hardest_with_match(list(models.values()))[:count]:
+            if thumbnails.has_room():
+                rows = [
+                    _shown_ranking(label, kept, query, kept.ranking(query, TOP), marks, thumbnails)
+                    for label, kept in models.items()
+                ]
+                examples.append(Example(query, _query_tile(first, query, marks, thumbnails), rows))
+        measures = {label: kept.result.details.measure for label, kept in models.items()}
+        notes = [f"Scores of {label}: {measure}." for label, measure in measures.items()]
+        if len(set(measures.values())) == 1:
+            notes = [f"Scores: {first.result.details.measure}."]
         if len(all_models) > len(models):
             notes.append(f"These are {len(models)} of {len(all_models)} results.")
         if first.result.trials:
             notes.append("The rankings are those of the first trial.")
-        count = min(
-            _MOST_QUERIES // min(2, len(models)), _MOST_ROWS // (len(tasks) * len(models) * len(choices))
-        )
-        for title, queries in choices.items():
-            if queries:
-                shown = [_example(models, query, marks, thumbnails) for query in queries[:count]]
-                yield ExampleSection(joined(title, first.scope), " ".join(notes), shown)
-                notes = []
+        title = {1: "The hardest queries that have a match", 2: "The hardest for both"}.get(len(models))
+        scope = scope_title(first.scope, first.result)
+        if examples:
+            title = (title or "The hardest for all") + (f", {scope}" if scope else "")
+            yield ExampleSection(title, " ".join(notes), examples)

@@ -1,16 +1,18 @@
-"""Shows the leads of the audits that results have saved, with pictures where the items were kept."""
+"""Shows every lead of the audits that results have saved, with pictures where the items were kept."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rankgauge.metrics.measure import Measure
 from rankgauge.reports.mixing import truth_among
-from rankgauge.reports.page.plain_tables import Labelled, PlainTable
+from rankgauge.reports.page.plain_tables import PlainTable, scoped_title
 from rankgauge.reports.page.thumbnails import Thumbnail, Thumbnails
+from rankgauge.reports.page.wording import Labelled
 from rankgauge.reports.retrieved import KeptRankings
 from rankgauge.result import Result, measures_of
 
 Lead = dict[str, Any]
+SavedAudit = dict[str, Any]
 Marks = dict[tuple[str, int], list[str]]  # by an item's side and number
 
 _CHECKS = {
@@ -18,50 +20,68 @@ _CHECKS = {
     "suspects": "Doubtful labels",
     "merges": "Labels that look like one",
 }
-_SHOWN, _MOST_AUDITS, _MOST_TEST_SETS, _OF_EACH_LABEL = 6, 12, 6, 3
+_PICTURED, _MOST_AUDITS, _OF_EACH_LABEL = 36, 12, 3
 
 
 class Card(NamedTuple):
     caption: str
-    tiles: list[Thumbnail]
+    tiles: list[Thumbnail]  # without any, the lead is a line of text
 
 
 class ShownCheck(NamedTuple):
     title: str
     outcome: str
-    cards: list[Card]  # a card without tiles is a line of text
+    cards: list[Card]
     without: PlainTable | None
 
 
 class ShownAudit(NamedTuple):
-    label: str
+    split: str
+    label: str  # of the result whose leads these are
     notes: list[str]
     checks: list[ShownCheck]
     others: PlainTable | None
 
 
+def _audits_by_scope(result: Result) -> dict[str, SavedAudit]:
+    """A split's audit looked at its first direction. Release 0.2.0 audited only the first split."""
+    audit, scopes = result.details.audit, result.details.scopes
+    if not audit:
+        return {}
+    found = {next(iter(scopes)): audit}
+    for split, saved in audit.get("other_splits", {}).items():
+        found[next(key for key, scope in scopes.items() if scope.split == split)] = saved
+    return found
+
+
 def marks_of(result: Result, scope: str) -> Marks:
-    """A few words for the tile of each item that the audit names. It looked at the first scope only."""
+    """A few words for the tile of each item that the audit names."""
     marks: Marks = {}
-    if not result.details.audit or scope != next(iter(result.details.scopes)):
-        return marks
-    for lead in result.details.audit["suspects"]:
+    audit = _audits_by_scope(result).get(scope, {})
+    for lead in audit.get("suspects", ()):
         marks.setdefault((lead["side"], lead["index"]), []).append(f"likely {lead['likely']}")
-    for lead in result.details.audit["duplicates"]:
-        marks.setdefault(("gallery", lead["gallery"]), []).append(f"copy of query {lead['query']}")
+    for lead in audit.get("duplicates", ()):
+        query = lead.get("query_name") or f"query {lead['query']}"
+        marks.setdefault(("gallery", lead["gallery"]), []).append(f"copy of {query}")
     return marks
 
 
-def _caption(check: str, lead: Lead) -> str:
-    if check == "duplicates":
-        return f"Query {lead['query']} and gallery item {lead['gallery']}"
+def _caption(check: str, lead: Lead, kept: KeptRankings | None) -> str:
+    def called(side: str, number: int, name: str | None) -> str:
+        name = name or (kept.item(side, number).name if kept else None)
+        return f"{'query' if side == 'query' else 'gallery item'} {number}" + (f" ({name})" if name else "")
+
     if check == "merges":
         return "{} and {}".format(*lead["labels"])
-    who = "Query" if lead["side"] == "query" else "Gallery item"
-    return (
-        f"{who} {lead['index']} is labelled {lead['label']}, but {lead['agreement']:.0%} of its neighbours "
-        f"are {lead['likely']}"
-    )
+    if check == "duplicates":
+        sides = (called(side, lead[side], lead.get(f"{side}_name")) for side in ("query", "gallery"))
+        text = " and ".join(sides)
+    else:
+        text = (
+            f"{called(lead['side'], lead['index'], lead.get('name'))} is labelled {lead['label']}, but "
+            f"{lead['agreement']:.0%} of its neighbours are {lead['likely']}"
+        )
+    return text[0].upper() + text[1:]
 
 
 def _tiles(
@@ -81,48 +101,45 @@ def _tiles(
     return [suspect, *examples(lead["label"], 1), *examples(lead["likely"], 1)]
 
 
-def _without_copies(audit: dict[str, Any]) -> PlainTable | None:
+def _without_copies(result: Result, audit: SavedAudit) -> PlainTable | None:
     rows = [
-        [key, *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
+        [scoped_title(key, result), *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
         for key, value in audit["metrics_without_duplicates"].items()
     ]
     return PlainTable("", ["Metric", "As given", "Without the copies"], rows) if rows else None
 
 
-def _outcome(audit: dict[str, Any], check: str) -> str:
+def _outcome(audit: SavedAudit, check: str) -> str:
     if check in audit["unchecked"]:
         return f"cannot be checked, since {audit['unchecked'][check]}"
-    count = len(audit[check])
-    if count > _SHOWN:
-        return f"{count:,}, of which these are the first {_SHOWN}"
-    return str(count) if count else "none found"
+    return f"{len(audit[check]):,}" if audit[check] else "none found"
 
 
-def _checks(result: Result, thumbnails: Thumbnails) -> Iterator[ShownCheck]:
-    audit, scope = result.details.audit, next(iter(result.details.scopes))
-    kept = KeptRankings.of(result, scope) if result.details.items.get("sides") else None
-    marks = marks_of(result, scope)
+def _checks(result: Result, scope: str, thumbnails: Thumbnails) -> Iterator[ShownCheck]:
+    audit, marks, sides = (
+        _audits_by_scope(result)[scope],
+        marks_of(result, scope),
+        result.details.items.get("sides"),
+    )
+    kept = KeptRankings.of(result, scope) if sides else None
+    has_pictures = any(side["root"] for side in sides or ())
     for check, title in _CHECKS.items():
-        cards = [
-            Card(_caption(check, lead), _tiles(check, lead, kept, marks, thumbnails) if kept else [])
-            for lead in audit[check][:_SHOWN]
-        ]
-        without = _without_copies(audit) if check == "duplicates" else None
+        cards = []
+        for number, lead in enumerate(audit[check]):
+            tiles = []
+            if kept and has_pictures and number < _PICTURED and thumbnails.has_room():
+                tiles = _tiles(check, lead, kept, marks, thumbnails)
+            cards.append(Card(_caption(check, lead, kept), tiles))
+        without = _without_copies(result, audit) if check == "duplicates" else None
         yield ShownCheck(title, _outcome(audit, check), cards, without)
 
 
-def _counts(audited: Labelled) -> PlainTable:
+def _counts(audits: dict[str, SavedAudit]) -> PlainTable:
     rows = [
-        [
-            label,
-            *(
-                "–" if check in result.details.audit["unchecked"] else str(len(result.details.audit[check]))
-                for check in _CHECKS
-            ),
-        ]
-        for label, result in list(audited.items())[:_MOST_AUDITS]
+        [label, *("–" if check in audit["unchecked"] else str(len(audit[check])) for check in _CHECKS)]
+        for label, audit in list(audits.items())[:_MOST_AUDITS]
     ]
-    cut = f", for the first {_MOST_AUDITS} of {len(audited)}" if len(audited) > _MOST_AUDITS else ""
+    cut = f", for the first {_MOST_AUDITS} of {len(audits)}" if len(audits) > _MOST_AUDITS else ""
     return PlainTable(f"Leads by model{cut}", ["Model", *_CHECKS.values()], rows)
 
 
@@ -132,37 +149,27 @@ def _strength(result: Result) -> float:
     return 0
 
 
-def _shown_audit(audited: Labelled, thumbnails: Thumbnails) -> ShownAudit:
-    """The leads of the best model, since a weak one raises false leads."""
-    label = max(audited, key=lambda label: _strength(audited[label]))
-    result, counts = audited[label], _counts(audited) if len(audited) > 1 else None
-    return ShownAudit(label, result.details.audit["notes"], list(_checks(result, thumbnails)), counts)
-
-
-def _has_leads(results: Labelled) -> bool:
-    return any(result.details.audit[check] for result in results.values() for check in _CHECKS)
-
-
-def audits_of(settings: list[Labelled], thumbnails: Thumbnails) -> tuple[list[ShownAudit], list[str]]:
-    """The audit of each test set, and sentences about the test sets that have none on the page."""
-    audited, unaudited = [], []
-    for setting in settings:
-        by_truth: dict[str, Labelled] = {}
-        for label, result in setting.items():
-            by_truth.setdefault(truth_among(result, list(setting.values()))[0], {})[label] = result
-        for rivals in by_truth.values():
-            if having := {label: result for label, result in rivals.items() if result.details.audit}:
-                audited.append(having)
-            else:
-                first, *others = rivals
-                unaudited.append(f"{first} (and {len(others)} more like it)" if others else first)
-    notes = []
-    if len(audited) > _MOST_TEST_SETS:
-        audited.sort(key=_has_leads, reverse=True)
-        notes.append(
-            f"These are {_MOST_TEST_SETS} of {len(audited)} audited test sets, of which "
-            f"{sum(map(_has_leads, audited))} have leads. Those with leads come first."
+def audits_of(results: Labelled, thumbnails: Thumbnails) -> Iterator[ShownAudit]:
+    """For each split of one data set, the leads of the best model, since a weak one raises false leads."""
+    rivals: dict[tuple[str, str], dict[str, SavedAudit]] = {}
+    for label, result in results.items():
+        truth = truth_among(result, list(results.values()))[0]
+        for scope, audit in _audits_by_scope(result).items():
+            rivals.setdefault((truth, scope), {})[label] = audit
+    for (_, scope), audits in rivals.items():
+        label = max(audits, key=lambda label: _strength(results[label]))
+        yield ShownAudit(
+            results[label].details.scopes[scope].split,
+            label,
+            audits[label]["notes"],
+            list(_checks(results[label], scope, thumbnails)),
+            _counts(audits) if len(audits) > 1 else None,
         )
-    if audited and unaudited:
-        notes.append(f"These were not audited: {'; '.join(unaudited)}.")
-    return [_shown_audit(rivals, thumbnails) for rivals in audited[:_MOST_TEST_SETS]], notes
+
+
+def unaudited(results: Labelled) -> list[str]:
+    """The first result of each truth that no result has audited."""
+    by_truth: dict[str, list[str]] = {}
+    for label, result in results.items():
+        by_truth.setdefault(truth_among(result, list(results.values()))[0], []).append(label)
+    return [labels[0] for labels in by_truth.values() if not any(results[e].details.audit for e in labels)]

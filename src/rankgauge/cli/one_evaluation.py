@@ -192,7 +192,7 @@ class OneEvaluation:
         )
         printout = self.printout(result, runner)
         if flags.ranking.audit:
-            result.details.audit = to_plain(audit_setup(setup, runner, metrics, convention))
+            result.details.audit = to_plain(audit_setup(setup, runner, metrics, convention, task.pictures))
         if task.truth_with_junk is not None:
             result.details.correction[""]["truth_with_junk"] = task.truth_with_junk
         result.name, result.tags = self.name, self.tags

@@ -318,3 +318,5 @@ def test_lists_beside_a_matrix_do_not_turn_it_round():
     with pytest.raises(rg.InputError, match="both stages are queries × gallery"):
         rg.evaluate(scores, truth, "hit@1")
     assert rg.evaluate({"t2i": scores}, truth, "hit@1").by_query("t2i/hit@1") == {0: 0, 1: 1}
+    scores = rg.TwoStage(rg.RankedLists([[0, 1]] * 3), rg.Similarities([[0, 1]] * 3), 2)
+    assert rg.evaluate(scores, rg.Captions([0, 1, 1], direction="t2i"), "hit@1")["t2i/hit@1"] == 2 / 3

@@ -153,7 +153,8 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
             )
         name, transposed = next(iter(directions.items()))
         whole = [part for part in parts_of(only) if isinstance(part, Scores) and not _holds_lists(part)]
-        if len(directions) == 1 and transposed and whole:
+        # Any other shape shows which way it lies, since both stages must have the same.
+        if len(directions) == 1 and transposed and any(part.shape[0] == part.shape[1] for part in whole):
             raise InputError(
                 f"Lists have a row for each {name} query, but other scores have those queries as their "
                 f"columns. Give {{{name!r}: scores}}, in which both stages are queries × gallery."

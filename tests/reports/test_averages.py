@@ -198,6 +198,17 @@ def test_a_groups_cell_is_that_of_its_queries_alone(rng):
         rg.compare([grouped[0], with_hits(hits[1], name="b", groups={"site": sites[::-1]})], rows="site")
 
 
+def test_a_groups_spread_is_over_a_protocols_trials():
+    hits = np.array([[1, 0, 1, 1], [0, 0, 1, 0], [1, 1, 0, 0]], float)
+    result = with_hits(hits[0], name="a", groups={"site": list("xxyy")})
+    result.per_query["hit@1"], result.trials["hit@1"] = hits.mean(axis=0), hits.mean(axis=1)
+    result.details.per_trial["hit@1"] = hits
+    found = cells(result, columns="site", average="site")
+    for column, part in (("x", hits[:, :2]), ("y", hits[:, 2:]), ("average", hits)):
+        cell = found["a", f"hit@1, {column}"]
+        assert (cell.value, cell.std) == pytest.approx((part.mean(), part.mean(axis=1).std(ddof=1)))
+
+
 def test_the_mean_per_class_keeps_the_classes_as_they_are():
     """Each class has five queries, and they differ far more between classes than within."""
     classes = np.repeat(np.arange(200), 5)

@@ -214,3 +214,15 @@ def test_galleries_of_different_sizes_are_different_truths(rng):
     results = {size: rg.evaluate(rg.Distances(rng.random((5, size))), rg.Pairs(range(5))) for size in (6, 30)}
     with pytest.raises(rg.InputError, match="on 6 items against"):
         rg.compare(results)
+
+
+@pytest.mark.filterwarnings("error::rankgauge.InputWarning")
+def test_depths_matter_only_for_the_metrics_that_are_shown():
+    truth = rg.Pairs([[0], [1]])
+    lists = {"short": [[0, 1], [0, 1]], "long": [[0, 1, 2], [0, 1, 2]]}
+    results = {
+        name: rg.evaluate(rg.RankedLists(each), truth, ["hit@1", "mrr"]) for name, each in lists.items()
+    }
+    assert rg.compare(results, "hit@1").cells["long"]["hit@1"].value == 0.5
+    with pytest.warns(rg.InputWarning, match="different depths"):
+        rg.compare(results, "mrr")

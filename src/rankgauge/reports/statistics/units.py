@@ -82,7 +82,8 @@ class Units:
                 for each in estimate.samples
             ]
             if group is not None:  # A fold or a trial may have none of the group's queries.
-                parts = [each for each in Estimate(parts).among(group).samples if len(each.counted)]
+                among = Estimate(parts).among(group).samples
+                parts = [each for each in among if len(each.counted)] or among[:1]
             samples += [each._replace(share=1 / (run_sizes[number] * len(parts))) for each in parts]
         return estimate and replace(estimate, samples=samples)
 

@@ -126,7 +126,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
         raise InputError(
             "Only quoted numbers are left in the table. Choose metrics and tags that a result has."
         )
-    shown = {number.result_index for number in numbers}
+    shown, keys = {number.result_index for number in numbers}, {number.key for number in numbers}
     about_quoted = quoted_warnings([number for number in numbers if number.is_quoted]) if quoted else []
     orders = tag_orders(numbers, chosen, names) | {"method": _method_order(records, quoted, chosen, names)}
     apart = places.rows + places.columns
@@ -140,7 +140,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
 
     warnings = [
         *gathered.warnings,
-        *mixing_warnings([record for record in records if record.result_index in shown]),
+        *mixing_warnings([record for record in records if record.result_index in shown], keys),
         *about_averages,
         *arrangement.warnings,
         *unmatched_warnings(quoted, evaluated, places.describe),

@@ -160,9 +160,9 @@ def test_a_missing_direction_or_a_second_model_is_refused():
 
 def test_groups_whose_queries_a_metric_leaves_out_by_their_ranking():
     options = {"groups": {"site": list("aabb")}, "convention": "hashnet"}
-    old, new = (ranked(ranks, "map@2", **options) for ranks in ([1, 9, 1, 2], [9, 2, 9, 2]))
+    old, new = (ranked(ranks, "map@2", **options) for ranks in ([1, 9, 1, 2], [9, 2, 9, 9]))
     found = [(each["queries"], each["old"], each["new"]) for each in rg.diff(old, new, resamples=20).groups]
-    assert found == [(2, 1, 0.5), (2, 0.75, 0.5)]
+    assert found == [(2, 1, 0.5), (2, 0.75, 0)]
 
 
 def test_the_text_names_the_metrics_that_are_not_tested():

@@ -1,6 +1,5 @@
 """The report of a large study against that of a small one, with curves, pictures and audits."""
 
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -57,7 +56,7 @@ def report():
         large = seconds_for(results, page)
         text = page.read_text(encoding="utf-8")
         assert "ours is best in 20 of 20 comparisons" in text
-        assert len(re.findall("Results: set ", text)) == text.count("data:image/svg") == 20
+        assert text.count("Results: set ") == text.count("characteristic</figcaption>") == 20
         work = "The report of 240 results: 3 methods, 20 data sets, 4 seeds"
         yield harness.within(work, large, small, "the CPU time for 24", 13)
         megabytes = page.stat().st_size / 1e6

@@ -140,6 +140,11 @@ def test_methods_with_seeds_show_what_changed_in_a_seed_that_agrees():
     assert first_marks("Broken by new", text) == {0: "✓✗"}
 
 
+def test_a_query_that_one_model_gets_right_is_not_hard_for_both():
+    text = page([with_ranks(ranks, keep_top=3) for ranks in ([1, 3, 9], [9, 2, 1])])
+    assert list(first_marks("The hardest for both", text)) == [1]
+
+
 def test_without_a_metric_of_first_items_the_page_says_what_to_ask_for():
     text = page([with_ranks(ranks, "mrr") for ranks in ([1, 1], [1, 2])])
     assert ("Broken by" in text, "-m hit@1" in text) == (False, True)
@@ -203,11 +208,14 @@ def test_two_stages_of_candidates_say_how_much_the_shortlists_hold():
 
 
 def test_each_split_shows_its_audit():
-    first, second = map(text_of, page(sample_pages.protocol()).split('<section class="audit">')[1:])
+    result = sample_pages.protocol()
+    first, second = map(text_of, page(result).split('<section class="audit">')[1:])
     assert re.findall(r"The split (\S+).*?Query \d+ \((\S+)\) and", f"{first} {second}") == [
         ("same-clothes", "B/000/cropped_rgb001.jpg"),
         ("clothes-changing", "C/001/cropped_rgb000.jpg"),
     ]
+    for split, text in zip(result.details.scopes, (first, second), strict=True):
+        assert f"Without the copies mAP {100 * result[f'{split}/map']:.2f} " in text
 
 
 def test_the_method_section_is_sentences(cli, rng):

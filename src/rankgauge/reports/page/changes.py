@@ -80,8 +80,6 @@ def _listed(models: Trials, scope: str, places: list[int]) -> PlainTable:
 def _changed_lists(models: Trials, scope: str, thumbnails: Thumbnails) -> tuple[str, list[ChangedList]]:
     (_, old), (name, new) = models.items()
     changed = fixed_and_broken(old, new, scope)
-    if not new[0].per_query:
-        return "", []
     if changed is None:
         return (
             "Fixed and broken queries are listed where all the results have the same queries, and were "
@@ -118,6 +116,8 @@ def changes_in(contests: list[Contest], thumbnails: Thumbnails) -> Iterator[Show
         if len(models) != 2 or not (key := main_key(results_of(contest.records), contest.scope)):
             continue
         (old_name, old), (new_name, new) = models.items()
+        if not new[0].per_query:  # The table of results says all that there is.
+            continue
         try:
             diff = diff_quietly({old_name: old}, {new_name: new}, key)[0]
         except InputError:  # They do not pair, which the table of results explains.

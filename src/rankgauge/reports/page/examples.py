@@ -167,6 +167,12 @@ def _few(models: Models) -> Models:
     return {label: models[label] for label in sorted(models, key=turns.__getitem__)[:_MOST_MODELS]}
 
 
+def _is_perfect(kept: KeptRankings, query: int) -> bool:
+    """Rates and ranks are both at their best at 1."""
+    key = telling_metric(kept.result, kept.scope)
+    return bool(kept.result.per_query[key][query] == 1 and kept.first_is_hit(query))
+
+
 def hardest_examples(results: Labelled, thumbnails: Thumbnails) -> Iterator[ExampleSection]:
     """For each split and direction of one data set."""
     tasks = _tasks(results)
@@ -174,7 +180,10 @@ def hardest_examples(results: Labelled, thumbnails: Thumbnails) -> Iterator[Exam
         models = _few(all_models)
         first, marks, examples = next(iter(models.values())), _marks(list(models.values())), list[Example]()
         count = max(_FEWEST_QUERIES, _MOST_QUERIES // max(min(2, len(models)), len(tasks)))
-        for query in hardest_with_match(list(models.values()))[:count]:
+        hardest = hardest_with_match(list(models.values()))
+        if len(models) > 1:
+            hardest = [query for query in hardest if not any(_is_perfect(k, query) for k in models.values())]
+        for query in hardest[:count]:
             if thumbnails.has_room():
                 rows = [
                     _shown_ranking(label, kept, query, kept.ranking(query, TOP), marks, thumbnails)

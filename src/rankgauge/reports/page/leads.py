@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rankgauge.metrics.measure import Measure
+from rankgauge.metrics.measure import Measure, split_scope
 from rankgauge.reports.mixing import truth_among
 from rankgauge.reports.page.plain_tables import PlainTable, scoped_title
 from rankgauge.reports.page.thumbnails import Thumbnail, Thumbnails
-from rankgauge.reports.page.wording import Labelled
+from rankgauge.reports.page.wording import Labelled, metric_title
 from rankgauge.reports.retrieved import KeptRankings
 from rankgauge.result import Result, measures_of
 
@@ -101,10 +101,14 @@ def _tiles(
     return [suspect, *examples(lead["label"], 1), *examples(lead["likely"], 1)]
 
 
-def _without_copies(result: Result, audit: SavedAudit) -> PlainTable | None:
+def _without_copies(result: Result, scope: str) -> PlainTable | None:
+    """For the metrics of the split that was audited."""
+    audit, scope_of = _audits_by_scope(result)[scope], result.details.scope_of
+    title = scoped_title if scope_of(scope).direction else metric_title
     rows = [
-        [scoped_title(key, result), *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
+        [title(key, result), *map(Measure.of_key(key).show, (audit["metrics"][key], value))]
         for key, value in audit["metrics_without_duplicates"].items()
+        if scope_of(split_scope(key)[0]).split == scope_of(scope).split
     ]
     return PlainTable("", ["Metric", "As given", "Without the copies"], rows) if rows else None
 
@@ -130,7 +134,7 @@ def _checks(result: Result, scope: str, thumbnails: Thumbnails) -> Iterator[Show
             if kept and has_pictures and number < _PICTURED and thumbnails.has_room():
                 tiles = _tiles(check, lead, kept, marks, thumbnails)
             cards.append(Card(_caption(check, lead, kept), tiles))
-        without = _without_copies(result, audit) if check == "duplicates" else None
+        without = _without_copies(result, scope) if check == "duplicates" else None
         yield ShownCheck(title, _outcome(audit, check), cards, without)
 
 

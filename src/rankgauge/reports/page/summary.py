@@ -21,9 +21,9 @@ from rankgauge.result import Result, main_metric, measures_of
 _TIE = "no: a tie"
 _LEGEND = (
     "Brackets hold 95% intervals. The lead is over the next best. It is sure if the best differs "
-    "from every other method at the 0.05 level (paired tests, Holm's correction), and no such lead's interval includes 0. "
-    "The tests cover the choice of queries, and the variation between training runs only where a method "
-    "has several seeds."
+    "from every other method at the 0.05 level (paired tests, Holm's correction), and no such lead's "
+    "interval includes 0. The tests cover the choice of queries, and the variation between training runs "
+    "only where a method has several seeds."
 )
 
 
@@ -168,7 +168,9 @@ def summary_of(standings: list[Standing]) -> tuple[str, PlainTable | None]:
     head = ["Test set", "Metric", "Best" if contested else "Method", "Value", "Next best", "Lead", "Sure?"]
     rows = [[cell or "–" for cell in each] for each in standings]
     columns = [column for column in range(len(head)) if any(each[column] for each in standings)]
-    legend = _LEGEND if contested else "Brackets hold the 95% interval." * ("[" in standings[0].value)
+    legend = ""
+    if any(isinstance(each.value, Markup) for each in standings):  # Some have an interval.
+        legend = _LEGEND if contested else "Brackets hold 95% intervals."
     if not contested:
         head[-1] = "Remark"
     table = PlainTable(

@@ -90,4 +90,6 @@ def test_the_demo(cli):
     assert all(f"Query {query} ({query:03}.png) and gallery item" in page for query in faults.COPIED)
     assert all(f"({item:03}.png) is labelled" in page and f"{item:03}.png" in out for item in faults.WRONG)
     assert "data:image/jpeg" in page
+    diff = Path("rankgauge-demo/diff.html").read_text(encoding="utf-8")
+    assert ("and that is significant" in diff) == ("†" in diff.partition("overall")[2].partition("</tr>")[0])
     assert sorted(out.split()[-6:]) == sorted(str(path) for path in Path("rankgauge-demo").iterdir())

@@ -21,9 +21,8 @@ from rankgauge.result import Result, main_metric, measures_of
 _TIE = "no: a tie"
 _LEGEND = (
     "Brackets hold 95% intervals. The lead is over the next best. It is sure if the best differs "
-    "from every other method at the 0.05 level (paired tests, Holm's correction), and no such lead's "
-    "interval includes 0. The tests cover the choice of queries, and the variation between training runs "
-    "only where a method has several seeds."
+    "from every other method at the 0.05 level (paired tests, Holm's correction). The tests cover the "
+    "choice of queries, and the variation between training runs only where a method has several seeds."
 )
 
 
@@ -100,7 +99,7 @@ def _verdict(best: Quantity, others: dict[str, Quantity], changes: dict[str, Cha
     if close := [method for method in others if corrected[method] >= SIGNIFICANT]:
         return f"no: not told apart from {listing(close, 3)} ({p})"
     if any(change.interval[0] <= 0 <= change.interval[1] for change in changes.values()):
-        return f"no: the interval of a lead includes 0, though {p}"
+        return f"yes ({p}), though the interval, which is more cautious, includes 0"
     if any(abs(best.value - each.value) < max(best.tie_width, each.tie_width) for each in others.values()):
         return f"yes ({p}), but the order of tied items could undo it"
     return f"yes ({p})"

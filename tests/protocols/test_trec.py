@@ -64,3 +64,16 @@ def test_numeric_document_names_stay_as_written(cli):
     np.save("scores.npy", [[3.0, 2.0, 1.0]])
     flags = "--annotations qrels.txt --similarities scores.npy --gallery-names documents.txt --json"
     assert cli("protocol", "trec", *flags.split()).metrics["mrr"] == 0.5
+
+
+def test_read_run_gives_ranked_lists_in_the_protocols_numbers(tmp_path):
+    (tmp_path / "qrels").write_text("1 0 a 1\n1 0 b 0")
+    (tmp_path / "run").write_text("1 Q0 a 1 1 x\n1 Q0 b 2 1 x")
+    truth = rg.protocol("trec", tmp_path / "qrels")
+    lists = truth.read_run(tmp_path / "run")
+    assert isinstance(lists, rg.RankedLists)
+    for options in {}, {"truth": truth}:
+        assert [truth.gallery_names[item] for item in rg.top_k(lists, 2, **options)[0][0]] == ["b", "a"]
+    assert rg.evaluate(lists, truth, "mrr", convention=rg.Convention(ties="expected"))["mrr"] == 0.75
+    with pytest.raises(rg.InputError, match="names its items itself"):
+        rg.evaluate(rg.Run(tmp_path / "run"), truth, keep_top=1, item_names=(["1"], ["a", "b"]))

@@ -86,4 +86,9 @@ def with_second_stage(scores: AnyScores, task: Task, inputs: Inputs) -> AnyScore
         else:
             second = _from_file(inputs, first, task)
         by_direction[direction] = TwoStage(first, second, flags.shortlist)
-    return by_direction.get("", by_direction)
+    only = by_direction.get("")
+    if only is not None and len(task.truth.directions) == 1 and isinstance(parts_of(only)[0], ScoredLists):
+        return dict.fromkeys(
+            task.truth.directions, only
+        )  # Lists have a row for each query of that direction.
+    return only or by_direction

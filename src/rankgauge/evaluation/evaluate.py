@@ -10,7 +10,7 @@ from rankgauge.evaluation.input_checks import about_input, about_self_matches
 from rankgauge.evaluation.kept_items import as_items, keep_items
 from rankgauge.evaluation.plan import make_plan
 from rankgauge.evaluation.scanning import run_plans
-from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.evaluation.setup import AnyScores, Setup, has_no_indices, set_up
 from rankgauge.metrics.measure import Names
 from rankgauge.placement.runner import Runner
 from rankgauge.result import Result
@@ -92,6 +92,8 @@ def evaluate(
     if item_names is not None and keep_top is None:
         raise InputError("item_names are kept with each query's top items, so give keep_top too, such as 10.")
     keep_top = None if keep_top is None else whole_number(keep_top, "keep_top")
+    if item_names is not None and has_no_indices(scores, setup):
+        raise InputError("A run names its items itself. For item_names, give the truth gallery_names too.")
     sides = None if item_names is None else as_items(item_names, setup)
     result = evaluate_setup(setup, metrics, curves, convention, runner, progress)
     if keep_top is not None:

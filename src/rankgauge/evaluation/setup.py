@@ -21,7 +21,7 @@ from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.lists import Lists, ScoredLists
 from rankgauge.scores.matrices import Matrix
-from rankgauge.scores.named_lists import NamedLists
+from rankgauge.scores.named_lists import NamedLists, NumberedRun
 from rankgauge.scores.shards import part_lengths, read_as_shards
 from rankgauge.truth.base import Extent, Split, Truth, digest
 
@@ -171,10 +171,26 @@ def _by_direction(given: object, truth: Truth) -> dict[str, tuple[Ranker, bool]]
     return {name: (_checked(given[name], f"scores[{name!r}]"), directions.get(name, False)) for name in names}
 
 
+def _by_name(scores: Ranker) -> Ranker:
+    return scores.run if isinstance(scores, NumberedRun) else scores
+
+
+def has_no_indices(scores: object, setup: Setup) -> bool:
+    """Whether the scores are a run whose items are in no list of the caller's."""
+    lists = setup.cases[0].lists
+    is_run = isinstance(scores, Ranker) and isinstance(parts_of(scores)[0], NamedLists)
+    return is_run and lists is not None and lists.gallery_order is not None
+
+
 def _with_runs_joined(
     truth: Truth, rankers: dict[str, tuple[Ranker, bool]]
 ) -> tuple[Truth, dict[str, tuple[Ranker, bool]]]:
     """The one place where names become numbers. From here on, a run is scored lists like any others."""
+    if isinstance(truth, NamedTruth):
+        rankers = {
+            name: (with_scores(ranker, _by_name), transposed)
+            for name, (ranker, transposed) in rankers.items()
+        }
     runs = [
         part for ranker, _ in rankers.values() for part in parts_of(ranker) if isinstance(part, NamedLists)
     ]

@@ -11,7 +11,7 @@ from rankgauge.corrections.base import parts_of
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.queries import side_size
-from rankgauge.evaluation.setup import AnyScores, Setup, set_up
+from rankgauge.evaluation.setup import AnyScores, Setup, has_no_indices, set_up
 from rankgauge.placement.listed import ListedItems
 from rankgauge.placement.model import Needs
 from rankgauge.placement.nearest import Nearest
@@ -91,9 +91,9 @@ def top_k(
         truth = Pairs(np.zeros((scores.shape[0] if isinstance(scores, Ranker) else 1, 0), int))
     setup = set_up(scores, truth)
     cases = setup.first_trial()
-    if (lists := cases[0].lists) is not None and lists.gallery_order is not None:
+    if has_no_indices(scores, setup):
         raise InputError(_NO_INDICES)
-    if lists is not None and lists.depth is not None and k > lists.depth:
+    if (lists := cases[0].lists) is not None and lists.depth is not None and k > lists.depth:
         raise InputError(f"k is {k}, but only {lists.depth} ranks are listed.")
     warn_caller(cases[0].all_scores.warnings)
     return top_of_rows(setup, cases, k, runner)

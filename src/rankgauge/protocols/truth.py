@@ -16,8 +16,8 @@ from rankgauge.named.run import Run
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.benchmark import Benchmark
 from rankgauge.protocols.names import Items, missing, respelt, rows_of
-from rankgauge.scores.lists import ScoredLists
-from rankgauge.scores.named_lists import NamedLists, among_gallery, without_gallery
+from rankgauge.scores.lists import RankedLists, ScoredLists
+from rankgauge.scores.named_lists import NamedLists, NumberedRun, among_gallery, without_gallery
 from rankgauge.truth.base import Extent, Split
 
 
@@ -292,8 +292,8 @@ class Protocol(NamedTruth):
             about_run(run, lists, gallery, np.arange(len(gallery)))
         return joined, numbered
 
-    def read_run(self, path: str | PathLike[str]) -> Run:
-        """Read a run as the scores for this protocol, as `rg.Run(path)` does.
+    def read_run(self, path: str | PathLike[str]) -> RankedLists:
+        """Read a run as the scores for this protocol. `rg.Run(path)` gives the same result.
 
         Parameters
         ----------
@@ -301,7 +301,8 @@ class Protocol(NamedTruth):
 
         Returns
         -------
-        Run
+        RankedLists
+            Numbered as `query_names` and `gallery_names` are.
 
         Examples
         --------
@@ -312,4 +313,5 @@ class Protocol(NamedTruth):
         >>> rg.evaluate(trec.read_run("run.txt"), trec)["map"]
         1.0
         """
-        return Run.of_file(path, self.encoding)
+        run = Run.of_file(path, self.encoding)
+        return NumberedRun(run, self.join([run])[1][0])

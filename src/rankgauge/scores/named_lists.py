@@ -10,7 +10,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Ranker
-from rankgauge.scores.lists import ScoredLists
+from rankgauge.scores.lists import RankedLists, ScoredLists
 
 
 def order_by_name(rule: str, names: Sequence[str] | None, items: Array) -> Array:
@@ -46,6 +46,17 @@ class NamedLists(Ranker):
         lists.measure, lists.is_similarity, lists.lacking = self.measure, self.is_similarity, places < 0
         lists.warnings = self.warnings
         return lists
+
+
+class NumberedRun(RankedLists):
+    """A run as ranked lists, numbered by a protocol. A truth with names takes the `run` itself."""
+
+    def __init__(self, run: NamedLists, numbered: ScoredLists) -> None:
+        vars(self).update(vars(numbered))
+        self.run, self.is_similarity = run, False
+
+    def __repr__(self) -> str:
+        return repr(self.run)
 
 
 def among_gallery(

@@ -12,7 +12,8 @@ import rankgauge as rg
 from benchmarks import harness
 from benchmarks.harness import Row
 from rankgauge.metrics.aggregate import Estimate, Sample
-from rankgauge.reports.statistics import intervals, seeds
+from rankgauge.metrics.measure import Measure
+from rankgauge.reports.statistics import intervals, resampling, seeds
 
 EXPERIMENTS, RESAMPLES = 1500, 999
 SEEDED_RESAMPLES = 199
@@ -106,7 +107,8 @@ def p_of_t_test(rng, counts, margins):
     gaps = ours.mean(axis=0) - theirs.mean(axis=0)
     estimate = Estimate([Sample("", gaps, np.ones(len(gaps)), np.arange(len(gaps)))])
     seed = int(rng.integers(2**31))
-    (gap,) = intervals.bootstraps({0: (estimate, len(gaps))}, {0: "hit@1"}, SEEDED_RESAMPLES, seed).values()
+    resampled = resampling.bootstrap({0: (estimate, len(gaps))}, SEEDED_RESAMPLES, seed)[0]
+    gap = intervals.bootstrap_of(estimate, estimate.unit_terms(len(gaps)), Measure.of_key("hit@1"), resampled)
     runs = (
         seeds.RunValues(list(hits.mean(axis=1)), n > 0)
         for hits, n in zip((ours, theirs), counts, strict=True)

@@ -6,8 +6,7 @@ interval leaves room for units of a kind that the sample missed, by the "rule of
 misses the two together give the mid-p binomial interval, which is close to Jeffreys'.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,10 +14,8 @@ from scipy import special
 from rankgauge.arrays import Array
 from rankgauge.metrics.aggregate import Estimate, UnitTerms
 from rankgauge.metrics.measure import Measure
-from rankgauge.reports.statistics import resampling
 from rankgauge.reports.statistics.resampling import SIGNIFICANT
 
-Key = TypeVar("Key")
 Interval = tuple[float, float]
 
 
@@ -62,17 +59,6 @@ def bootstrap_of(estimate: Estimate, terms: UnitTerms, measure: Measure, resampl
         possible=(scale * least, scale * most),
         limits=(scale * least, scale * most if measure.definition.unit in ("rate", "sum") else np.inf),
     )
-
-
-def bootstraps(
-    estimates: Mapping[Key, tuple[Estimate, int]], metrics: Mapping[Key, str], resamples: int, seed: int
-) -> dict[Key, Bootstrap]:
-    """For each estimate, given with its number of units. Those over the same units are paired."""
-    resampled = resampling.bootstrap(estimates, resamples, seed)
-    return {
-        key: bootstrap_of(estimate, estimate.unit_terms(count), Measure.of_key(metrics[key]), resampled[key])
-        for key, (estimate, count) in estimates.items()
-    }
 
 
 def difference(new: Bootstrap, old: Bootstrap) -> Bootstrap:

@@ -117,3 +117,9 @@ def test_each_keyword_has_its_flag(tmp_path, capsys):
         (0, 10, 0.2),
         (1, 11, 0.4),
     ]
+
+
+def test_a_number_that_keeps_its_spelling_is_shown_with_its_tag():
+    table = rg.compare([share(8, "2020", beta="1e-2"), share(9, "ours", beta="1e-2")], style="paper")
+    assert "beta=1e-2." in str(table)
+    assert "differs from 2020 " in str(table)

@@ -181,7 +181,8 @@ def tag_text(tag: str, value: Tag) -> str:
     """A tag's value where its name is not shown, so a bare number would say nothing."""
     if tag == "bits" and value != AVERAGE:
         return f"{value} bits"
-    return value if isinstance(value, str) else f"{tag}={value}"
+    is_word = isinstance(value, str) and (tag in ("method", "split") or number_in(value) is None)
+    return str(value) if is_word else f"{tag}={value}"
 
 
 def repeat_text(result: Result) -> str:

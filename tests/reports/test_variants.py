@@ -123,3 +123,11 @@ def test_a_number_that_keeps_its_spelling_is_shown_with_its_tag():
     table = rg.compare([share(8, "2020", beta="1e-2"), share(9, "ours", beta="1e-2")], style="paper")
     assert "beta=1e-2." in str(table)
     assert "differs from 2020 " in str(table)
+
+
+@pytest.mark.filterwarnings("error:Some quoted")
+def test_a_quoted_venue_that_the_table_does_not_show_gets_no_warning():
+    results = [share(8, "base", venue="A"), share(12, "ours", venue="B")]
+    quoted = [{"method": "Earlier", "venue": "C", "metric": "hit@1", "percent": 50}]
+    table = rg.compare(results, quoted=quoted, style="paper", digits=0)
+    assert [row[1] for row in body(table)] == ["<u>50</u>", "40", "**60**"]

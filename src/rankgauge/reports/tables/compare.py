@@ -138,12 +138,14 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     arrangement = arrange(numbers, places, orders, chosen, grouped=options.style.paper)
     filled = CellStatistics(arrangement, _baseline(options.baseline, arrangement, methods), resamples, seed)
 
+    # A tag without a place parts no cells, and one that describes a method is meant to differ.
+    placed = {*arrangement.row_tags, *arrangement.column_tags, *average, *chosen} - {*places.describe}
     warnings = [
         *gathered.warnings,
         *mixing_warnings([record for record in records if record.result_index in shown], keys),
         *about_averages,
         *arrangement.warnings,
-        *unmatched_warnings(quoted, evaluated, places.describe),
+        *unmatched_warnings(quoted, evaluated, placed),
         *about_quoted,
     ]
     return Comparison(arrangement, filled.cells, filled.facts, options.style), warnings

@@ -175,12 +175,12 @@ def quoted_warnings(quoted: list[Record]) -> list[str]:
     return []
 
 
-def unmatched_warnings(quoted: list[Record], evaluated: list[Record], described: list[str]) -> Iterator[str]:
+def unmatched_warnings(quoted: list[Record], evaluated: list[Record], placed: set[str]) -> Iterator[str]:
     """A tag's value in another spelling makes a separate column, where it competes with nothing."""
     for tag in tags_of(quoted):
         known = given_values(evaluated, tag)
         others = [value for value in given_values(quoted, tag) if value not in [*known, AVERAGE]]
-        if tag not in ("method", *described) and known and others:
+        if tag != "method" and tag in placed and known and others:
             yield (
                 f"Some quoted numbers have a {tag} that no result has ({', '.join(map(str, others))}), so "
                 f"they meet no result. The results have {', '.join(map(str, known))}."

@@ -131,3 +131,10 @@ def test_a_quoted_venue_that_the_table_does_not_show_gets_no_warning():
     quoted = [{"method": "Earlier", "venue": "C", "metric": "hit@1", "percent": 50}]
     table = rg.compare(results, quoted=quoted, style="paper", digits=0)
     assert [row[1] for row in body(table)] == ["<u>50</u>", "40", "**60**"]
+
+
+def test_a_variant_has_one_row_however_its_yes_or_no_is_spelt():
+    off = [share(4, "m", seed=1), share(6, "m", seed=2, part=0), share(8, "m", seed=3, part="no")]
+    on = [share(10, "m", seed=1, part=1), share(14, "m", seed=2, part="yes")]
+    cells = rg.compare(off + on, variants="part").records()
+    assert [cell["value"] for cell in cells] == pytest.approx([6 / 20, 12 / 20])

@@ -26,6 +26,24 @@ def is_on(value: Tag | None) -> bool:
     return str(value).lower() in _YES
 
 
+def _is_switch(numbers: list[Record], tag: str) -> bool:
+    return all(str(value).lower() in _YES + _NO for value in values_of(numbers, tag))
+
+
+def with_one_spelling(numbers: list[Record], variants: Sequence[str]) -> list[Record]:
+    """1 and yes would be two rows that look alike, as would 0, no and a missing tag."""
+    for tag in variants:
+        if _is_switch(numbers, tag):
+            spellings = {is_on(value): value for value in reversed(given_values(numbers, tag))}
+            numbers = [
+                number._replace(tags=number.tags | {tag: spellings[on]})
+                if (on := is_on(number.tags.get(tag))) in spellings
+                else number
+                for number in numbers
+            ]
+    return numbers
+
+
 class Places(NamedTuple):
     """The tags that the user gave a place in the table."""
 
@@ -246,11 +264,7 @@ def arrange(
     def address(number: Record) -> Address:
         return Address(tag_values(number, rows), tag_values(number, columns))
 
-    switches = [
-        tag
-        for tag in places.variants
-        if all(str(value).lower() in _YES + _NO for value in values_of(numbers, tag))
-    ]
+    switches = [tag for tag in places.variants if _is_switch(numbers, tag)]
     ticked = [] if any(tag in ordered for tag in switches) else switches
     in_order = partial(_sorted_places, orders=orders, variants=places.variants, ticked=ticked)
     has_rivals = any(len(by_tags(contest, rival_tags)) > 1 for contest in contests.values())

@@ -29,6 +29,7 @@ from rankgauge.reports.tables.arrangement import (
     arrange,
     check_places,
     lengths_need_columns,
+    with_one_spelling,
 )
 from rankgauge.reports.tables.cells import CellStatistics
 from rankgauge.reports.tables.options import TableOptions, asks_for_main, chosen_numbers
@@ -118,7 +119,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
             f"{group} is a group of the queries, not a method's tag. Add it to --rows or --columns."
         )
     if places.variants:
-        evaluated = _one_name_for_the_nameless(evaluated)
+        evaluated = with_one_spelling(_one_name_for_the_nameless(evaluated), places.variants)
 
     numbers, unchosen, chosen = chosen_numbers(records, evaluated, quoted, options, places, average)
     methods = given_values([number for number in numbers if not number.is_quoted], "method")

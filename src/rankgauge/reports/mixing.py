@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from rankgauge.errors import InputError
-from rankgauge.metrics.measure import Measure, split_scope
+from rankgauge.metrics.measure import Measure
 from rankgauge.reports.grouping import (
     Trials,
     all_results,
@@ -71,12 +71,14 @@ def _truths(methods: Trials, keys: Iterable[str] | None = None) -> dict[str, lis
     By default they are the keys that all results have.
     """
     results = all_results(methods)
-    wanted = {split_scope(key)[0] for key in keys} if keys else set(results[0].details.scopes)
+    details, measures = results[0].details, [Measure.of_key(key) for key in keys or ()]
+    wanted = {scope for each in measures for scope in details.scopes_behind(each)} or set(details.scopes)
     shared = sorted(scope for scope in wanted if all(scope in result.details.scopes for result in results))
     # Results of one direction and of both differ as wholes, yet share the truth of that direction.
-    if len({tuple(result.details.scopes) for result in results}) > 1 and (
-        texts := scope_truths(results, shared)
-    ):
+    in_parts = len({tuple(result.details.scopes) for result in results}) > 1 or any(
+        measure.definition.spans_directions for measure in measures
+    )
+    if in_parts and (texts := scope_truths(results, shared)):
         by_result = dict(zip(map(id, results), texts, strict=True))
         return {name: [by_result[id(result)] for result in trials] for name, trials in methods.items()}
     # Ranked lists may not know their gallery.

@@ -5,10 +5,12 @@ from typing import Literal
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.metrics.measure import Names
 from rankgauge.reports.averages import with_averages
+from rankgauge.reports.both_directions import RSUM, sums_over_directions
 from rankgauge.reports.display_names import DisplayNames, GivenNames
 from rankgauge.reports.loading import Sources, gather
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.records import (
+    MAIN,
     Record,
     by_metric,
     given_values,
@@ -32,7 +34,7 @@ from rankgauge.reports.tables.arrangement import (
     with_one_spelling,
 )
 from rankgauge.reports.tables.cells import CellStatistics
-from rankgauge.reports.tables.options import TableOptions, asks_for_main, chosen_numbers
+from rankgauge.reports.tables.options import TableOptions, asks_for, chosen_numbers
 from rankgauge.reports.tables.quoted import (
     Quoted,
     quoted_warnings,
@@ -102,8 +104,10 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     evaluated = by_metric(records)
     if not evaluated:
         raise InputError("These results hold no metric. Evaluate them with -m.")
-    if asks_for_main(options):
+    if asks_for(options, MAIN):
         evaluated = with_main(evaluated)
+    if asks_for(options, RSUM):
+        evaluated += sums_over_directions(records)
     quoted = [] if options.quoted is None else read_quoted(options.quoted, evaluated)
     known = known_tags([*evaluated, *quoted])
     places = Places(

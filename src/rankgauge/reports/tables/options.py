@@ -79,10 +79,10 @@ def _shown_key(number: Record) -> str:
     return scoped(scope_in(number.tags), number.tags["metric"])
 
 
-def asks_for_main(options: TableOptions) -> bool:
+def asks_for(options: TableOptions, metric: str) -> bool:
     in_where = options.where.get("metric") if isinstance(options.where, Mapping) else None
     names = [name for text in [*listed(options.metrics), *listed(in_where)] for name in str(text).split(",")]  # type: ignore[arg-type]
-    return any(split_scope(name.strip())[1] == MAIN for name in names)
+    return any(split_scope(name.strip())[1].lower() == metric for name in names)
 
 
 def _usual_keys(numbers: list[Record], keys: list[str]) -> list[str]:
@@ -100,7 +100,7 @@ def _keys(
     """The keys of the metrics that are shown."""
     metrics = None if options.metrics is None else listed(options.metrics)
     held, placed = list(dict.fromkeys(map(_shown_key, numbers))), places.all_tags + average
-    over_tags = placed or options.where or options.quoted is not None or asks_for_main(options)
+    over_tags = placed or options.where or options.quoted is not None or asks_for(options, MAIN)
     if over_tags or any(result.tags for result in results_of(records)):
         keys = _usual_keys(numbers, held) if metrics is None else keys_for(metrics, held, "No result has")
     else:  # Without tags, nothing says that the results are of different experiments.

@@ -38,3 +38,11 @@ def test_two_halves_have_the_interval_and_the_test_of_the_whole(rng):
     assert (found.value, *found.interval, found.p) == pytest.approx(
         (expected.value, *expected.interval, expected.p)
     )
+
+
+def test_a_method_with_one_half_is_named_as_left_out(rng):
+    base, ours = rng.normal(size=(2, 20, 40)) + (np.arange(20)[:, None] == IMAGES)
+    half = evaluated(ours, "ours")
+    half.tags["direction"] = "i2t"
+    with pytest.warns(rg.InputWarning, match="'ours' is not in the table"):
+        assert list(rg.compare([evaluated(base, "base"), half], "rsum").cells) == ["base"]

@@ -96,6 +96,14 @@ def _method_order(
     return [*chosen.get("method", unplaced), *tag_orders([*quoted, *records], chosen, names)["method"]]
 
 
+def _left_out(unchosen: list[Record], methods: list[Tag]) -> list[str]:
+    return [
+        f"{method!r} is not in the table, since it has none of the metrics that are shown."
+        for method in given_values(unchosen, "method")
+        if method not in methods
+    ]
+
+
 def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[str]]:
     """The table and its warnings, for callers that pass those on themselves."""
     resamples, seed = checked_resamples(options.resamples), whole_number(options.seed, "seed", 0)
@@ -148,6 +156,7 @@ def tabulate(results: Sources, options: TableOptions) -> tuple[Comparison, list[
     warnings = [
         *gathered.warnings,
         *mixing_warnings([record for record in records if record.result_index in shown], keys),
+        *_left_out(unchosen, methods),
         *about_averages,
         *arrangement.warnings,
         *unmatched_warnings(quoted, evaluated, placed),

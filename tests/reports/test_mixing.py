@@ -217,3 +217,12 @@ def test_depths_matter_only_to_the_metrics_that_are_shown():
     listed = rg.evaluate(rg.Run({query: ["a"] for query in QRELS}), truth, metrics)
     assert warnings_of(rg.diff, whole, listed, "hit@1", resamples=20) == []
     assert "that alone changes mrr" in warnings_of(rg.diff, whole, listed, "mrr", resamples=20)[0]
+
+
+def test_a_lacking_seed_is_named_where_seeds_draw_the_split():
+    def run(name, seed):
+        truth = rg.Pairs([[seed], [0]])
+        return rg.evaluate(rg.Distances([[1, 2, 3], [1, 2, 3]]), truth, "mrr", name=name, tags={"seed": seed})
+
+    with pytest.raises(rg.InputError, match="'ours' lacks seed 1"):
+        rg.compare([run("base", 0), run("base", 1), run("base", 2), run("ours", 0), run("ours", 2)])

@@ -20,7 +20,7 @@ from rankgauge.reports.grouping import (
     group_by,
     trials_of,
 )
-from rankgauge.reports.records import Record
+from rankgauge.reports.records import Record, repeat_text
 from rankgauge.reports.selection import AREAS
 from rankgauge.result import Result, measures_of, scope_truths
 
@@ -136,6 +136,15 @@ def _other_queries(methods: Trials, scopes: Iterable[str]) -> Iterator[str]:
                 )
 
 
+def _lacking_repeats(trials: Trials) -> Iterator[str]:
+    """Such as "'ours' lacks seed 3". It matters where each seed has another split."""
+    held = {name: list(map(repeat_text, results)) for name, results in trials.items()}
+    every = dict.fromkeys(text for texts in held.values() for text in texts)
+    for name, texts in held.items():
+        if "" not in every and (lacking := [text for text in every if text not in texts]):
+            yield f"{name!r} lacks {'; '.join(lacking)}"
+
+
 def check_truths(trials: Trials, keys: Iterable[str]) -> None:
     """Refuse results whose values of these keys cannot be paired query by query."""
     keys = list(keys)
@@ -150,6 +159,9 @@ def check_truths(trials: Trials, keys: Iterable[str]) -> None:
             trial = next(number for number in range(len(theirs)) if theirs[number] != first[number])
             where = f" in trial {trial + 1}" if len(theirs) > 1 else ""
             reason = f"their truth differs{where} ({first[trial]} against {theirs[trial]})"
+        if len(set(first)) > 1 or len(set(theirs)) > 1:
+            pair = {each: trials[each] for each in (first_name, name)}
+            reason += "".join(f". {sentence}" for sentence in _lacking_repeats(pair))
         if changes := _protocol_changes([*trials[first_name], *trials[name]]):
             reason += f". Only some have: {changes}"
         raise InputError(

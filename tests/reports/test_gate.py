@@ -170,3 +170,11 @@ def test_the_text_names_the_metrics_that_are_not_tested():
     assert "No interval or test is given for eer:" in str(
         rg.diff(result, result, ["map", "eer"], resamples=20)
     )
+
+
+def test_a_seed_that_one_data_set_lacks_is_named():
+    runs = [ranked([1 + seed] * 20, tags={"dataset": name, "seed": seed}) for name in "AB" for seed in (0, 1)]
+    with pytest.warns(rg.InputWarning, match="new results of dataset B lack seed 1"):
+        diff = rg.diff(runs, runs[:-1], "map", resamples=200)
+    assert diff.new == pytest.approx((0.75 + 1) / 2)
+    assert "means over up to 2 old and 2 new" in str(diff)

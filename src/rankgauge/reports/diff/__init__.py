@@ -10,7 +10,7 @@ from rankgauge.metrics.measure import listed
 from rankgauge.reports.diff.changes import changed_queries_in, changes_in
 from rankgauge.reports.diff.limits import Limits
 from rankgauge.reports.diff.model import Diff, diff_as_json, rows_of, sentences_of
-from rankgauge.reports.diff.suite import default_metric, suite_of
+from rankgauge.reports.diff.suite import default_metric, lacking_runs, suite_of
 from rankgauge.reports.loading import Sources, gather
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.records import records_of
@@ -49,7 +49,8 @@ def diff_quietly(
     records = records_of([name for name, _ in named], [result for _, result in named])
     mixing = mixing_warnings(records, {change["metric"] for change in changes})
     found = Diff(changes, changed_queries_in(suite, metrics[0]), limits, floors)
-    return found, list(dict.fromkeys([*before.warnings, *after.warnings, *mixing, *about_floors]))
+    warnings = [*before.warnings, *after.warnings, *mixing, *lacking_runs(suite), *about_floors]
+    return found, list(dict.fromkeys(warnings))
 
 
 def diff(

@@ -232,13 +232,15 @@ def _verdict(diff: Diff) -> list[str]:
 
 def sentences_of(diff: Diff) -> list[str]:
     """What stands under the table, in plain text. The verdict comes last."""
-    sentences, (old_runs, new_runs) = [], diff._overall["runs"]
+    sentences = []
     if len(diff.groups) > _MOST_GROUPS:
         sentences.append(f"These are the {_MOST_GROUPS} groups of {len(diff.groups):,} that fell most.")
     if data_sets := {tags_text(change["tags"]) for change in diff.groups} - {""}:
         sentences.append(f"An overall figure is the unweighted mean over the {len(data_sets)} data sets.")
-    if (old_runs, new_runs) != (1, 1):
-        sentences.append(f"The figures are means over {old_runs} old and {new_runs} new result(s).")
+    runs = {tuple(change["runs"]) for change in (diff._overall, *diff.groups)}
+    if runs != {(1, 1)}:
+        up_to, (old_runs, new_runs) = "up to " if len(runs) > 1 else "", map(max, zip(*runs, strict=True))
+        sentences.append(f"The figures are means over {up_to}{old_runs} old and {new_runs} new result(s).")
     untested = (change for change in (diff._overall, *diff.groups) if change["queries"] is None)
     if names := ", ".join(dict.fromkeys(measure_of(change).name for change in untested)):
         which = f" for {names}" if _has_several_metrics(diff) else ""

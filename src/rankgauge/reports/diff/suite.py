@@ -9,7 +9,7 @@ from rankgauge.errors import InputError
 from rankgauge.metrics.measure import Measure, scoped, split_scope
 from rankgauge.reports.grouping import differ_beyond_numbers, group_by
 from rankgauge.reports.loading import Gathered
-from rankgauge.reports.records import MAIN, REPEATS, natural_order, one_per_result, results_of
+from rankgauge.reports.records import MAIN, REPEATS, natural_order, one_per_result, repeat_text, results_of
 from rankgauge.reports.selection import keys_for
 from rankgauge.result import Result, estimate_of, main_metric
 from rankgauge.result.tags import Tag
@@ -101,6 +101,22 @@ def suite_of(old: Gathered, new: Gathered) -> list[DataSet]:
                 "sets, with the same tags."
             )
     return [DataSet(dict(each), before[each], after[each]) for each in sorted(before, key=natural_order)]
+
+
+def lacking_runs(suite: list[DataSet]) -> Iterator[str]:
+    """A warning for each data set that lacks a seed or a trial which the same model has elsewhere."""
+    for side in _SIDES:
+        held: dict[str, list[str]] = {}
+        for data_set in suite:
+            for result in getattr(data_set, side):
+                direction = {tag: value for tag, value in result.tags.items() if tag == "direction"}
+                held.setdefault(tags_text(data_set.tags | direction), []).append(repeat_text(result))
+        fullest = max(held.values(), key=len)
+        for place, runs in held.items():
+            # Data sets may have other seeds, or a protocol without trials, and yet be complete.
+            if "" not in fullest and set(runs) < set(fullest):
+                lacking = "; ".join(run for run in fullest if run not in runs)
+                yield f"The {side} results of {place} lack {lacking}, so that mean is over fewer runs."
 
 
 def keys_of(results: list[Result]) -> list[str]:

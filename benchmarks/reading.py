@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import best_times, within
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 
 
 def label_list():
@@ -22,7 +22,7 @@ def label_list():
             path.write_text("".join(content))
 
         def read(path):
-            return lambda: Sources(ReadOptions()).load(str(path), "labels").values
+            return lambda: FileLoader(ReadOptions()).load(str(path), "labels").values
 
         assert np.array_equal(read(usual)(), labels)
         times = best_times(

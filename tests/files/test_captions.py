@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.files.captions import read_captions
+from rankgauge.files.caption_files import read_captions
 
 OWNERS = [0, 0, 1, 1, 1, 2, 3, 3]
 TEXTS = [f'A dog, a "cat" and {number} birds .' for number in range(8)]

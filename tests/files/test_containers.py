@@ -13,12 +13,12 @@ from safetensors.numpy import save_file
 from scipy import sparse
 from scipy.io import savemat
 
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 
 
 def read(source, role="numbers"):
-    return Sources(ReadOptions()).load(str(source), role).values
+    return FileLoader(ReadOptions()).load(str(source), role).values
 
 
 def bfloat16_bits(values):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from rankgauge.errors import InputError
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 
 GRID = np.arange(24).reshape(6, 4) + 0.5
 
@@ -21,7 +21,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def load(source, role="numbers", **options):
-    return Sources(ReadOptions(**options)).load(source, role)
+    return FileLoader(ReadOptions(**options)).load(source, role)
 
 
 def refusal(*arguments, **options):

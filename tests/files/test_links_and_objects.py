@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 from tests.files.test_containers import save_hdf5, save_mat73
 
 HANDLE = np.array([0xDD000000, 2, 1, 1, 7, 1], "<u4")  # what MATLAB writes in an object's place
@@ -104,7 +104,7 @@ def linked(retrieval, arrays):
 def test_hdf5_links_lead_to_their_targets(linked, retrieval, clean):
     for key in ("soft", "external", "group.rows", "virtual"):
         assert retrieval("--gallery", f"out/all.h5:{key}").metrics == clean, key
-        sources = Sources(ReadOptions())
+        sources = FileLoader(ReadOptions())
         sources.load(f"out/all.h5:{key}", "numbers")
         assert any(path.samefile("out/model.h5") for path in sources.paths) == (key != "soft")
     assert "link to out/all.h5:/gone" in retrieval("--gallery", "out/all.h5:dangling").refusal

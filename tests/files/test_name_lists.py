@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 
 NAMES = ["first", "007", "7", "1e5", "NA", "a b", "c, d", "# e", "7.0", "f\\g"]
 
@@ -22,7 +22,7 @@ def read(source, text=None, **options):
     if text is not None:
         path = Path(source.partition(":")[0])
         path.write_bytes(gzip.compress(text.encode()) if path.suffix == ".gz" else text.encode())
-    return exact_names(Sources(ReadOptions(**options)), source)
+    return exact_names(FileLoader(ReadOptions(**options)), source)
 
 
 @pytest.mark.parametrize(
@@ -106,4 +106,4 @@ def test_refusals(source, text, message):
 
 def test_json_lines_name_the_rows_of_any_command():
     Path("n.jsonl").write_text('{"file": "007"}\n{"file": 7}')
-    assert Sources(ReadOptions()).load("n.jsonl:file", "names").values.tolist() == ["007", "7"]
+    assert FileLoader(ReadOptions()).load("n.jsonl:file", "names").values.tolist() == ["007", "7"]

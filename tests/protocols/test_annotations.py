@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 from rankgauge.protocols.benchmark import count_warnings
 from rankgauge.protocols.registry import PROTOCOLS, given_names, open_protocol
 from tests.protocols.cases import BY_NAME, PROTOCOL_CASES, each
@@ -28,7 +28,7 @@ FOREIGN = [
 
 
 def files_read(case):
-    sources, names = Sources(ReadOptions()), case.names()
+    sources, names = FileLoader(ReadOptions()), case.names()
     sides = [names.get(key, names.get("names")) for key in ("query_names", "gallery_names")]
     open_protocol(
         case.name, case.annotations, sources, *(None if s is None else given_names(s, "") for s in sides)

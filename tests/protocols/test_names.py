@@ -7,14 +7,14 @@ import pytest
 from scipy.io import loadmat
 
 import rankgauge as rg
-from rankgauge.protocols.names import Items, rows_of
+from rankgauge.protocols.name_matching import BenchmarkItems, rows_of
 from tests.protocols.cases import BY_NAME, FEATURE_CASES, MEASURES, each
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankgauge.InputWarning")
 
 
 def found(wanted, given, **more):
-    return rows_of(Items(wanted, "images", **more), given, "names").tolist()
+    return rows_of(BenchmarkItems(wanted, "images", **more), given, "names").tolist()
 
 
 def check(case, scores, truth):

@@ -18,8 +18,8 @@ from rankgauge.evaluation.copies import repeats_in_a_row
 from rankgauge.evaluation.input_checks import keep_every
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.features.bundle import find_images
-from rankgauge.files.bundles import TWO_MATRICES
-from rankgauge.files.captions import CaptionFile, read_captions
+from rankgauge.files.bundle_keys import TWO_MATRICES
+from rankgauge.files.caption_files import CaptionFile, read_captions
 from rankgauge.truth.captions import Captions
 
 

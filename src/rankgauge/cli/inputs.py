@@ -11,12 +11,12 @@ from rankgauge.cli.commands.shared_flags import ONE_FILE_EACH, EvaluationFlags, 
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import ONE_SET, AnyScores
-from rankgauge.files.bundles import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
-from rankgauge.files.columns import Role
+from rankgauge.files.bundle_keys import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.containers import is_container, listing
 from rankgauge.files.image_names import load_names
+from rankgauge.files.loader import FileLoader, LoadedArray
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Loaded, Sources
+from rankgauge.files.text_columns import Role
 from rankgauge.named.run import Run
 from rankgauge.result.provenance import Digests
 from rankgauge.truth.base import Truth
@@ -56,7 +56,7 @@ def _one_query(row: Array, counts: set[int]) -> bool:
     return 1 in counts and row.size > 1 and row.dtype.kind in "biuf" and bool(np.isin(row, (-1, 0, 1)).all())
 
 
-class _DigestedSources(Sources):
+class _DigestedSources(FileLoader):
     """Takes each file's digest just before it is read, so that one rewritten later counts as changed."""
 
     def __init__(self, options: ReadOptions, digests: Digests) -> None:
@@ -74,7 +74,7 @@ class Inputs:
 
     def __init__(self, flags: EvaluationFlags, digests: Digests) -> None:
         self.flags, options = flags, flags.read_options()
-        self.sources = _DigestedSources(options, digests) if flags.output else Sources(options)
+        self.sources = _DigestedSources(options, digests) if flags.output else FileLoader(options)
         # The inputs that a flag gives, each with its FILE or FILE:key. The others may be in the bundle.
         self.flagged = {name: sources for name, sources in flags.files().items() if name != "bundle"}
         # The choices that bear on the figures, in a few lower-case words each. They join the result's
@@ -121,19 +121,19 @@ class Inputs:
             f"{spelt(name)} is missing, and {self.bundle} has no key {usual}. It holds: {held}."
         )
 
-    def load_all(self, name: str, role: Role = "numbers") -> list[Loaded]:
+    def load_all(self, name: str, role: Role = "numbers") -> list[LoadedArray]:
         if not self.has(name):
             raise self.missing(name)
         return [self.recorded(name, self.sources.load(source, role)) for source in self.take(name)]
 
-    def recorded(self, name: str, loaded: Loaded) -> Loaded:
+    def recorded(self, name: str, loaded: LoadedArray) -> LoadedArray:
         if loaded.from_text:
             self.used |= {"header", "index_column"}
         self.warnings += loaded.warnings
         self.notes += set_aside_notes(spelt(name), loaded.rows_set_aside, loaded.columns_set_aside)
         return loaded
 
-    def load(self, name: str, role: Role = "numbers") -> Loaded:
+    def load(self, name: str, role: Role = "numbers") -> LoadedArray:
         return self.load_all(name, role)[0]
 
     def named_source(self, name: str) -> str:
@@ -177,7 +177,7 @@ class Inputs:
             self.notes.append(f"scored by the bundle's {' and '.join(held.values())}")
         return held
 
-    def from_zero(self, loaded: Loaded) -> Array:
+    def from_zero(self, loaded: LoadedArray) -> Array:
         """Indices counted from 0. -1 stays as padding."""
         self.used.add("index_base")
         base, indices = self.flags.index_base, as_whole(loaded.values, loaded.origin)
@@ -205,7 +205,7 @@ class Inputs:
             flag, self.recorded(flag, self.sources.load(source, "labels")), counts
         ).values
 
-    def _alike_on_both_sides(self, loaded: list[Loaded], what: str, counts: set[int]) -> list[Array]:
+    def _alike_on_both_sides(self, loaded: list[LoadedArray], what: str, counts: set[int]) -> list[Array]:
         """The sides in one type, with an item in each row."""
         if len({each.values.dtype.kind == "U" for each in loaded}) > 1 and all(
             each.from_text for each in loaded
@@ -230,7 +230,7 @@ class Inputs:
             return [table.T for table in tables]
         return tables
 
-    def row_per_item(self, name: str, loaded: Loaded, counts: set[int]) -> Loaded:
+    def row_per_item(self, name: str, loaded: LoadedArray, counts: set[int]) -> LoadedArray:
         """Flatten a lone row or column, and drop a header that only the number of items gives away."""
         values, header = loaded.values, self.sources.options.header
         # A lone row is a vector, unless it could be a single query's multi-hot labels.
@@ -292,7 +292,7 @@ class Inputs:
                 f"same-camera matches count. {mend}"
             )
 
-    def names(self, name: str) -> Loaded | None:
+    def names(self, name: str) -> LoadedArray | None:
         """Those of several files are joined, like the parts of a gallery."""
         parts = [self.recorded(name, load_names(self.sources, source)) for source in self.take(name)]
         if len(parts) < 2:

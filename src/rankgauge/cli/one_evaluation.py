@@ -33,7 +33,7 @@ from rankgauge.evaluation.confusion import as_thresholds
 from rankgauge.evaluation.evaluate import evaluate_setup
 from rankgauge.evaluation.kept_items import keep_items
 from rankgauge.evaluation.setup import Setup, set_up
-from rankgauge.files.sources import locate
+from rankgauge.files.loader import locate
 from rankgauge.io.atomic import check_outputs
 from rankgauge.metrics.measure import Measure
 from rankgauge.placement.runner import Runner

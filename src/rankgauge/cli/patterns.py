@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rankgauge.errors import InputError
-from rankgauge.files.sources import locate
+from rankgauge.files.loader import locate
 from rankgauge.reports import natural_order
 
 FIELD = re.compile(r"\{([^\W\d][\w-]*)\}")

@@ -16,11 +16,11 @@ from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.image_names import images_in
-from rankgauge.files.sources import Loaded
-from rankgauge.protocols import names as naming
+from rankgauge.files.loader import LoadedArray
+from rankgauge.protocols import name_matching as naming
 from rankgauge.protocols.annotations import GivenNames
+from rankgauge.protocols.benchmark_truth import Protocol
 from rankgauge.protocols.registry import PROTOCOLS, WITH_TEST_SPLIT, open_protocol
-from rankgauge.protocols.truth import Protocol
 from rankgauge.scores.base import Scores
 from rankgauge.truth.base import Extent
 from rankgauge.truth.captions import TEXT_TO_IMAGE
@@ -56,14 +56,14 @@ def _feature_inputs(inputs: Inputs) -> tuple[str, ...]:
     )
 
 
-def _load_names(inputs: Inputs, name: str) -> Loaded | None:
+def _load_names(inputs: Inputs, name: str) -> LoadedArray | None:
     loaded = inputs.names(name)
     if loaded is not None and loaded.path.is_dir():  # The folder's name may tell the camera or the side.
         return replace(loaded, values=np.char.add(f"{loaded.path.resolve().as_posix()}/", loaded.values))
     return loaded
 
 
-def _given(names: Loaded | None) -> GivenNames | None:
+def _given(names: LoadedArray | None) -> GivenNames | None:
     return None if names is None else GivenNames(names.values.tolist(), names.origin)
 
 
@@ -169,7 +169,7 @@ def _as_paths(names: list[str], root: Path) -> list[str]:
     if not (root / names[0]).is_file():
         with suppress(InputError):  # The report says which images it could not show.
             paths = images_in(root)
-            found = naming.rows_of(naming.Items(names, "images"), paths, "--image-root")
+            found = naming.rows_of(naming.BenchmarkItems(names, "images"), paths, "--image-root")
             return [name if row < 0 else paths[row] for name, row in zip(names, found, strict=True)]
     return names
 

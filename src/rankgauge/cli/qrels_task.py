@@ -12,9 +12,9 @@ from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
+from rankgauge.files.loader import locate
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels
-from rankgauge.files.sources import locate
 from rankgauge.io.pictures import is_picture_name
 from rankgauge.named.qrels import Qrels
 

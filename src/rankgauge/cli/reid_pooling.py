@@ -12,7 +12,7 @@ from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.kept_items import Items
 from rankgauge.features.pool import How, pool
-from rankgauge.files.bundles import find_key
+from rankgauge.files.bundle_keys import find_key
 from rankgauge.files.containers import is_container, listing
 from rankgauge.truth.classes import as_names
 

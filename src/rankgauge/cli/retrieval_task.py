@@ -12,7 +12,7 @@ from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.qrels_task import qrels_task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
-from rankgauge.files.bundles import CROSS_MODAL
+from rankgauge.files.bundle_keys import CROSS_MODAL
 from rankgauge.truth.base import Relevance
 from rankgauge.truth.labels import Labels
 from rankgauge.truth.near import Near

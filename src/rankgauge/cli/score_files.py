@@ -11,9 +11,9 @@ from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.cli.inputs import SIDES, Inputs
 from rankgauge.cli.token_files import TokenSide, token_side
 from rankgauge.errors import InputError, import_extra
-from rankgauge.files.columns import Role
-from rankgauge.files.sources import Loaded, Sources
+from rankgauge.files.loader import FileLoader, LoadedArray
 from rankgauge.files.stray_columns import find_stray_columns
+from rankgauge.files.text_columns import Role
 from rankgauge.scores.base import Scores
 from rankgauge.scores.embeddings import MEASURES
 from rankgauge.scores.hamming import Hamming
@@ -28,7 +28,7 @@ MAY_BE_PACKED = (
 )
 
 
-def _as_rows(loaded: Loaded) -> Loaded:
+def _as_rows(loaded: LoadedArray) -> LoadedArray:
     """Pooled features often keep axes of length 1."""
     values = loaded.values
     if values.ndim > 2 and sum(length > 1 for length in values.shape) == 2:
@@ -92,7 +92,9 @@ class ScoreFiles:
         self.inputs.notes.append("item i taken to match query i, since the square matrix has no ids")
         return [np.arange(self.shape[0])] * 2
 
-    def _should_transpose(self, first: Loaded, as_is: bool, turned: bool, rows: str, layout: str) -> bool:
+    def _should_transpose(
+        self, first: LoadedArray, as_is: bool, turned: bool, rows: str, layout: str
+    ) -> bool:
         """`as_is` and `turned` say which orientations fit the labels.
 
         For the notes, `rows` says what the rows should be, and `layout` names the other orientation.
@@ -178,7 +180,7 @@ class ScoreFiles:
                 )
         return self.tokens
 
-    def _check_columns(self, name: str, side: list[Loaded], turn: bool) -> None:
+    def _check_columns(self, name: str, side: list[LoadedArray], turn: bool) -> None:
         """Stop at a column that is the labels, ids or cameras, and warn of one that may be."""
         owner = "gallery" if name in ("gallery", "r_img", "r_txt", "texts") else "query"
         known = {key: values for key, values in self.inputs.per_item_values.items() if key.startswith(owner)}
@@ -205,7 +207,7 @@ class ScoreFiles:
                     f"and were used as features. {mend}"
                 )
 
-    def _joined(self, side: list[Loaded], turn: bool) -> Any:
+    def _joined(self, side: list[LoadedArray], turn: bool) -> Any:
         """A side's one array, or its shards."""
         parts = [part.values.T if turn else part.values for part in side]
         if len(parts) == 1 or self.inputs.flags.scheduler is None:
@@ -214,7 +216,8 @@ class ScoreFiles:
         array, dask = (import_extra(module, "dask", "--scheduler") for module in ("dask.array", "dask"))
         sources = [f"{part.path.resolve()}{part.origin.partition(part.path.name)[2]}" for part in side]
         tasks = [
-            dask.delayed(_read_part)(Sources(self.inputs.sources.options), source, turn) for source in sources
+            dask.delayed(_read_part)(FileLoader(self.inputs.sources.options), source, turn)
+            for source in sources
         ]
         if len({part.shape[1] for part in parts}) > 1:
             return parts
@@ -226,7 +229,7 @@ class ScoreFiles:
         )
 
 
-def _read_part(sources: Sources, source: str, turn: bool) -> Array:
+def _read_part(sources: FileLoader, source: str, turn: bool) -> Array:
     values = np.asarray(_as_rows(sources.load(source, "numbers")).values)
     return values.T if turn else values
 

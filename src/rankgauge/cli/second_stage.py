@@ -11,9 +11,9 @@ from rankgauge.corrections.two_stage import TwoStage
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.names import NamedTruth
 from rankgauge.evaluation.setup import AnyScores
+from rankgauge.files.loader import locate
 from rankgauge.files.runs_and_qrels import holds_a_matrix
-from rankgauge.files.sources import locate
-from rankgauge.protocols.truth import Protocol
+from rankgauge.protocols.benchmark_truth import Protocol
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.lists import ScoredLists
 from rankgauge.scores.named_lists import NamedLists

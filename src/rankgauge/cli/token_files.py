@@ -8,7 +8,7 @@ from rankgauge.arrays import Array, as_vector
 from rankgauge.cli.commands.shared_flags import spelt
 from rankgauge.cli.inputs import Inputs
 from rankgauge.errors import InputError
-from rankgauge.files.sources import Loaded
+from rankgauge.files.loader import LoadedArray
 
 
 class TokenSide(NamedTuple):
@@ -17,7 +17,7 @@ class TokenSide(NamedTuple):
     part_sizes: list[int]  # the items of each file, or one total where the files do not tell
 
 
-def _joined(parts: list[Loaded]) -> Array:
+def _joined(parts: list[LoadedArray]) -> Array:
     """Batches may be padded to different numbers of tokens."""
     first = parts[0]
     for part in parts:
@@ -42,7 +42,7 @@ def _joined(parts: list[Loaded]) -> Array:
     )
 
 
-def _check_part(part: Loaded, lengths: Array, origin: str) -> None:
+def _check_part(part: LoadedArray, lengths: Array, origin: str) -> None:
     """A fault in one of several parts could cancel out in their total."""
     rows, is_flat = len(part.values), part.values.ndim == 2
     if is_flat and lengths.sum() != rows:
@@ -54,7 +54,7 @@ def _check_part(part: Loaded, lengths: Array, origin: str) -> None:
         )
 
 
-def token_side(inputs: Inputs, parts: list[Loaded], side: str) -> TokenSide:
+def token_side(inputs: Inputs, parts: list[LoadedArray], side: str) -> TokenSide:
     """From the files of the "query" or the "gallery" side."""
     values, sizes, name = _joined(parts), [len(part.values) for part in parts], f"{side}_lengths"
     if not inputs.has(name):

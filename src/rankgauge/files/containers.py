@@ -19,11 +19,11 @@ from rankgauge.arrays import Array, as_array, is_sparse
 from rankgauge.errors import InputError, import_extra
 from rankgauge.files import hdf5, matlab
 from rankgauge.files.reading import (
-    Entries,
-    Entry,
     NeedsPickleError,
     NotTextError,
     ReadOptions,
+    StoredArray,
+    StoredArrays,
     as_rectangle,
     check_claim,
     format_suffix,
@@ -70,9 +70,9 @@ def _shape_of(value: Any) -> tuple[int, ...]:
     return tuple(getattr(value, "shape", ()))
 
 
-def _flattened(value: Any, key: str, path: Path) -> Entries:
+def _flattened(value: Any, key: str, path: Path) -> StoredArrays:
     """An entry for each array within a loaded object, such as a dict of dicts."""
-    if isinstance(value, Entry):
+    if isinstance(value, StoredArray):
         yield key, value
         return
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 0:
@@ -92,7 +92,7 @@ def _flattened(value: Any, key: str, path: Path) -> Entries:
             check_claim(where, shape, getattr(value, "itemsize", 8))
         return as_rectangle(value, where)
 
-    yield key, Entry(_shape_of(value), load, is_sparse(value))
+    yield key, StoredArray(_shape_of(value), load, is_sparse(value))
 
 
 def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -102,7 +102,7 @@ def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def read_npy(path: Path, options: ReadOptions) -> Entries:
+def read_npy(path: Path, options: ReadOptions) -> StoredArrays:
     with path.open("rb") as stream:
         shape, dtype = _npy_header(stream)
         held = path.stat().st_size - stream.tell()
@@ -119,7 +119,7 @@ def read_npy(path: Path, options: ReadOptions) -> Entries:
     )
 
 
-def read_npz(path: Path, options: ReadOptions) -> Entries:
+def read_npz(path: Path, options: ReadOptions) -> StoredArrays:
     def load(member: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         if dtype.hasobject and not options.allow_pickle:
             raise _needs_pickle(f"{path}:{member.removesuffix('.npy')}")
@@ -135,17 +135,17 @@ def read_npz(path: Path, options: ReadOptions) -> Entries:
             if dtype.hasobject and options.allow_pickle:
                 yield from _flattened(loader(), key, path)
             else:
-                yield key, Entry(shape, loader)
+                yield key, StoredArray(shape, loader)
 
 
-def read_pickle(path: Path, options: ReadOptions) -> Entries:
+def read_pickle(path: Path, options: ReadOptions) -> StoredArrays:
     if not options.allow_pickle:
         raise _needs_pickle(path)
     with path.open("rb") as stream:
         return _flattened(pickle.load(stream, encoding=_PICKLED_TEXT), "", path)
 
 
-def read_torch(path: Path, options: ReadOptions) -> Entries:
+def read_torch(path: Path, options: ReadOptions) -> StoredArrays:
     torch = import_extra("torch", "torch", f"Reading {path}")
     if torch.__version__ < (2, 6) and not options.allow_pickle:  # CVE-2025-32434
         raise NeedsPickleError(
@@ -171,11 +171,11 @@ def read_torch(path: Path, options: ReadOptions) -> Entries:
     return _flattened(saved, "", path)
 
 
-def read_hdf5(path: Path, options: ReadOptions) -> Entries:
+def read_hdf5(path: Path, options: ReadOptions) -> StoredArrays:
     return hdf5.entries(path)
 
 
-def read_mat(path: Path, options: ReadOptions) -> Entries:
+def read_mat(path: Path, options: ReadOptions) -> StoredArrays:
     if matlab.is_plain_hdf5(path):
         raise InputError(
             f"{path} is plain HDF5, without MATLAB's header, so its arrays may lie either way. Rename it "
@@ -186,7 +186,7 @@ def read_mat(path: Path, options: ReadOptions) -> Entries:
     return _flattened(matlab.variables(path), "", path)
 
 
-def read_safetensors(path: Path, options: ReadOptions) -> Entries:
+def read_safetensors(path: Path, options: ReadOptions) -> StoredArrays:
     import safetensors
 
     def load(key: str, shape: tuple[int, ...], dtype: str) -> Array:
@@ -200,10 +200,10 @@ def read_safetensors(path: Path, options: ReadOptions) -> Entries:
     with safetensors.safe_open(path, "np") as file:
         for key in file.keys():  # noqa: SIM118
             shape, dtype = tuple(file.get_slice(key).get_shape()), file.get_slice(key).get_dtype()
-            yield key, Entry(shape, partial(load, key, shape, dtype))
+            yield key, StoredArray(shape, partial(load, key, shape, dtype))
 
 
-def read_json(path: Path, options: ReadOptions) -> Entries:
+def read_json(path: Path, options: ReadOptions) -> StoredArrays:
     document = json.loads(read_text(path, options.encoding))
     if isinstance(document, list) and document and all(isinstance(record, dict) for record in document):
         document = {field: [record.get(field) for record in document] for field in document[0]}
@@ -231,7 +231,7 @@ def _parquet_column(column: Any, where: str) -> Array:
     return values.reshape(len(lengths), lengths[0], *values.shape[1:])
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Entries:
+def read_parquet(path: Path, options: ReadOptions) -> StoredArrays:
     parquet = import_extra("pyarrow.parquet", "parquet", f"Reading {path}")
 
     def load(name: str, shape: tuple[int, ...]) -> Array:
@@ -248,10 +248,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Entries:
             if _holds_lists(field.type):
                 first = next(file.iter_batches(batch_size=1, columns=[field.name])).column(0)[0]
                 shape = (rows, len(first.as_py() or ()))
-            yield field.name, Entry(shape, partial(load, field.name, shape))
+            yield field.name, StoredArray(shape, partial(load, field.name, shape))
 
 
-READERS: dict[str, Callable[[Path, ReadOptions], Entries]] = {
+READERS: dict[str, Callable[[Path, ReadOptions], StoredArrays]] = {
     ".npy": read_npy,
     ".npz": read_npz,
     ".mat": read_mat,
@@ -287,7 +287,7 @@ def read_plain_text(path: Path, encoding: str) -> str:
         ) from error
 
 
-def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
+def open_container(path: Path, options: ReadOptions) -> dict[str, StoredArray]:
     def guarded(load: Callable[[], Array]) -> Array:
         with reading(path):
             return _decoded(load())
@@ -301,7 +301,7 @@ def open_container(path: Path, options: ReadOptions) -> dict[str, Entry]:
     return entries
 
 
-def listing(entries: dict[str, Entry]) -> str:
+def listing(entries: dict[str, StoredArray]) -> str:
     """The keys and shapes of a container's arrays, for a message."""
     most = 30
     shown = [f"{key or '(unnamed)'} {entry.shape}" for key, entry in entries.items()]

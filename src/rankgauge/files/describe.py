@@ -15,14 +15,14 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import evenly_spaced
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
-from rankgauge.files.bundles import CROSS_MODAL, find_key
-from rankgauge.files.captions import NoCaptionsError, read_captions
-from rankgauge.files.columns import Role
+from rankgauge.files.bundle_keys import CROSS_MODAL, find_key
+from rankgauge.files.caption_files import NoCaptionsError, read_captions
 from rankgauge.files.containers import is_container
 from rankgauge.files.describe_named import describe_named
 from rankgauge.files.image_names import ids_and_cameras, load_names
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
-from rankgauge.files.sources import Sources
+from rankgauge.files.text_columns import Role
 from rankgauge.files.text_table import read_table
 
 
@@ -183,8 +183,8 @@ def _row(key: str, array: Array) -> ArraySummary:
     return row
 
 
-def _container_rows(sources: Sources, path: Path) -> Iterator[ArraySummary]:
-    for key, entry in sources.entries(path).items():
+def _container_rows(loader: FileLoader, path: Path) -> Iterator[ArraySummary]:
+    for key, entry in loader.entries(path).items():
         try:
             yield _row(key, as_codes_if_bits(entry.load(), key))
         except UnreadableError:
@@ -209,9 +209,9 @@ def _with_search_results(rows: list[ArraySummary]) -> list[ArraySummary]:
     ]
 
 
-def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[ArraySummary], str] | None:
+def _as_listed_pairs(loader: FileLoader, path: Path) -> tuple[list[ArraySummary], str] | None:
     """A table with one column that says which pairs match, beside their scores or their two indices."""
-    table = read_table(path, sources.options)
+    table = read_table(path, loader.options)
     numbers = {place: column for place, column in enumerate(table.columns) if column.dtype != object}
     marks = [place for place, column in numbers.items() if set(np.unique(column)) in ({0, 1}, {-1, 1})]
     others = [place for place in numbers if place not in marks]
@@ -234,9 +234,9 @@ def _as_listed_pairs(sources: Sources, path: Path) -> tuple[list[ArraySummary], 
     return [row], f"verification {flags} --matches " + shlex.quote(f"{path}:{marks[0]}")
 
 
-def _reid_names(sources: Sources, source: str) -> ArraySummary | None:
+def _reid_names(loader: FileLoader, source: str) -> ArraySummary | None:
     try:
-        names = load_names(sources, source)
+        names = load_names(loader, source)
         ids, cameras = (len(np.unique(each)) for each in ids_and_cameras(names))
     except InputError:
         return None
@@ -245,11 +245,11 @@ def _reid_names(sources: Sources, source: str) -> ArraySummary | None:
     )
 
 
-def _as_captions(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], str] | None:
-    path, selector = sources.locate(source)
+def _as_captions(loader: FileLoader, source: str, split: str | None) -> tuple[list[ArraySummary], str] | None:
+    path, selector = loader.locate(source)
     is_json = path.suffix.lower() in (".json", ".jsonl")
     try:
-        file = read_captions(path, sources.options.encoding, split, selector)
+        file = read_captions(path, loader.options.encoding, split, selector)
     except InputError as error:
         if selector or (is_json and not isinstance(error, NoCaptionsError)):
             raise
@@ -270,41 +270,41 @@ def _as_captions(sources: Sources, source: str, split: str | None) -> tuple[list
     return [row], command if file.images else f"{command} --captions-per-image N"
 
 
-def _text_row(sources: Sources, source: str) -> ArraySummary:
+def _text_row(loader: FileLoader, source: str) -> ArraySummary:
     roles: tuple[Role, ...] = ("numbers", "labels", "names")
     errors = []
     for role in roles:
         try:
-            return _row("", sources.load(source, role).values)
+            return _row("", loader.load(source, role).values)
         except InputError as error:
             errors.append(error)
     raise errors[0]
 
 
 def _describe_arrays(
-    sources: Sources, source: str, split: str | None
+    loader: FileLoader, source: str, split: str | None
 ) -> tuple[list[ArraySummary], str | None]:
-    path, selector = sources.locate(source)
-    names = None if selector or is_container(path) else _reid_names(sources, source)
+    path, selector = loader.locate(source)
+    names = None if selector or is_container(path) else _reid_names(loader, source)
     if names is None and path.is_dir():
-        names = _row("", load_names(sources, source).values)
-    if names is None and (captions := _as_captions(sources, source, split)):
+        names = _row("", load_names(loader, source).values)
+    if names is None and (captions := _as_captions(loader, source, split)):
         return captions
     if is_container(path) and not selector:
-        rows = _with_search_results(list(_container_rows(sources, path)))
+        rows = _with_search_results(list(_container_rows(loader, path)))
         beside = (Content.CLASSES, Content.SORTED_SCORES)
         main = next((row for row in rows if len(row.shape) > 1 and row.content not in beside), rows[0])
         command = _bundle_command(path, {row.key: row for row in rows})
         return rows, command or _array_command(path, main, len(rows) > 1)
-    if names is None and not selector and (pairs := _as_listed_pairs(sources, path)):
+    if names is None and not selector and (pairs := _as_listed_pairs(loader, path)):
         return pairs
-    row = names or _text_row(sources, source)._replace(key=selector)
+    row = names or _text_row(loader, source)._replace(key=selector)
     return [row], _array_command(path, row, bool(selector))
 
 
-def describe(sources: Sources, source: str, split: str | None) -> tuple[list[ArraySummary], list[str]]:
+def describe(loader: FileLoader, source: str, split: str | None) -> tuple[list[ArraySummary], list[str]]:
     """A summary of each array in the source, and a command for each thing that it may be, if any."""
-    if named := describe_named(sources, source):
+    if named := describe_named(loader, source):
         return [ArraySummary("", (named.size,), "names", Content.NAMED, named.looks_like)], named.commands
-    rows, command = _describe_arrays(sources, source, split)
+    rows, command = _describe_arrays(loader, source, split)
     return rows, [command] if command else []

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankgauge.errors import InputError
-from rankgauge.files.bundles import USUAL_KEYS
+from rankgauge.files.bundle_keys import USUAL_KEYS
 from rankgauge.files.containers import is_container
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.pair_tables import read_pair_table
 from rankgauge.files.reading import format_suffix, text_chunks
 from rankgauge.files.records import M_BEIR_IDS, are_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of, names_queries_and_items
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels, read_run
-from rankgauge.files.sources import Sources
 from rankgauge.files.text_layout import is_number
 
 _NAMED_FEATURES = "--query QUERY --query-names {query} --gallery GALLERY --gallery-names {gallery}"
@@ -73,14 +73,14 @@ def _by_headings(headings: list[str], source: str, encoding: str) -> NamedFile:
     return _by_values(source, encoding) or _found(["qrels"], read_qrels(source, encoding), source)
 
 
-def _names_in_records(sources: Sources, path: Path, field: str) -> NamedFile:
+def _names_in_records(sources: FileLoader, path: Path, field: str) -> NamedFile:
     names, source = exact_names(sources, f"{path}:{field}"), shlex.quote(f"{path}:{field}")
     side = "query" if field == "qid" or "quer" in path.name.lower() else "gallery"
     flags = _NAMED_FEATURES.format_map({"query": "QUERY_NAMES", "gallery": "GALLERY_NAMES", side: source})
     return NamedFile(len(names), f"names, such as {names[0]!r}", [f"retrieval --qrels QRELS {flags}"])
 
 
-def _json(sources: Sources, source: str, path: Path, start: str) -> NamedFile | None:
+def _json(sources: FileLoader, source: str, path: Path, start: str) -> NamedFile | None:
     encoding = sources.options.encoding
     keys = re.findall(r'"([^"]*)"\s*:', start.partition("}")[0])
     if names_queries_and_items(keys[:12]):
@@ -108,7 +108,7 @@ def _trec_kind(rows: list[list[str]]) -> str | None:
     return "qrels" if named and is_number(rows[0][3]) else None
 
 
-def _trial_list(sources: Sources, path: Path) -> NamedFile | None:
+def _trial_list(sources: FileLoader, path: Path) -> NamedFile | None:
     table, source = read_pair_table(path, sources.options), shlex.quote(str(path))
     if table is None:
         return None
@@ -138,7 +138,7 @@ def _trial_list(sources: Sources, path: Path) -> NamedFile | None:
     )
 
 
-def _text(sources: Sources, path: Path, start: str) -> NamedFile | None:
+def _text(sources: FileLoader, path: Path, start: str) -> NamedFile | None:
     source, encoding = str(path), sources.options.encoding
     lines = [line for line in start.split("\n")[:200] if line.strip() and not line.startswith("#")]
     rows = [re.split(r"[\s,;]+", line.strip()) for line in lines[:-1] or lines]
@@ -170,7 +170,7 @@ def _beir_folder(folder: Path, encoding: str) -> NamedFile | None:
     )
 
 
-def describe_named(sources: Sources, source: str) -> NamedFile | None:
+def describe_named(sources: FileLoader, source: str) -> NamedFile | None:
     """None unless the file names queries and items, or pairs."""
     path, selector = sources.locate(source)
     suffix = format_suffix(path)

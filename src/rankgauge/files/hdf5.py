@@ -6,13 +6,13 @@ from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.reading import Entries, Entry, as_rectangle, check_claim, refused_entry
+from rankgauge.files.reading import StoredArray, StoredArrays, as_rectangle, check_claim, refused_entry
 
 # Given a group or data set and its name for messages: its entry, or None for a group to look inside.
-EntryMaker = Callable[[Any, str], Entry | None]
+EntryMaker = Callable[[Any, str], StoredArray | None]
 
 
-def lazily(node: Any, shape: tuple[int, ...], where: str, read: Callable[[Any], Array]) -> Entry:
+def lazily(node: Any, shape: tuple[int, ...], where: str, read: Callable[[Any], Array]) -> StoredArray:
     """An entry that opens the file again and calls `read` on the node, once its values are asked for."""
     import h5py
 
@@ -24,7 +24,7 @@ def lazily(node: Any, shape: tuple[int, ...], where: str, read: Callable[[Any], 
         with h5py.File(file_name, "r") as file:
             return read(file[name])
 
-    return Entry(shape, load)
+    return StoredArray(shape, load)
 
 
 def _virtual_sources(dataset: Any, where: str) -> Iterator[Path]:
@@ -49,7 +49,7 @@ def _virtual_sources(dataset: Any, where: str) -> Iterator[Path]:
             yield from _virtual_sources(file[name], where)
 
 
-def _plain_entry(node: Any, where: str) -> Entry | None:
+def _plain_entry(node: Any, where: str) -> StoredArray | None:
     import h5py
 
     if not isinstance(node, h5py.Dataset):
@@ -57,11 +57,11 @@ def _plain_entry(node: Any, where: str) -> Entry | None:
     return lazily(node, node.shape or (), where, lambda dataset: as_rectangle(dataset[()], where))
 
 
-def entries(path: Path, make_entry: EntryMaker = _plain_entry) -> Entries:
+def entries(path: Path, make_entry: EntryMaker = _plain_entry) -> StoredArrays:
     """Each array under the key that leads to it. Behind a link, it may have another name."""
     import h5py
 
-    def walk(group: Any, prefix: str, parents: tuple[Any, ...]) -> Entries:
+    def walk(group: Any, prefix: str, parents: tuple[Any, ...]) -> StoredArrays:
         for name in group:
             key, where, node = prefix + name, f"{path}:{prefix}{name}", group.get(name)
             if name in ("#refs#", "#subsystem#"):  # MATLAB's stores for what its cells and objects hold

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError
-from rankgauge.files.sources import Loaded, Sources
+from rankgauge.files.loader import FileLoader, LoadedArray
 from rankgauge.io.pictures import IMAGE_NAME
 from rankgauge.truth.classes import as_names
 
@@ -27,15 +27,17 @@ def images_in(folder: Path) -> list[str]:
     return names
 
 
-def load_names(sources: Sources, source: str) -> Loaded:
-    path, _ = sources.locate(source)
+def load_names(loader: FileLoader, source: str) -> LoadedArray:
+    path, _ = loader.locate(source)
     loaded = (
-        Loaded(np.array(images_in(path)), path, source) if path.is_dir() else sources.load(source, "names")
+        LoadedArray(np.array(images_in(path)), path, source)
+        if path.is_dir()
+        else loader.load(source, "names")
     )
     return replace(loaded, values=np.char.replace(as_names(loaded.values, source).astype(str), "\\", "/"))
 
 
-def ids_and_cameras(names: Loaded) -> tuple[Array, Array]:
+def ids_and_cameras(names: LoadedArray) -> tuple[Array, Array]:
     # A SYSU camera may be the very folder that was given.
     prefix = f"{names.path.resolve().name}/" if names.path.is_dir() else ""
     fields = []

@@ -11,9 +11,9 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.columns import Role
 from rankgauge.files.containers import listing
-from rankgauge.files.reading import Entry, ReadOptions, as_rectangle, is_vector
+from rankgauge.files.reading import ReadOptions, StoredArray, as_rectangle, is_vector
+from rankgauge.files.text_columns import Role
 from rankgauge.files.text_layout import WHOLE_LINE, split_cells
 from rankgauge.files.text_table import TextTable, read_table
 
@@ -114,7 +114,7 @@ def select_columns(
     return part, warnings + more_warnings
 
 
-def _split_selector(selector: str, entries: dict[str, Entry]) -> tuple[str | None, str]:
+def _split_selector(selector: str, entries: dict[str, StoredArray]) -> tuple[str | None, str]:
     """The key, if there is one, and the index after it."""
     key, _, rest = selector.partition(":")
     if selector and selector in entries:
@@ -124,7 +124,7 @@ def _split_selector(selector: str, entries: dict[str, Entry]) -> tuple[str | Non
     return key, rest
 
 
-def _keys_within(key: str | None, entries: dict[str, Entry], path: Path) -> list[str]:
+def _keys_within(key: str | None, entries: dict[str, StoredArray], path: Path) -> list[str]:
     """The key itself if it names an array, or else the keys inside what it names. None names the file."""
     if key is None:
         return list(entries)
@@ -139,14 +139,14 @@ def _keys_within(key: str | None, entries: dict[str, Entry], path: Path) -> list
     raise InputError(f"Unknown key {key!r}.{hint} {path} holds: {listing(entries)}.")
 
 
-def _are_one_list(entries: dict[str, Entry]) -> bool:
+def _are_one_list(entries: dict[str, StoredArray]) -> bool:
     """Whether the entries are those of one list or cell array: key.0, key.1 and so on."""
     prefix = next(iter(entries)).removesuffix("0")
     numbered = set(entries) == {f"{prefix}{number}" for number in range(len(entries))}
     return numbered and prefix[-1:] in ("", ".")
 
 
-def _one_entry(entries: dict[str, Entry], role: Role, path: Path) -> Entry:
+def _one_entry(entries: dict[str, StoredArray], role: Role, path: Path) -> StoredArray:
     if len(entries) == 1:
         return next(iter(entries.values()))
     shapes = [entry.shape for entry in entries.values()]
@@ -155,14 +155,16 @@ def _one_entry(entries: dict[str, Entry], role: Role, path: Path) -> Entry:
     if not ((are_rows or are_items) and _are_one_list(entries)):
         raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.")
     rows = [entries[key] for key in sorted(entries, key=lambda key: int(key.rpartition(".")[2]))]
-    return Entry(
+    return StoredArray(
         (len(rows),),
         lambda: as_rectangle([row.load() if are_items else row.load().ravel() for row in rows], str(path)),
         linked_files=tuple(file for row in rows for file in row.linked_files),
     )
 
 
-def select_array(entries: dict[str, Entry], selector: str, role: Role, path: Path) -> tuple[Entry, str]:
+def select_array(
+    entries: dict[str, StoredArray], selector: str, role: Role, path: Path
+) -> tuple[StoredArray, str]:
     """The array of a container that the selector names, and the rest of the selector, which is an index."""
     key, index = _split_selector(selector, entries)
     return _one_entry({name: entries[name] for name in _keys_within(key, entries, path)}, role, path), index

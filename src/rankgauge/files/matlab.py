@@ -11,7 +11,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.files import hdf5
-from rankgauge.files.reading import Entries, Entry, as_rectangle, check_claim, refused_entry
+from rankgauge.files.reading import StoredArray, StoredArrays, as_rectangle, check_claim, refused_entry
 
 _ARRAY_CLASS = re.compile(r"|double|single|u?int\d+|logical|char|cell|struct|canonical empty")
 
@@ -29,7 +29,7 @@ def is_hdf5(path: Path) -> bool:
     return matfile_version(path)[0] == 2
 
 
-def _object_entry(matlab_class: str, where: str) -> Entry:
+def _object_entry(matlab_class: str, where: str) -> StoredArray:
     return refused_entry(
         f"{where} is a MATLAB object of class {matlab_class}, which only MATLAB can read. Save it as a plain "
         "array: double(x) or table2array(x) for numbers, and cellstr(x) for text."
@@ -42,7 +42,7 @@ def _cells(parts: list[Any], shape: tuple[int, ...]) -> Any:
         isinstance(part, np.ndarray) and part.dtype.kind == "U" and part.size == 1 for part in parts
     ):
         return np.array([part.item() for part in parts]).reshape(shape)
-    only_objects = parts and all(isinstance(part, Entry) for part in parts)
+    only_objects = parts and all(isinstance(part, StoredArray) for part in parts)
     return parts[0] if len(parts) == 1 or only_objects else dict(enumerate(parts))
 
 
@@ -154,7 +154,7 @@ def _is_object(node: Any) -> bool:
     return bool(marked or not (_is_struct(node) or _ARRAY_CLASS.fullmatch(_class_of(node))))
 
 
-def _hdf5_entry(node: Any, where: str) -> Entry | None:
+def _hdf5_entry(node: Any, where: str) -> StoredArray | None:
     if _is_object(node):
         return _object_entry(_class_of(node), where)
     if _is_struct(node):
@@ -163,6 +163,6 @@ def _hdf5_entry(node: Any, where: str) -> Entry | None:
     return entry._replace(sparse="MATLAB_sparse" in node.attrs)
 
 
-def hdf5_entries(path: Path) -> Entries:
+def hdf5_entries(path: Path) -> StoredArrays:
     """The contents of a file of version 7.3."""
     return hdf5.entries(path, _hdf5_entry)

@@ -13,10 +13,10 @@ from rankgauge.arrays import may_be_rounded
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
 from rankgauge.files.image_names import images_in
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions, format_suffix, line_blocks, reading, text_chunks
 from rankgauge.files.records import are_json_lines, as_name, id_field, names_in_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of
-from rankgauge.files.sources import Sources
 from rankgauge.files.text_layout import COLUMN_NAME, is_number
 from rankgauge.io.pictures import IMAGE_NAME
 
@@ -25,7 +25,7 @@ _LIKELY_HEADING = re.compile(rf"quer(y|ies)|topics?|doc(ument)?s?|items?|{COLUMN
 _SAVETXT_WHOLE = re.compile(r"-?\d\.\d{18}e\+(0\d|1[0-4])")
 
 
-def _from_array(sources: Sources, source: str) -> Iterator[tuple[int, str]]:
+def _from_array(sources: FileLoader, source: str) -> Iterator[tuple[int, str]]:
     values = sources.load(source, "names").values
     if values.size != max(values.shape, default=1):
         raise InputError(f"{source} has shape {values.shape}, but must hold one name for each row.")
@@ -160,7 +160,7 @@ def _from_text(
         yield number, as_name(float(name), f"{path} line {number}") if from_savetxt else name
 
 
-def exact_names(sources: Sources, source: str) -> list[str]:
+def exact_names(sources: FileLoader, source: str) -> list[str]:
     """A name for each row: from a list, a column, a field of JSON lines, an array, or a folder of images."""
     path, selector = sources.locate(source)
     if path.is_dir():

@@ -141,7 +141,7 @@ def line_blocks(chunks: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield number, "".join([*pending, "\n"])
 
 
-class Entry(NamedTuple):
+class StoredArray(NamedTuple):
     """One array in a container. Its values are loaded only if they are asked for."""
 
     shape: tuple[int, ...]
@@ -150,7 +150,7 @@ class Entry(NamedTuple):
     linked_files: tuple[Path, ...] = ()  # other files that hold its values
 
 
-Entries = Iterator[tuple[str, Entry]]
+StoredArrays = Iterator[tuple[str, StoredArray]]
 
 
 class RaggedError(InputError):
@@ -207,10 +207,10 @@ def is_vector(shape: tuple[int, ...]) -> bool:
     return sum(length > 1 for length in shape) <= 1
 
 
-def refused_entry(reason: str) -> Entry:
+def refused_entry(reason: str) -> StoredArray:
     """Something that cannot be read. It stops only a command that asks for it."""
 
     def load() -> Array:
         raise InputError(reason)
 
-    return Entry((), load)
+    return StoredArray((), load)

@@ -16,6 +16,7 @@ from typing import Any
 
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
+from rankgauge.files.loader import locate
 from rankgauge.files.reading import format_suffix, is_gzipped, text_chunks
 from rankgauge.files.records import are_json_lines, as_name, check_keys, json_document, json_lines, shown
 from rankgauge.files.run_tables import (
@@ -26,7 +27,6 @@ from rankgauge.files.run_tables import (
     record_rows,
     text_rows,
 )
-from rankgauge.files.sources import locate
 from rankgauge.files.text_layout import is_number
 from rankgauge.io.atomic import FilePath, replacing
 

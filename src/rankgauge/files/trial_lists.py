@@ -8,23 +8,23 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.files.columns import values_of
 from rankgauge.files.containers import is_container
+from rankgauge.files.loader import FileLoader, LoadedArray
 from rankgauge.files.pair_tables import Pair, Wanted, is_header, names_of_pairs, read_pair_table
-from rankgauge.files.sources import Loaded, Sources
+from rankgauge.files.text_columns import values_of
 
 
 class Trials(NamedTuple):
     """A score or a mark for each pair, and the pairs' names if the file has them."""
 
-    loaded: Loaded
+    loaded: LoadedArray
     pairs: list[Pair] | None
 
     def where(self, row: int) -> str:
         return f"{self.loaded.path} data row {row + 1}"
 
 
-def _with_names_beside(loaded: Loaded, wanted: Wanted, may_have_header: bool) -> Trials:
+def _with_names_beside(loaded: LoadedArray, wanted: Wanted, may_have_header: bool) -> Trials:
     """Values that were read as any others are, with the names in the columns that were not chosen."""
     table = loaded.table
     if table is None or len(table) != loaded.values.size or len(table.layout.numeric) == 1:
@@ -40,14 +40,16 @@ def _with_names_beside(loaded: Loaded, wanted: Wanted, may_have_header: bool) ->
     return Trials(loaded, names_of_pairs(others))
 
 
-def read_trials(sources: Sources, source: str, wanted: Wanted) -> Trials:
+def read_trials(sources: FileLoader, source: str, wanted: Wanted) -> Trials:
     """The scores or the marks of a source. In a table with names, their column need not be chosen."""
     path, selector = sources.locate(source)
     is_bare_text = not (selector or is_container(path) or path.is_dir())
     if is_bare_text and (table := read_pair_table(path, sources.options)):
         places = table.places_of(wanted)
         if len(places) == 1 and (pairs := table.pairs(places[0])):
-            return Trials(Loaded(table.values(places[0], wanted), path, source, table.rows_set_aside), pairs)
+            return Trials(
+                LoadedArray(table.values(places[0], wanted), path, source, table.rows_set_aside), pairs
+            )
         if len(places) != 1 and len(table.columns) > 2 and table.pairs(-1):
             what = "scores" if wanted == "scores" else "marks, such as 1 and 0 or target and nontarget"
             raise InputError(

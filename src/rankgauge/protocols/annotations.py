@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from rankgauge.errors import InputError
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import UnreadableError, read_text, reading
-from rankgauge.files.sources import Sources
 
 
 class GivenNames(NamedTuple):
@@ -34,7 +34,7 @@ class Annotations:
     protocol: str
     expected: str  # in words, what `path` should be
     path: Path | None
-    sources: Sources
+    loader: FileLoader
     query_names: GivenNames | None = None
     gallery_names: GivenNames | None = None  # the same object, where one array serves both sides
     radius: float | None = None  # for vpr, where the user has chosen one
@@ -51,7 +51,7 @@ class Annotations:
 
     def record(self, path: Path) -> Path:
         """Note that this file is read, so that a saved result lists it among its inputs."""
-        self.last_read = self.sources.locate(str(path))[0]
+        self.last_read = self.loader.locate(str(path))[0]
         return self.last_read
 
     def root(self) -> Path:
@@ -78,7 +78,7 @@ class Annotations:
 
     def text(self, path: Path) -> str:
         try:
-            return read_text(path, self.sources.options.encoding)
+            return read_text(path, self.loader.options.encoding)
         except InputError as error:
             raise self.refusal(str(error).rstrip(".")) from error
 

@@ -11,7 +11,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
-from rankgauge.protocols.names import Items, Name
+from rankgauge.protocols.name_matching import BenchmarkItems, Name
 from rankgauge.truth.base import Split, digest
 from rankgauge.truth.identities import Identities
 from rankgauge.truth.pairs import Pairs
@@ -38,8 +38,8 @@ class Benchmark:
     scores, whose order may differ.
     """
 
-    rows: Items
-    columns: Items
+    rows: BenchmarkItems
+    columns: BenchmarkItems
     splits: list[Split]
     rules: str  # in words, for `result.protocol`
     metrics: tuple[str, ...] = Identities.default_metrics
@@ -60,12 +60,14 @@ class Benchmark:
         return self.rows.names is self.columns.names
 
 
-def one_list(names: Sequence[Name], noun: str, queries: Array, *galleries: Array) -> tuple[Items, Items]:
+def one_list(
+    names: Sequence[Name], noun: str, queries: Array, *galleries: Array
+) -> tuple[BenchmarkItems, BenchmarkItems]:
     """The rows and the columns of a benchmark whose queries and gallery come from one list of items.
 
     The user's arrays may hold the whole list, or only the `queries` and only one of the `galleries`.
     """
-    return Items(names, noun, subsets=(queries,)), Items(names, noun, subsets=galleries)
+    return BenchmarkItems(names, noun, subsets=(queries,)), BenchmarkItems(names, noun, subsets=galleries)
 
 
 def count_warnings(title: str, found: dict[str, int], *real: tuple[int, ...]) -> tuple[str, ...]:

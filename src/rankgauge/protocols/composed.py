@@ -18,7 +18,7 @@ from rankgauge.protocols.benchmark import (
     Unanswered,
     count_warnings,
 )
-from rankgauge.protocols.names import Items, Name, path_parts
+from rankgauge.protocols.name_matching import BenchmarkItems, Name, path_parts
 from rankgauge.truth.base import Split
 
 _CATEGORIES = ("dress", "shirt", "toptee")
@@ -58,8 +58,8 @@ def _cirr_test(entries: list[dict[str, Any]], images: NameIndex) -> Benchmark:
     references = [[images[entry["reference"]]] for entry in entries]
     members = [[images[name] for name in entry["img_set"]["members"]] for entry in entries]
     return Benchmark(
-        Items([entry["pairid"] for entry in entries], "queries"),
-        Items(list(images), "images"),
+        BenchmarkItems([entry["pairid"] for entry in entries], "queries"),
+        BenchmarkItems(list(images), "images"),
         [
             Split(Unanswered(len(entries), len(images), references)),
             Split(Unanswered(len(entries), len(images), references, members), "subset", narrowed=True),
@@ -94,8 +94,8 @@ def cirr(annotations: Annotations) -> Benchmark:
         row[[images[name] for name in entry["img_set"]["members"] if name != entry["reference"]]] = False
     subset = BenchmarkPairs.of_lists(targets, len(images), ignore=outside_subset)
     return Benchmark(
-        Items([entry["pairid"] for entry in entries], "queries"),
-        Items(list(images), "images"),
+        BenchmarkItems([entry["pairid"] for entry in entries], "queries"),
+        BenchmarkItems(list(images), "images"),
         [
             Split(BenchmarkPairs.of_lists(targets, len(images), ignore=references)),
             Split(subset, "subset", metrics=("hit@1", "hit@2", "hit@3"), narrowed=True),
@@ -131,8 +131,8 @@ def _fashioniq(annotations: Annotations, union: bool) -> Benchmark:
         counts |= {f"{category} queries": len(entries), f"{category} images": len(images)}
     searched = "its references and targets" if union else "its whole split file"
     return Benchmark(
-        Items(query_names, "queries", verbatim=True),
-        Items(image_names, "images"),
+        BenchmarkItems(query_names, "queries", verbatim=True),
+        BenchmarkItems(image_names, "images"),
         splits + averaged,
         f"each category of val searches {searched}, the reference is kept, and the average is unweighted",
         ("hit@10", "hit@50"),
@@ -181,8 +181,8 @@ def circo(annotations: Annotations) -> Benchmark:
         gallery = counts["images"] = len(images)
         real.append(123_403)
     return Benchmark(
-        Items([entry["id"] for entry in entries], "queries"),
-        Items(list(images), "images"),
+        BenchmarkItems([entry["id"] for entry in entries], "queries"),
+        BenchmarkItems(list(images), "images"),
         [Split(Unanswered(len(entries), gallery))] if is_test else _circo_splits(entries, images, gallery),
         f"the queries of {'test' if is_test else 'val'}, with the reference image kept",
         tuple(f"map@{k}" for k in _CIRCO_CUTOFFS),

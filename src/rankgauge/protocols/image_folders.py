@@ -7,7 +7,7 @@ from pathlib import Path
 from rankgauge.errors import InputError
 from rankgauge.io.pictures import IMAGE_NAME
 from rankgauge.protocols.annotations import Annotations, GivenNames
-from rankgauge.protocols.names import Parts, path_parts
+from rankgauge.protocols.name_matching import Parts, path_parts
 
 
 def _on_disk(annotations: Annotations, folder: str) -> list[str]:

@@ -11,7 +11,7 @@ from rankgauge.arrays.ragged import Ragged, owners
 from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, count_warnings
-from rankgauge.protocols.names import Items
+from rankgauge.protocols.name_matching import BenchmarkItems
 from rankgauge.truth.base import Extent, Split
 from rankgauge.truth.captions import IMAGE_TO_TEXT, TEXT_TO_IMAGE, Captions
 from rankgauge.truth.identities import Identities
@@ -39,8 +39,8 @@ def cuhk_pedes(annotations: Annotations) -> Benchmark:
     to_texts = Identities(ids, ids[image_of_text], junk_id=None)
     counts = {"captions": len(captions), "images": len(images)}
     return Benchmark(
-        Items(images, "images"),
-        Items(captions, "captions", verbatim=True),
+        BenchmarkItems(images, "images"),
+        BenchmarkItems(captions, "captions", verbatim=True),
         [
             Split(to_images, direction=TEXT_TO_IMAGE, transposed=True, row_of_query=image_of_text),
             Split(to_texts, direction=IMAGE_TO_TEXT),
@@ -114,7 +114,7 @@ def eccv_caption(annotations: Annotations) -> Benchmark:
     """COCO's test split under four truths: 5K, 1K, Crisscrossed Captions (cxc) and ECCV Caption."""
     path = annotations.in_folder("data/coco_test_ids.npy")
     try:
-        captions = as_whole(as_vector(annotations.sources.load(str(path), "index").values, "it"), "it")
+        captions = as_whole(as_vector(annotations.loader.load(str(path), "index").values, "it"), "it")
     except InputError as error:
         raise annotations.bad_file(str(error).rstrip(".")) from error
     if len(np.unique(captions)) < len(captions):
@@ -138,8 +138,8 @@ def eccv_caption(annotations: Annotations) -> Benchmark:
     counts = {"images": len(images), "captions": len(captions)}
     counts |= {f"eccv {split.direction} queries": split.relevance.queries for split in splits[-2:]}
     return Benchmark(
-        Items(images.tolist(), "images"),
-        Items(captions.tolist(), "captions"),
+        BenchmarkItems(images.tolist(), "images"),
+        BenchmarkItems(captions.tolist(), "captions"),
         splits,
         f"1k is the mean of {_FOLDS} folds, and cxc and eccv have their own queries and positives",
         _HITS,

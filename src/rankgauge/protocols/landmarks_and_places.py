@@ -11,7 +11,7 @@ from rankgauge.errors import InputError
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, count_warnings
 from rankgauge.protocols.image_folders import images_of_side
-from rankgauge.protocols.names import Items
+from rankgauge.protocols.name_matching import BenchmarkItems
 from rankgauge.truth.base import Split
 from rankgauge.truth.near import Near
 
@@ -69,8 +69,8 @@ def revisitop(annotations: Annotations) -> Benchmark:
 
     counts = {"queries": len(queries), "images": len(images)}
     return Benchmark(
-        Items(queries, "queries"),
-        Items(images, "images"),
+        BenchmarkItems(queries, "queries"),
+        BenchmarkItems(images, "images"),
         splits(len(images)),
         "junk is ignored, and so are the hard images under easy and the easy images under hard",
         ("map", "precision@1", "precision@5", "precision@10"),
@@ -106,8 +106,8 @@ def vpr(annotations: Annotations) -> Benchmark:
     radius = _METRES if annotations.radius is None else annotations.radius
     near = Near(_positions(queries), _positions(database), radius=radius)
     return Benchmark(
-        Items(queries, "queries"),
-        Items(database, "database images"),
+        BenchmarkItems(queries, "queries"),
+        BenchmarkItems(database, "database images"),
         [Split(near, expects_unmatched=True)],
         f"database images within {near.radius:.15g} m are relevant",
         near.default_metrics,

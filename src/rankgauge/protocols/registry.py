@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankgauge.errors import InputError, unknown
+from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions
-from rankgauge.files.sources import Sources
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.benchmark import Benchmark
+from rankgauge.protocols.benchmark_truth import Protocol
 from rankgauge.protocols.composed import circo, cirr, fashioniq, fashioniq_union
 from rankgauge.protocols.images_and_texts import cuhk_pedes, eccv_caption
 from rankgauge.protocols.landmarks_and_places import revisitop, vpr
 from rankgauge.protocols.people_and_vehicles import ltcc, mars, mars_torchreid, prcc, vehicleid
 from rankgauge.protocols.trec import trec
-from rankgauge.protocols.truth import Protocol
 from rankgauge.protocols.video_and_audio import audiocaps, clotho, msrvtt, msvd
 from rankgauge.protocols.visible_infrared import llcm, sysu, sysu_matlab
 from rankgauge.truth.classes import as_names
@@ -82,13 +82,13 @@ def given_names(names: Any, argument: str) -> GivenNames:
 def open_protocol(
     name: str,
     annotations: str | PathLike[str] | None,
-    sources: Sources,
+    loader: FileLoader,
     query_names: GivenNames | None,
     gallery_names: GivenNames | None,
     radius: float | None = None,
     split: str | None = None,
 ) -> Protocol:
-    """Read a protocol. `sources` records each file and folder that this opens."""
+    """Read a protocol. `loader` records each file and folder that this opens."""
     name = checked_name(name)
     if radius is not None and name != "vpr":
         raise InputError(f"Only the protocol vpr takes a radius. Leave it out for {name}.")
@@ -103,7 +103,7 @@ def open_protocol(
         name,
         PROTOCOLS[name].annotations,
         path,
-        sources,
+        loader,
         query_names,
         gallery_names,
         radius,
@@ -173,4 +173,4 @@ def protocol(
     both = None if names is None else given_names(names, "names")
     query = both if query_names is None else given_names(query_names, "query_names")
     gallery = both if gallery_names is None else given_names(gallery_names, "gallery_names")
-    return open_protocol(name, annotations, Sources(ReadOptions()), query, gallery, radius, split)
+    return open_protocol(name, annotations, FileLoader(ReadOptions()), query, gallery, radius, split)

@@ -11,8 +11,8 @@ from rankgauge.io.atomic import replacing
 from rankgauge.named.run import top_by_name
 from rankgauge.placement.runner import Runner
 from rankgauge.protocols.benchmark import ServerFile
-from rankgauge.protocols.names import path_parts, respelt
-from rankgauge.protocols.truth import Protocol
+from rankgauge.protocols.benchmark_truth import Protocol
+from rankgauge.protocols.name_matching import path_parts, respelt
 
 
 def server_files(setup: Setup, path: Path) -> dict[Path, ServerFile]:

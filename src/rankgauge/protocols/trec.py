@@ -7,7 +7,7 @@ from rankgauge.errors import InputError
 from rankgauge.files.runs_and_qrels import read_qrels
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, BenchmarkPairs, NameIndex
-from rankgauge.protocols.names import Items
+from rankgauge.protocols.name_matching import BenchmarkItems
 from rankgauge.truth.base import Split
 
 _METRICS = ("map", "mrr", "precision@10", "recall@100")
@@ -19,7 +19,7 @@ _CONVENTION = Convention(
 def trec(annotations: Annotations) -> Benchmark:
     path = annotations.file()
     try:
-        qrels = read_qrels(path, annotations.sources.options.encoding)
+        qrels = read_qrels(path, annotations.loader.options.encoding)
     except InputError as error:
         raise InputError(f"{error} The protocol trec expects qrels as its annotations.") from None
     topics, given = sorted(qrels), annotations.gallery_names
@@ -28,7 +28,10 @@ def trec(annotations: Annotations) -> Benchmark:
         names = set(given.names) - (set(topics) if given is annotations.query_names else set())
     # In this order, ties in a matrix of scores fall as they do in a run.
     documents = NameIndex(sorted(names, reverse=True), path if given is None else given.argument)
-    sides = Items(topics, "topics", verbatim=True), Items(list(documents), "documents", verbatim=True)
+    sides = (
+        BenchmarkItems(topics, "topics", verbatim=True),
+        BenchmarkItems(list(documents), "documents", verbatim=True),
+    )
     # Few arrays are sorted as text, and hardly any by falling id.
     unnamed = [
         side for side, names in zip(sides, (annotations.query_names, given), strict=True) if names is None

@@ -9,7 +9,7 @@ from rankgauge.arrays.ragged import owners
 from rankgauge.convention import Convention
 from rankgauge.protocols.annotations import Annotations
 from rankgauge.protocols.benchmark import Benchmark, NameIndex, count_warnings
-from rankgauge.protocols.names import Items, missing, rows_of
+from rankgauge.protocols.name_matching import BenchmarkItems, missing, rows_of
 from rankgauge.truth.base import Split
 from rankgauge.truth.captions import caption_splits
 
@@ -37,8 +37,8 @@ def msrvtt(annotations: Annotations) -> Benchmark:
             "more videos. Here each video counts once, so v2t can differ a little from that code's figures.",
         )
     return Benchmark(
-        Items(videos, "videos"),
-        Items(keys, "sentences"),
+        BenchmarkItems(videos, "videos"),
+        BenchmarkItems(keys, "sentences"),
         _both_directions("video", len(videos), each, each),
         "one sentence per video",
         _VIDEO_METRICS,
@@ -60,8 +60,8 @@ def msvd(annotations: Annotations) -> Benchmark:
     video_of_text = owners(np.array([len(captions[video]) for video in videos]))
     to_videos, to_texts = _both_directions("video", len(videos), np.arange(len(sentences)), video_of_text)
     return Benchmark(
-        Items(videos, "videos"),
-        Items(sentences, "sentences", verbatim=True),
+        BenchmarkItems(videos, "videos"),
+        BenchmarkItems(sentences, "sentences", verbatim=True),
         [
             replace(to_videos, rules={"median": "lower"}),
             replace(to_texts, rules={"cmc": "identity", "ranks": "identities"}),
@@ -73,10 +73,10 @@ def msvd(annotations: Annotations) -> Benchmark:
 
 
 def _audio_benchmark(
-    annotations: Annotations, clip_of_text: list[str], texts: Items, title: str, real: int
+    annotations: Annotations, clip_of_text: list[str], texts: BenchmarkItems, title: str, real: int
 ) -> Benchmark:
     """`real` is the number of clips in the published data set."""
-    clips = Items(list(dict.fromkeys(clip_of_text)), "clips")
+    clips = BenchmarkItems(list(dict.fromkeys(clip_of_text)), "clips")
     warnings = count_warnings(title, {"clips": len(clips), "captions": len(texts)}, (real, 5 * real))
     if annotations.query_names is not None:
         # Clips vanish from the web, so copies of a data set differ in which they have.
@@ -89,7 +89,9 @@ def _audio_benchmark(
                 f"{len(absent)} of the {len(clips)} clips, such as {clips.names[absent[0]]!r}, are absent "
                 "from the names, and were left out with their captions.",
             )
-        clips = Items([name for name, row in zip(clips.names, rows, strict=True) if row >= 0], "clips")
+        clips = BenchmarkItems(
+            [name for name, row in zip(clips.names, rows, strict=True) if row >= 0], "clips"
+        )
     places = NameIndex(clips.names, title)
     kept = np.flatnonzero([clip in places for clip in clip_of_text])
     return Benchmark(
@@ -109,9 +111,10 @@ def audiocaps(annotations: Annotations) -> Benchmark:
         # AudioSet's files put a Y before the id. An id may begin with a Y too, so it cannot just be cut off.
         spellings = clips, [f"Y{clip}" for clip in clips]
         clips = max(
-            spellings, key=lambda names: int(np.sum(rows_of(Items(sorted(set(names)), "clips"), *given) >= 0))
+            spellings,
+            key=lambda names: int(np.sum(rows_of(BenchmarkItems(sorted(set(names)), "clips"), *given) >= 0)),
         )
-    return _audio_benchmark(annotations, clips, Items(ids, "captions"), "AudioCaps", 975)
+    return _audio_benchmark(annotations, clips, BenchmarkItems(ids, "captions"), "AudioCaps", 975)
 
 
 def clotho(annotations: Annotations) -> Benchmark:
@@ -120,5 +123,5 @@ def clotho(annotations: Annotations) -> Benchmark:
     captions = [caption for row in zip(*columns, strict=True) for caption in row]
     clip_of_text = [str(clip) for clip in NameIndex(clips, path) for _ in columns]
     return _audio_benchmark(
-        annotations, clip_of_text, Items(captions, "captions", verbatim=True), "Clotho", 1045
+        annotations, clip_of_text, BenchmarkItems(captions, "captions", verbatim=True), "Clotho", 1045
     )

@@ -24,8 +24,8 @@ def embed(
     from rankgauge.cli.image_text_task import caption_notes, split_warnings
     from rankgauge.cli.printing import tell
     from rankgauge.features import bundle
-    from rankgauge.files.captions import read_captions
-    from rankgauge.files.sources import locate
+    from rankgauge.files.caption_files import read_captions
+    from rankgauge.files.loader import locate
     from rankgauge.io.atomic import check_outputs
 
     if output.suffix.lower() != ".npz":

@@ -14,10 +14,10 @@ def inspect(
     reading: ReadingFlags = ReadingFlags(),  # noqa: B008
 ) -> None:
     from rankgauge.files.describe import describe
-    from rankgauge.files.sources import Sources
+    from rankgauge.files.loader import FileLoader
     from rankgauge.io.markup import aligned
 
-    arrays, commands = describe(Sources(reading.read_options()), file, split)
+    arrays, commands = describe(FileLoader(reading.read_options()), file, split)
     rows = [["key", "shape", "type", "looks like"]]
     for array in arrays:
         shape = " × ".join(map(str, array.shape)) or "scalar"

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*([0-9]+)(?:\.0*)?")
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class BenchmarkItems:
     """The items of a benchmark's rows or columns, in the order that is assumed without names."""
 
     names: Sequence[Name]
@@ -100,7 +100,7 @@ def respelt(given: Sequence[str], known: Sequence[str], verbatim: bool) -> list[
     return [str(found[0]) if len(found) == 1 else name for name, found in zip(given, meanings, strict=True)]
 
 
-def rows_of(items: Items, given: list[str], argument: str) -> Array:
+def rows_of(items: BenchmarkItems, given: list[str], argument: str) -> Array:
     """For each item, the row that `given` names it in, or -1."""
     places: dict[Name, list[int]] = defaultdict(list)
     for place, name in enumerate(items.names):
@@ -134,7 +134,9 @@ def rows_of(items: Items, given: list[str], argument: str) -> Array:
     return np.array(rows, int)
 
 
-def missing(items: Items, absent: Array, given: list[str], argument: str, protocol: str) -> InputError:
+def missing(
+    items: BenchmarkItems, absent: Array, given: list[str], argument: str, protocol: str
+) -> InputError:
     """The error for items that the user's names lack."""
     return InputError(
         f"{len(absent)} of the {items.noun} that {protocol} needs {'is' if len(absent) == 1 else 'are'} "

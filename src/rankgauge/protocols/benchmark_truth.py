@@ -15,7 +15,7 @@ from rankgauge.named.qrels import about_run
 from rankgauge.named.run import Run
 from rankgauge.protocols.annotations import Annotations, GivenNames
 from rankgauge.protocols.benchmark import Benchmark
-from rankgauge.protocols.names import Items, missing, respelt, rows_of
+from rankgauge.protocols.name_matching import BenchmarkItems, missing, respelt, rows_of
 from rankgauge.scores.lists import RankedLists, ScoredLists
 from rankgauge.scores.named_lists import NamedLists, NumberedRun, among_gallery, without_gallery
 from rankgauge.truth.base import Extent, Split
@@ -35,7 +35,7 @@ class RowFinder:
     """Finds the benchmark's items in the user's array, for one side: the scores' rows or their columns."""
 
     protocol: str
-    items: Items
+    items: BenchmarkItems
     given: GivenNames | None
     named_rows: Array | None  # with names, each item's row or -1, and then those of any distractors
     open_ended: bool = False  # whether distractors may follow the items
@@ -109,7 +109,7 @@ class Protocol(NamedTruth):
         self.query_names, self.gallery_names = list(benchmark.rows.names), list(benchmark.columns.names)
         self.convention, self.default_metrics = benchmark.convention, benchmark.metrics
         self.no_relevant = benchmark.convention.no_relevant or "skip"
-        self.warnings, self.encoding = benchmark.warnings, annotations.sources.options.encoding
+        self.warnings, self.encoding = benchmark.warnings, annotations.loader.options.encoding
         self.suits_named_presets = benchmark.columns.verbatim and benchmark.open_order is not None
         self.listed_items: list[str] | None = (
             None  # the names behind a run's columns, where no gallery is listed

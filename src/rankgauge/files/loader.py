@@ -15,23 +15,23 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
-from rankgauge.files.columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.containers import is_container, open_container
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
 from rankgauge.files.reading import (
-    Entry,
     RaggedError,
     ReadOptions,
+    StoredArray,
     UnevenTablesError,
     format_suffix,
     text_chunks,
 )
 from rankgauge.files.records import names_in_json_lines
+from rankgauge.files.text_columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.text_table import TextTable, read_table
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedArray:
     """An array, with where it came from and what was done to read it."""
 
     values: Array
@@ -67,36 +67,36 @@ def locate(source: str) -> tuple[Path, str]:
 
 
 @dataclass
-class Sources:
+class FileLoader:
     """Loads arrays from files. It opens each container once, and lists in `paths` every file that it read."""
 
     options: ReadOptions
     paths: list[Path] = field(default_factory=list)
-    _opened: dict[Path, dict[str, Entry]] = field(default_factory=dict)
+    _opened: dict[Path, dict[str, StoredArray]] = field(default_factory=dict)
 
     def locate(self, source: str) -> tuple[Path, str]:
         path, selector = locate(source)
         self.paths.append(path)
         return path, selector
 
-    def entries(self, path: Path) -> dict[str, Entry]:
+    def entries(self, path: Path) -> dict[str, StoredArray]:
         if path not in self._opened:
             self._opened[path] = open_container(path, self.options)
         return self._opened[path]
 
-    def load(self, source: str, role: Role) -> Loaded:
+    def load(self, source: str, role: Role) -> LoadedArray:
         """`role` says what the array is for, which decides how a text table's cells are read."""
         path, selector = self.locate(source)
         if path.is_dir():
             raise InputError(f"{path} is a folder, where a file of {role} is needed.")
         if role == "names" and format_suffix(path) == ".jsonl":
             found = names_in_json_lines(text_chunks(path, self.options.encoding), selector, path)
-            return Loaded(np.array([name for _, name in found]), path, source)
+            return LoadedArray(np.array([name for _, name in found]), path, source)
         if is_container(path):
             return self._from_container(source, path, selector, role)
         return self._from_table(source, path, selector, "numbers" if role == "tokens" else role)
 
-    def _from_table(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
+    def _from_table(self, source: str, path: Path, selector: str, role: Role) -> LoadedArray:
         left_out: list[str] = []
         if selector:  # Whoever chooses columns knows that the others are left out.
             table, warnings = select_columns(path, selector, role, self.options)
@@ -112,9 +112,9 @@ class Sources:
                 "class. If they are multi-hot rows, put spaces between the digits."
             )
         set_aside = table.rows_set_aside, tuple(left_out)
-        return Loaded(values, path, source, *set_aside, tuple(table.names), tuple(warnings), table=table)
+        return LoadedArray(values, path, source, *set_aside, tuple(table.names), tuple(warnings), table=table)
 
-    def _from_container(self, source: str, path: Path, selector: str, role: Role) -> Loaded:
+    def _from_container(self, source: str, path: Path, selector: str, role: Role) -> LoadedArray:
         entry, index = select_array(self.entries(path), selector, role, path)
         self.paths += entry.linked_files
         try:
@@ -132,4 +132,4 @@ class Sources:
         if index:
             values = apply_index(values, index, source)
         values = as_codes_if_bits(values, source) if role == "numbers" else values
-        return Loaded(values, path, source, sparse=entry.sparse, padded=is_padded)
+        return LoadedArray(values, path, source, sparse=entry.sparse, padded=is_padded)

@@ -8,13 +8,13 @@ from rankgauge.version import __version__ as __version__
 if TYPE_CHECKING:
     from rankgauge import compat as compat
     from rankgauge.auditing.audit import audit as audit
-    from rankgauge.auditing.model import Audit as Audit
+    from rankgauge.auditing.audit_result import Audit as Audit
     from rankgauge.convention import Convention as Convention
     from rankgauge.corrections.dual_softmax import DualSoftmax as DualSoftmax
+    from rankgauge.corrections.k_reciprocal import KReciprocal as KReciprocal
     from rankgauge.corrections.nnn import NNN as NNN
     from rankgauge.corrections.qb_norm import QBNorm as QBNorm
     from rankgauge.corrections.query_expansion import QueryExpansion as QueryExpansion
-    from rankgauge.corrections.reranking import KReciprocal as KReciprocal
     from rankgauge.corrections.two_stage import TwoStage as TwoStage
     from rankgauge.errors import InputError as InputError
     from rankgauge.errors import InputWarning as InputWarning
@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package costs neither Numba nor Matplotlib.
 _HOMES = {
-    "Audit": "auditing.model",
+    "Audit": "auditing.audit_result",
     "Captions": "truth.captions",
     "Collector": "features.collector",
     "Comparison": "reports.tables.table",
@@ -72,7 +72,7 @@ _HOMES = {
     "Identities": "truth.identities",
     "InputError": "errors",
     "InputWarning": "errors",
-    "KReciprocal": "corrections.reranking",
+    "KReciprocal": "corrections.k_reciprocal",
     "Labels": "truth.labels",
     "MaxSim": "scores.maxsim",
     "Near": "truth.near",

@@ -8,7 +8,7 @@ import pytest
 
 import rankgauge as rg
 from benchmarks import workloads
-from rankgauge.auditing.model import from_plain, to_plain
+from rankgauge.auditing.audit_result import from_plain, to_plain
 from tests import reference
 
 QUERY, GALLERY = workloads.people(200, 1000, 256, 50)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.auditing.model import from_plain
+from rankgauge.auditing.audit_result import from_plain
 
 IDS = np.arange(120) % 4
 NAMES = [f"q{n}.jpg" for n in range(20)], [f"g{n}.jpg" for n in range(100)]

@@ -173,4 +173,5 @@ def test_a_flag_that_leaves_the_result_alone_is_not(flag, study):
 def test_no_other_flag_is_thought_to_leave_the_result_alone():
     tried = {flag.partition("=")[0][2:].replace("-", "_") for flag in LEAVES_ALONE.split()}
     # The others say where to count and to write. Tests of clusters and devices show that they agree.
-    assert set(LEAVE_RESULT_ALONE) - tried == {"json", "output", "force", "report", "device", "scheduler"}
+    others = {"json", "output", "force", "report", "save_run", "depth", "device", "scheduler"}
+    assert set(LEAVE_RESULT_ALONE) - tried == others

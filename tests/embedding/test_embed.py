@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rankgauge.features.bundle import Encoder
+from rankgauge.features.embed import Encoder
 from rankgauge.io.pictures import open_picture
 
 FLAGS = ["embed", "--captions", "captions.json", "--image-root", "images", "--batch-size", "2"]
@@ -109,7 +109,7 @@ def test_an_unreadable_image_is_named(cli, photos, model):
 KILLED_HALFWAY = """
 import os, signal, sys
 from rankgauge.cli import main
-from rankgauge.features.bundle import Encoder
+from rankgauge.features.embed import Encoder
 encode = Encoder.images
 def images(self, paths):
     return os.kill(os.getpid(), signal.SIGKILL) if paths[0].stem == "4" else encode(self, paths)

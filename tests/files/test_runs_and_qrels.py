@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import rankgauge as rg
-from rankgauge.files import records
+from rankgauge.files import json_and_parquet
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels, read_run, write_run
 
 QRELS = {"q1": {"007": 2, "7": 0, "a#b": -1}, "10": {"1e5": 1, "NA": 3}}
@@ -192,7 +192,7 @@ def test_files_that_are_cut_off_or_too_large(monkeypatch):
     Path("huge.gz").write_bytes(gzip.compress(b" " * 10**6) * 5000)
     with pytest.raises(rg.InputError, match="more than 200 times its size"):
         read_run("huge.gz")
-    monkeypatch.setattr(records, "JSON_MOST_CHARACTERS", 50)
+    monkeypatch.setattr(json_and_parquet, "JSON_MOST_CHARACTERS", 50)
     with pytest.raises(rg.InputError, match="GB of JSON"):
         read_run(saved(json.dumps(RUN)))
 

@@ -8,10 +8,10 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.corrections.dual_softmax import DualSoftmax
+from rankgauge.corrections.k_reciprocal import KReciprocal
 from rankgauge.corrections.nnn import NNN
 from rankgauge.corrections.qb_norm import QBNorm
 from rankgauge.corrections.query_expansion import QueryExpansion
-from rankgauge.corrections.reranking import KReciprocal
 from rankgauge.metrics.pooled import Pooled, Reading
 from rankgauge.metrics.registry import METRICS
 from rankgauge.placement.scan import Backend

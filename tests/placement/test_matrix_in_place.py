@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rankgauge as rg
-from rankgauge.placement import ranks, scan
+from rankgauge.placement import rank_counts, scan
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +16,7 @@ def no_tiles(monkeypatch):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("kind", "sign"), [(rg.Distances, 1), (rg.Similarities, -1)])
 def test_it_ranks_as_a_stable_sort_and_stays_as_it_is(kind, sign, dtype, columns, rng, monkeypatch):
-    monkeypatch.setattr(ranks, "_CACHED_COLUMNS", columns)
+    monkeypatch.setattr(rank_counts, "_CACHED_COLUMNS", columns)
     distances = rng.choice([-np.inf, *range(30), np.inf], (12, 5000)).astype(dtype)
     ids = np.arange(12), rng.integers(-1, 150, 5000)
     cameras = rng.integers(0, 3, 12), rng.integers(0, 3, 5000)

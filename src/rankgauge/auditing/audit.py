@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
+from rankgauge.auditing.audit_result import Audit
+from rankgauge.auditing.doubtful_labels import LabelledItems, find_merges, find_suspects
 from rankgauge.auditing.duplicates import UncheckableError, find_duplicates
-from rankgauge.auditing.labels import LabelledItems, find_merges, find_suspects
-from rankgauge.auditing.model import Audit
 from rankgauge.auditing.removal import without
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.evaluate import evaluate_setup
-from rankgauge.evaluation.kept_items import Items, as_items
+from rankgauge.evaluation.kept_items import ItemNames, as_items
 from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.metrics.measure import Names
 from rankgauge.placement.runner import Runner
@@ -124,7 +124,7 @@ def audit_setup(
     runner: Runner,
     metrics: Names = None,
     convention: Convention | str | None = None,
-    sides: Sequence[Items] | None = None,
+    sides: Sequence[ItemNames] | None = None,
 ) -> Audit:
     """`audit` without warnings. `metrics` and `convention` are for the numbers without the duplicates."""
 

@@ -15,9 +15,9 @@ from rankgauge.arrays.ragged import Ragged
 from rankgauge.evaluation.copies import by_likeness
 from rankgauge.placement.blocks import scan_costs
 from rankgauge.placement.candidates import computed_matrix
-from rankgauge.placement.ranking import top_of_block
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
+from rankgauge.placement.top_items import top_of_block
 from rankgauge.scores.base import Scores
 from rankgauge.scores.computed import Computed
 from rankgauge.scores.embeddings import embeddings_of

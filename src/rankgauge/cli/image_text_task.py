@@ -16,8 +16,8 @@ from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError, whole_number
 from rankgauge.evaluation.copies import repeats_in_a_row
 from rankgauge.evaluation.input_checks import keep_every
-from rankgauge.evaluation.kept_items import Items
-from rankgauge.features.bundle import find_images
+from rankgauge.evaluation.kept_items import ItemNames
+from rankgauge.features.embed import find_images
 from rankgauge.files.bundle_keys import TWO_MATRICES
 from rankgauge.files.caption_files import CaptionFile, read_captions
 from rankgauge.truth.captions import Captions
@@ -156,7 +156,7 @@ def _check_repeats(files: ScoreFiles, caption_file: CaptionFile, per_image: int 
         raise InputError(f"{first.origin} repeats each image once per caption. {mend}{flag}")
 
 
-def _pictures(inputs: Inputs, caption_file: CaptionFile) -> tuple[Items, Items] | None:
+def _pictures(inputs: Inputs, caption_file: CaptionFile) -> tuple[ItemNames, ItemNames] | None:
     saved_root = Path(inputs.load("image_root").values.item()) if inputs.has("image_root") else None
     if not inputs.flags.ranking.shows_items or not caption_file.images or not caption_file.captions:
         return None
@@ -164,7 +164,7 @@ def _pictures(inputs: Inputs, caption_file: CaptionFile) -> tuple[Items, Items] 
     with suppress(InputError):  # The report says which images it could not show.
         images = find_images(root, images)
     pictured = saved_root or inputs.flags.ranking.image_root
-    return Items(np.array(images), root if pictured else None), Items(np.array(caption_file.captions))
+    return ItemNames(np.array(images), root if pictured else None), ItemNames(np.array(caption_file.captions))
 
 
 def image_text_task(inputs: Inputs, flags: ImageTextFlags) -> Task:

@@ -9,7 +9,7 @@ import numpy as np
 from rankgauge.arrays import Array, as_integers, as_whole
 from rankgauge.cli.commands.shared_flags import ONE_FILE_EACH, EvaluationFlags, spelt
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.evaluation.setup import ONE_SET, AnyScores
 from rankgauge.files.bundle_keys import TWO_MATRICES, USUAL_KEYS, find_key, looks_like_cameras
 from rankgauge.files.containers import is_container, listing
@@ -32,7 +32,7 @@ class Task:
     scores: AnyScores
     truth: Truth
     usual_curves: list[str]  # They are saved with the result, for plots and reports.
-    pictures: tuple[Items, Items] | None = None  # the names of the queries and of the gallery items
+    pictures: tuple[ItemNames, ItemNames] | None = None  # the names of the queries and of the gallery items
     name: str | None = None
     # If junk was dropped for re-ranking: the fingerprint and the gallery's size with it. They let the result
     # pair with those that were not re-ranked.
@@ -302,7 +302,7 @@ class Inputs:
         values = np.concatenate([part.values for part in parts])
         return replace(parts[0], values=values, origin=" with ".join(part.origin for part in parts))
 
-    def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[Items, Items] | None:
+    def pictures(self, counts: tuple[int, ...], one_set: bool = False) -> tuple[ItemNames, ItemNames] | None:
         """Each side's image paths, where they were given and will be shown or kept."""
         if not self.flags.ranking.shows_items:
             return None
@@ -319,7 +319,9 @@ class Inputs:
                     f"{names.origin} names {len(names.values)} images, but there are {count} items."
                 )
             sides.append(
-                Items(names.values, names.path if names.path.is_dir() else self.image_root(names.path.parent))
+                ItemNames(
+                    names.values, names.path if names.path.is_dir() else self.image_root(names.path.parent)
+                )
             )
         return sides[0], sides[1]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from rankgauge.arrays import Array
 from rankgauge.auditing.audit import audit_setup
-from rankgauge.auditing.model import to_plain
+from rankgauge.auditing.audit_result import to_plain
 from rankgauge.cli.commands.shared_flags import (
     LEAVE_RESULT_ALONE,
     EmbeddingFlags,

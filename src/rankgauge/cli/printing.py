@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.auditing.model import TITLES, from_plain
+from rankgauge.auditing.audit_result import TITLES, from_plain
 from rankgauge.cli.commands.shared_flags import EvaluationFlags
 from rankgauge.io.markup import aligned, one_line
 from rankgauge.metrics.measure import Measure, scoped, split_scope

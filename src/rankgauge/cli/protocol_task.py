@@ -13,7 +13,7 @@ from rankgauge.cli.inputs import Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.convention import RULES
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.image_names import images_in
 from rankgauge.files.loader import LoadedArray
@@ -176,7 +176,7 @@ def _as_paths(names: list[str], root: Path) -> list[str]:
 
 def _pictures(
     inputs: Inputs, truth: Protocol, scores: AnyScores, folders: bool
-) -> tuple[Items, Items] | None:
+) -> tuple[ItemNames, ItemNames] | None:
     """A report needs to know where the images are: under --image-root, or in the folders that named them."""
     flags = inputs.flags.ranking
     if not flags.shows_items or not (folders or flags.image_root) or not isinstance(scores, Scores):
@@ -185,7 +185,9 @@ def _pictures(
     for side, count in zip(truth.sides, scores.shape, strict=True):
         names = side.names_of_rows(count)
         is_text = side.items.verbatim or (side is truth.sides[1] and truth.directions)
-        sides.append(Items(np.array(names)) if is_text else Items(np.array(_as_paths(names, root)), root))
+        sides.append(
+            ItemNames(np.array(names)) if is_text else ItemNames(np.array(_as_paths(names, root)), root)
+        )
     return sides[0], sides[1]
 
 

@@ -11,7 +11,7 @@ from rankgauge.cli.commands.shared_flags import spelt
 from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.files.loader import locate
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels
@@ -73,7 +73,7 @@ def _read_lists(inputs: Inputs, name: str) -> dict[str, list[str]] | None:
     return read_lists(inputs.named_source(name), inputs.sources.options.encoding)
 
 
-def _pictures(inputs: Inputs, names: list[NameFiles]) -> tuple[Items, Items] | None:
+def _pictures(inputs: Inputs, names: list[NameFiles]) -> tuple[ItemNames, ItemNames] | None:
     """Only where the images lie has to be told. The truth has the names."""
     if not inputs.flags.ranking.shows_items or not all(names):
         return None
@@ -83,7 +83,7 @@ def _pictures(inputs: Inputs, names: list[NameFiles]) -> tuple[Items, Items] | N
         root = None
         if is_picture_name(listed[0]):
             root = path if path.is_dir() and len(of_side) == 1 else inputs.image_root(Path())
-        sides.append(Items(np.array(listed, object), root))
+        sides.append(ItemNames(np.array(listed, object), root))
     return (sides[0], sides[1]) if any(side.root not in (None, Path()) for side in sides) else None
 
 

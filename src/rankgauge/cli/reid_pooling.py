@@ -10,7 +10,7 @@ from rankgauge.cli.commands.shared_flags import spelt
 from rankgauge.cli.inputs import Inputs
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.features.pool import How, pool
 from rankgauge.files.bundle_keys import find_key
 from rankgauge.files.containers import is_container, listing
@@ -151,7 +151,7 @@ class FramePooling:
             for tracklets, count in zip(self._of_both_sides(), items, strict=True)
         )
 
-    def pictures(self, frames: tuple[Items, Items] | None) -> tuple[Items, Items] | None:
+    def pictures(self, frames: tuple[ItemNames, ItemNames] | None) -> tuple[ItemNames, ItemNames] | None:
         """A tracklet is shown by its first frame."""
         if frames is None:
             return None

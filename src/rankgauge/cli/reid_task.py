@@ -10,7 +10,7 @@ from rankgauge.cli.inputs import SIDES, Inputs, Task
 from rankgauge.cli.reid_pooling import FramePooling
 from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.evaluation.setup import set_up
 from rankgauge.files.image_names import ids_and_cameras
 from rankgauge.scores.shards import as_table_or_shards
@@ -118,7 +118,7 @@ def reid_task(inputs: Inputs, flags: ReidFlags) -> Task:
     arrays |= {name: values[kept] for name, values in arrays.items() if name.startswith(sides[-1])}
     features[-1] = as_table_or_shards(features[-1], "gallery")[kept]
     if pictures:
-        gallery = Items(pictures[1].names[kept], pictures[1].root)
+        gallery = ItemNames(pictures[1].names[kept], pictures[1].root)
         pictures = gallery if one_set else pictures[0], gallery
     scores = measured(inputs, flags.measure, *features)
     truth = _identities(flags, arrays)

@@ -9,7 +9,7 @@ from rankgauge.cli.score_files import ScoreFiles, compared
 from rankgauge.corrections.base import parts_of
 from rankgauge.corrections.two_stage import TwoStage
 from rankgauge.errors import InputError, whole_number
-from rankgauge.evaluation.names import NamedTruth
+from rankgauge.evaluation.named_truth import NamedTruth
 from rankgauge.evaluation.setup import AnyScores
 from rankgauge.files.loader import locate
 from rankgauge.files.runs_and_qrels import holds_a_matrix

@@ -10,11 +10,11 @@ from rankgauge.cli.score_files import ScoreFiles, measured
 from rankgauge.errors import InputError
 from rankgauge.evaluation.verification import USUAL_CURVES, as_one_query
 from rankgauge.files.name_lists import exact_names
-from rankgauge.files.trial_lists import Trials, join_by_names, read_trials, rows_of_pairs
+from rankgauge.files.trial_lists import TrialList, join_by_names, read_trials, rows_of_pairs
 from rankgauge.scores.matrices import Distances, Similarities
 
 
-def _trials(inputs: Inputs, name: str, wanted: Literal["scores", "labels"]) -> Trials:
+def _trials(inputs: Inputs, name: str, wanted: Literal["scores", "labels"]) -> TrialList:
     if not inputs.has(name):
         raise inputs.missing(name)
     trials = read_trials(inputs.sources, inputs.take(name)[0], wanted)
@@ -22,7 +22,7 @@ def _trials(inputs: Inputs, name: str, wanted: Literal["scores", "labels"]) -> T
     return trials
 
 
-def _score_per_pair(inputs: Inputs, kind: str) -> Trials:
+def _score_per_pair(inputs: Inputs, kind: str) -> TrialList:
     if inputs.flags.given().keys() & {"measure", "packed_bits", "threshold", "pair_indices"}:
         raise InputError(
             f"{spelt(kind)} holds each pair's score already. --pair-indices, --measure and the flags of "

@@ -6,8 +6,8 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_table, as_vector, as_whole
 from rankgauge.convention import Convention
+from rankgauge.corrections.k_reciprocal import Reranked, checked
 from rankgauge.corrections.neighbourhoods import AllItems
-from rankgauge.corrections.reranking import Reranked, checked
 from rankgauge.errors import InputError, unknown, warn_caller, whole_number
 from rankgauge.evaluation.evaluate import evaluate
 from rankgauge.placement.runner import Runner

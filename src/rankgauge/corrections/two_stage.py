@@ -12,11 +12,11 @@ from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.corrections.base import CorrectedTiles, Recipe, parts_of
 from rankgauge.errors import InputError, whole_number
 from rankgauge.placement.candidates import for_all_queries, listed_keys
-from rankgauge.placement.listed import ListedItems
+from rankgauge.placement.list_placer import ListEntries
 from rankgauge.placement.nearest import Nearest
-from rankgauge.placement.ranking import top_costs
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
+from rankgauge.placement.top_items import top_costs
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.forms import Precision, Tile
 from rankgauge.scores.lists import Lists, ScoredLists
@@ -88,7 +88,7 @@ def _shortlists_of_block(relevance: Relevance, k: int, block: Block) -> tuple[Ra
     """Each query's top k, in gallery order."""
     judgments, form = relevance.judge(block.rows), block.all_scores.form
     if isinstance(form, Lists):
-        listed, ahead = ListedItems.of(form, block.rows, judgments).ranked(form.gallery_order)
+        listed, ahead = ListEntries.of(form, block.rows, judgments).ranked(form.gallery_order)
         first_left_out = np.flatnonzero(ahead == k)
         tied = listed.keys[first_left_out] == listed.keys[first_left_out - 1]
         rows, items, _ = listed.take((ahead < k) & (listed.items >= 0))

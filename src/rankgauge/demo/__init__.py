@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.auditing.audit import audit_setup
-from rankgauge.auditing.model import Audit
+from rankgauge.auditing.audit_result import Audit
 from rankgauge.demo.faults import ITEMS, PLANTED, QUERIES, with_faults
 from rankgauge.demo.models import cca, itq, lsh, principal_axes
 from rankgauge.evaluation.evaluate import evaluate_setup

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from rankgauge.arrays import Array
-from rankgauge.evaluation.kept_items import Items
+from rankgauge.evaluation.kept_items import ItemNames
 from rankgauge.truth.identities import Identities
 
 QUERIES, ITEMS = 150, 600
@@ -27,12 +27,12 @@ class FaultySet(NamedTuple):
     pixels: Array
     truth: Identities
 
-    def save_pictures(self, folder: Path) -> tuple[Items, Items]:
+    def save_pictures(self, folder: Path) -> tuple[ItemNames, ItemNames]:
         names = np.array([f"{number:03}.png" for number in range(len(self.pixels))])
         for name, pixels in zip(names, self.pixels, strict=True):
             grey = (255 - 255 / _INK * pixels).astype(np.uint8).reshape(8, 8)
             Image.fromarray(grey).resize((48, 48), Image.Resampling.BICUBIC).save(folder / name)
-        return Items(names[:QUERIES], folder), Items(names[QUERIES:], folder)
+        return ItemNames(names[:QUERIES], folder), ItemNames(names[QUERIES:], folder)
 
 
 def with_faults(pixels: Array, digit: Array) -> FaultySet:

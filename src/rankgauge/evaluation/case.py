@@ -9,8 +9,8 @@ from rankgauge.arrays.indexing import EVERYTHING, Selection, as_selection
 from rankgauge.corrections.base import Correction, corrected, parts_of
 from rankgauge.corrections.two_stage import ShortlistCounts, TwoStage
 from rankgauge.placement.candidates import among_candidates, computed_matrix
-from rankgauge.placement.model import ALL
 from rankgauge.placement.runner import Runner
+from rankgauge.placement.tie_groups import ALL
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.computed import Computed
 from rankgauge.scores.lists import Lists

@@ -7,8 +7,8 @@ import numpy as np
 from rankgauge.arrays import Array, as_array
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.jobs import run_plans
 from rankgauge.evaluation.plan import make_plan
-from rankgauge.evaluation.scanning import run_plans
 from rankgauge.evaluation.setup import AnyScores, set_up
 from rankgauge.metrics.measure import scoped
 from rankgauge.placement.runner import Runner

@@ -7,9 +7,9 @@ from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.input_checks import about_input, about_self_matches
+from rankgauge.evaluation.jobs import run_plans
 from rankgauge.evaluation.kept_items import as_items, keep_items
 from rankgauge.evaluation.plan import make_plan
-from rankgauge.evaluation.scanning import run_plans
 from rankgauge.evaluation.setup import AnyScores, Setup, has_no_indices, set_up
 from rankgauge.metrics.measure import Names
 from rankgauge.placement.runner import Runner

@@ -14,7 +14,7 @@ from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
-from rankgauge.evaluation.top_k import Rankings, rankings_in
+from rankgauge.evaluation.top_k import TopAndMissed, rankings_in
 from rankgauge.io.pictures import is_file, is_picture_name
 from rankgauge.placement.runner import Runner
 from rankgauge.result.document import plain
@@ -25,14 +25,14 @@ _ENOUGH_FOR_A_REPORT = 64
 _ALL_NAMES = 100_000
 
 
-class Items(NamedTuple):
+class ItemNames(NamedTuple):
     """One side's image paths under `root`, or without a root its captions."""
 
     names: Array
     root: Path | None = None
 
 
-def as_items(item_names: Any, setup: Setup) -> tuple[Items, Items]:
+def as_items(item_names: Any, setup: Setup) -> tuple[ItemNames, ItemNames]:
     """From the `item_names` of `evaluate`. Paths start from the working folder."""
     try:
         given = list(item_names)
@@ -47,12 +47,12 @@ def as_items(item_names: Any, setup: Setup) -> tuple[Items, Items]:
         if count not in (None, len(names)) or not len(names):
             raise InputError(f"item_names has {len(names)} names for the scores' {count or 'listed'} {side}.")
     rows, columns = (
-        Items(names, Path() if is_picture_name(names[0]) else None) for names in (query, gallery)
+        ItemNames(names, Path() if is_picture_name(names[0]) else None) for names in (query, gallery)
     )
     return rows, columns
 
 
-def _side(items: Items, saved: Path) -> dict[str, Any]:
+def _side(items: ItemNames, saved: Path) -> dict[str, Any]:
     side: dict[str, Any] = {"names": [str(name) for name in items.names], "root": None}
     if items.root is not None:
         side |= {"root": items.root.resolve().as_posix(), "relative_root": seen_from(saved, items.root)}
@@ -73,7 +73,7 @@ def _shown(scopes: dict[str, Any], side: int) -> list[int]:
 def _named_side(names: Sequence[str], shown: list[int], saved: Path) -> dict[str, Any]:
     """The truth's names. Of a large gallery only those that are shown, as a dict from each index."""
     at_hand = is_picture_name(names[0]) and is_file(Path(names[0]))
-    side = _side(Items(np.zeros(0), Path() if at_hand else None), saved)
+    side = _side(ItemNames(np.zeros(0), Path() if at_hand else None), saved)
     return side | {
         "names": list(names) if len(names) <= _ALL_NAMES else {str(item): names[item] for item in shown}
     }
@@ -103,7 +103,7 @@ def _queries(case: Case, order: Array | None) -> Array:
     return np.asarray(possible[np.isin(split.places[possible], first)])
 
 
-def _distances(places: Near, queries: Array, found: Rankings) -> list[list[float | None]]:
+def _distances(places: Near, queries: Array, found: TopAndMissed) -> list[list[float | None]]:
     """How far from each query its top items were taken, and last its best match beyond them."""
     items = np.column_stack([found.top, found.missed])
     distances = places.distances(np.repeat(queries, items.shape[1]), items.ravel()).reshape(items.shape)
@@ -142,7 +142,7 @@ def _scope(cases: list[Case], k: int, order: Array | None, runner: Runner) -> di
 def keep_items(
     setup: Setup,
     k: int,
-    sides: Sequence[Items] | None,
+    sides: Sequence[ItemNames] | None,
     runner: Runner,
     saved: Path | None = None,
     hardest: Mapping[str, Array | None] | None = None,

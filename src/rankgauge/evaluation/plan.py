@@ -10,10 +10,10 @@ from rankgauge.convention import Convention, as_convention, resolve, with_rules
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.setup import Setup
-from rankgauge.metrics.context import Setting
+from rankgauge.metrics.context import SplitSetting
 from rankgauge.metrics.measure import Measure, Names, listed, within
 from rankgauge.metrics.registry import CURVES
-from rankgauge.placement.model import ALL, Needs
+from rankgauge.placement.tie_groups import ALL, Needs
 from rankgauge.scores.lists import TieOrder
 from rankgauge.scores.named_lists import order_by_name
 
@@ -25,7 +25,7 @@ class Plan:
     setup: Setup
     convention: Convention
     measures: list[Measure]  # each under its scope
-    settings: dict[Case, Setting]
+    settings: dict[Case, SplitSetting]
     thresholds: Array | None = None  # of a confusion table, in the scores' own units
     warnings: tuple[str, ...] = ()
     main: str = ""  # the first metric that was asked for, which need not come first in `measures`
@@ -72,7 +72,7 @@ def _tie_order(case: Case, setup: Setup, rule: str) -> TieOrder | None:
     return partial(order_by_name, rule, names)
 
 
-def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
+def _setting(case: Case, setup: Setup, convention: Convention) -> SplitSetting:
     split, ranker = case.split, case.ranker
     convention = with_rules(convention, split.rules)
     by_identity = [f"cmc={convention.cmc!r}"] if convention.cmc != "first_match" else []
@@ -82,7 +82,7 @@ def _setting(case: Case, setup: Setup, convention: Convention) -> Setting:
         raise InputError(f"{by_identity[0]} counts identities, so it needs Identities or Captions as truth.")
     if by_identity and case.listed:
         raise InputError(f"{by_identity[0]} needs the whole ranking, which ranked lists do not hold.")
-    return Setting(
+    return SplitSetting(
         convention,
         split.relevance,
         case.ranks,
@@ -102,7 +102,7 @@ def _named(name: str) -> Measure:
     return Measure.parse_curve(name) if name in CURVES else Measure.parse(name)
 
 
-def _obstacle(measure: Measure, settings: list[Setting]) -> str | None:
+def _obstacle(measure: Measure, settings: list[SplitSetting]) -> str | None:
     direct = (measure.definition.obstacle(measure.parameter, setting) for setting in settings)
     of_parts = (_obstacle(_named(name), settings) for name in measure.definition.made_from())
     return next(filter(None, direct), None) or next(filter(None, of_parts), None)
@@ -119,7 +119,7 @@ def _is_wanted(measure: Measure, case: Case) -> bool:
     return within(case.split.name if measure.definition.spans_directions else case.split.scope, measure.scope)
 
 
-def _with_companions(measures: list[Measure], settings: list[Setting]) -> Iterator[Measure]:
+def _with_companions(measures: list[Measure], settings: list[SplitSetting]) -> Iterator[Measure]:
     found = [each for m in measures for each in (*map(_named, m.definition.made_from()), m)]
     yield from found
     for measure in found:
@@ -134,7 +134,7 @@ def _deepest_curves(measures: list[Measure]) -> list[Measure]:
     return [deepest[measure.form] if measure.is_curve else measure for measure in measures]
 
 
-def _about_sysu(measures: list[Measure], settings: dict[Case, Setting]) -> tuple[str, ...]:
+def _about_sysu(measures: list[Measure], settings: dict[Case, SplitSetting]) -> tuple[str, ...]:
     plain_cmc = any(
         s.relevance.rule == "sysu" and s.convention.cmc == "first_match" for s in settings.values()
     )

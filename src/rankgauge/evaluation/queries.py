@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array, as_array, as_whole
 from rankgauge.errors import InputError
-from rankgauge.evaluation.names import NamedTruth
+from rankgauge.evaluation.named_truth import NamedTruth
 from rankgauge.metrics.measure import split_scope, within
 from rankgauge.truth.base import LABEL_GROUPS, Extent, Split, Truth
 from rankgauge.truth.classes import as_names

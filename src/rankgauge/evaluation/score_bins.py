@@ -10,10 +10,10 @@ from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.plan import Plan
 from rankgauge.metrics.score_histogram import ScoreHistogram, bins_at, even_edges
 from rankgauge.placement.nearest import Nearest
-from rankgauge.placement.ranking import top_costs
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
 from rankgauge.placement.tiles import ScanTile
+from rankgauge.placement.top_items import top_costs
 from rankgauge.truth.base import Relevance
 
 

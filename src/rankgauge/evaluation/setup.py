@@ -15,7 +15,7 @@ from rankgauge.corrections.base import parts_of, with_scores
 from rankgauge.corrections.two_stage import TwoStage
 from rankgauge.errors import InputError, unknown
 from rankgauge.evaluation.case import Case
-from rankgauge.evaluation.names import NamedTruth
+from rankgauge.evaluation.named_truth import NamedTruth
 from rankgauge.evaluation.queries import choose, grouped
 from rankgauge.scores.base import Ranker, Scores
 from rankgauge.scores.embeddings import embeddings_of

@@ -9,7 +9,7 @@ from rankgauge.arrays import Array
 from rankgauge.corrections.base import Recipe
 from rankgauge.evaluation.case import Case, same_items
 from rankgauge.placement import blocks
-from rankgauge.placement.model import Needs
+from rankgauge.placement.tie_groups import Needs
 from rankgauge.scores.computed import Computed
 from rankgauge.scores.embeddings import embeddings_of
 from rankgauge.scores.hamming import Codes

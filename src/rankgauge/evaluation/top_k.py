@@ -12,13 +12,13 @@ from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.evaluation.case import Case
 from rankgauge.evaluation.queries import side_size
 from rankgauge.evaluation.setup import AnyScores, Setup, has_no_indices, set_up
-from rankgauge.placement.listed import ListedItems
-from rankgauge.placement.model import Needs
+from rankgauge.placement.list_placer import ListEntries
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.placers import CountingPlacer
-from rankgauge.placement.ranking import find_top, top_costs, top_of_block
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
+from rankgauge.placement.tie_groups import Needs
+from rankgauge.placement.top_items import find_top, top_costs, top_of_block
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.lists import Lists
 from rankgauge.scores.named_lists import NamedLists
@@ -99,7 +99,7 @@ def top_k(
     return top_of_rows(setup, cases, k, runner)
 
 
-class Rankings(NamedTuple):
+class TopAndMissed(NamedTuple):
     """Items are counted in the split, and -1 stands for none. Tied items are in gallery order."""
 
     top: Array  # queries × k
@@ -123,7 +123,7 @@ def _best_missed(judgments: Judgments, found: Array, keys: Array) -> tuple[Array
     return items, best
 
 
-def _scanned(placer: CountingPlacer, k: int, block: Block) -> Rankings:
+def _scanned(placer: CountingPlacer, k: int, block: Block) -> TopAndMissed:
     judgments = placer.relevance.judge(block.rows)
     nearest = Nearest.of_block(block, k, judgments.ignored)
     reducers, placement = placer.start(block.rows, block.rows, block.keys)
@@ -137,14 +137,14 @@ def _scanned(placer: CountingPlacer, k: int, block: Block) -> Rankings:
     assert placed is not None
     ranks[missed >= 0] = placed.ahead[(placed.starts[:-1] + hits.sum(axis=1))[missed >= 0]] + 1
     values = block.scores.to_values
-    return Rankings(top, values(top_keys), hits, missed, values(missed_keys), ranks)
+    return TopAndMissed(top, values(top_keys), hits, missed, values(missed_keys), ranks)
 
 
-def _listed(relevance: Relevance, k: int, block: Block) -> Rankings:
+def _listed(relevance: Relevance, k: int, block: Block) -> TopAndMissed:
     """A match that is not listed has no score and no rank."""
     judgments, form = relevance.judge(block.rows), block.all_scores.form
     assert isinstance(form, Lists)
-    listed, ahead = ListedItems.of(form, block.rows, judgments).ranked(form.gallery_order)
+    listed, ahead = ListEntries.of(form, block.rows, judgments).ranked(form.gallery_order)
     places = listed.places_in(judgments.relevant)
     ranks = np.full(len(judgments.relevant.items), np.inf)
     ranks[places[places >= 0]] = ahead[places >= 0] + 1
@@ -153,7 +153,7 @@ def _listed(relevance: Relevance, k: int, block: Block) -> Rankings:
     missed, rank = _best_missed(judgments, found, ranks)
     has_rank, values = np.isfinite(rank), block.scores.to_values
     missed_keys = np.where(has_rank, block.keys(np.arange(len(top)), missed), np.nan)
-    return Rankings(
+    return TopAndMissed(
         top,
         values(top_keys),
         found >= 0,
@@ -163,14 +163,14 @@ def _listed(relevance: Relevance, k: int, block: Block) -> Rankings:
     )
 
 
-def rankings_in(case: Case, k: int, queries: Array, runner: Runner) -> Rankings:
+def rankings_in(case: Case, k: int, queries: Array, runner: Runner) -> TopAndMissed:
     """For these rising queries of a split. One scan finds the top and counts the missed match's rank."""
     scores, relevance = case.ranking(runner, queries)[0], case.split.relevance
     job, costs = partial(_listed, relevance, k), top_costs(scores, relevance, k, queries)
     if not isinstance(scores.form, Lists):
         placer = CountingPlacer(scores, relevance, Needs(found=k + 1, index_order=True))
         job, costs = partial(_scanned, placer, k), np.maximum(costs, placer.costs(queries))
-    found = Rankings(*map(np.concatenate, zip(*runner.on(scores).map(job, queries, costs), strict=True)))
+    found = TopAndMissed(*map(np.concatenate, zip(*runner.on(scores).map(job, queries, costs), strict=True)))
     if case.has_scores:
         return found
     return found._replace(scores=np.full(found.top.shape, np.nan), missed_score=np.full(len(queries), np.nan))

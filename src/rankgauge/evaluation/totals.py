@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.metrics.context import Context, Setting
+from rankgauge.metrics.context import Context, SplitSetting
 from rankgauge.metrics.first_and_last import hits_against_chance
 from rankgauge.metrics.measure import Measure
-from rankgauge.placement.model import Needs, Placement
+from rankgauge.placement.tie_groups import Needs, Placement
 from rankgauge.runtime.threads import Tick
 
 
@@ -43,7 +43,7 @@ class Totals:
         return Totals(tuple(map(_added, self.sums, other.sums)), *rest)
 
 
-def _short_lists(placement: Placement, measures: list[Measure], setting: Setting) -> int:
+def _short_lists(placement: Placement, measures: list[Measure], setting: SplitSetting) -> int:
     if placement.known is None or setting.unlisted_are_misses:
         return 0
     cutoff = max((measure.parameter for measure in measures if measure.form.endswith("@K")), default=0)
@@ -59,7 +59,7 @@ def _confusion(placement: Placement, columns: Array) -> Array:
 
 def measure_block(
     measures: list[Measure],
-    setting: Setting,
+    setting: SplitSetting,
     needs: Needs,
     threshold_keys: Array | None,
     queries: Array,

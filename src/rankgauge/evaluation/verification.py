@@ -48,7 +48,7 @@ NO_MATCH_MARKS = {0, -1, "0", "-1", "false", "f", "no", "n", "nontarget", "non-t
 NO_MATCH_MARKS |= {"mismatch", "nonmatch", "non-match", "impostor", "imposter", "imp", "negative", "neg"}
 
 
-class ListedScores(Distances):
+class PairScores(Distances):
     """The exact keys of some pairs of other scores, in one row and in those scores' units."""
 
     def __init__(self, ranker: Ranker, rows: Array, columns: Array) -> None:
@@ -67,7 +67,7 @@ class ListedScores(Distances):
         return self.source.to_keys(thresholds)
 
 
-class ListedMatches(Pairs):
+class PairMatches(Pairs):
     """Which of the listed pairs match."""
 
     def __init__(self, is_match: Array) -> None:
@@ -128,7 +128,7 @@ def _index_pairs(scores: Ranker, pairs: Any, name: str) -> tuple[Array, Array]:
 
 def as_one_query(
     scores: Ranker, matches: Any, pairs: Any, matches_name: str = "matches", pairs_name: str = "pairs"
-) -> tuple[ListedScores, ListedMatches]:
+) -> tuple[PairScores, PairMatches]:
     if not isinstance(scores, Ranker):
         raise InputError(
             f"scores is a {type(scores).__name__}. Say what it holds by wrapping it: rg.Similarities or "
@@ -142,7 +142,7 @@ def as_one_query(
     is_match = _is_match(matches, matches_name)
     if len(is_match) != len(rows):
         raise InputError(f"{matches_name} has {len(is_match)} values, but there are {len(rows)} pairs.")
-    return ListedScores(scores, rows, columns), ListedMatches(is_match)
+    return PairScores(scores, rows, columns), PairMatches(is_match)
 
 
 def check_measures(metrics: Names, curves: Names = ()) -> None:

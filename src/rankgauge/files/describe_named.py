@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from rankgauge.errors import InputError
 from rankgauge.files.bundle_keys import USUAL_KEYS
 from rankgauge.files.containers import is_container
+from rankgauge.files.json_and_parquet import M_BEIR_IDS, are_json_lines, parquet_fields
 from rankgauge.files.loader import FileLoader
 from rankgauge.files.name_lists import exact_names
 from rankgauge.files.pair_tables import read_pair_table
 from rankgauge.files.reading import format_suffix, text_chunks
-from rankgauge.files.records import M_BEIR_IDS, are_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of, names_queries_and_items
 from rankgauge.files.runs_and_qrels import read_lists, read_qrels, read_run
 from rankgauge.files.text_layout import is_number

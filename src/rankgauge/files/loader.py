@@ -16,6 +16,7 @@ from rankgauge.arrays.ragged import padded
 from rankgauge.errors import InputError
 from rankgauge.files.bit_strings import as_codes_if_bits
 from rankgauge.files.containers import is_container, open_container
+from rankgauge.files.json_and_parquet import names_in_json_lines
 from rankgauge.files.keys_and_slices import apply_index, select_array, select_columns
 from rankgauge.files.reading import (
     RaggedError,
@@ -25,7 +26,6 @@ from rankgauge.files.reading import (
     format_suffix,
     text_chunks,
 )
-from rankgauge.files.records import names_in_json_lines
 from rankgauge.files.text_columns import Role, columns_for, looks_multi_hot, values_of
 from rankgauge.files.text_table import TextTable, read_table
 

@@ -77,7 +77,8 @@ def _check_sizes(file: Any, path: Path) -> None:
 def _one_by_one(path: Path) -> dict[str, Any]:
     """The variables of a file with objects. SciPy cannot list those, and names each of them "None"."""
     from scipy.io import loadmat
-    from scipy.io.matlab import MatlabOpaque, varmats_from_mat
+    from scipy.io.matlab import MatlabOpaque
+    from scipy.io.matlab._mio5 import varmats_from_mat  # SciPy 1.11 has no public name for it.
 
     with path.open("rb") as stream:
         parts: Any = varmats_from_mat(stream)

@@ -13,11 +13,17 @@ from rankgauge.arrays import may_be_rounded
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
 from rankgauge.files.image_names import images_in
+from rankgauge.files.json_and_parquet import (
+    are_json_lines,
+    as_name,
+    id_field,
+    names_in_json_lines,
+    parquet_fields,
+)
 from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import ReadOptions, format_suffix, line_blocks, reading, text_chunks
-from rankgauge.files.records import are_json_lines, as_name, id_field, names_in_json_lines, parquet_fields
 from rankgauge.files.run_tables import cells_of
-from rankgauge.files.text_layout import COLUMN_NAME, is_number
+from rankgauge.files.text_layout import COLUMN_NAME, WHOLE_LINE, is_number
 from rankgauge.io.pictures import IMAGE_NAME
 
 _SURE_HEADING = re.compile(r"_id|qids?|docno|(query|corpus|doc(ument)?|passage|item|image|topic)[-_ ]?ids?")
@@ -74,7 +80,7 @@ def _rows(lines: Iterator[tuple[int, str]], separator: str, unquote: bool) -> It
         elif separator:
             yield number, cells_of(line, separator.strip(" ") or None)
         else:
-            yield number, cells_of(line, "\0", unquote)
+            yield number, cells_of(line, WHOLE_LINE, unquote)
 
 
 def _place_of_names(rows: list[list[str]], column: str, path: Path) -> int:

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from rankgauge.errors import InputError
+from rankgauge.files.json_and_parquet import as_name, check_keys, parquet_batches, parquet_fields, shown
 from rankgauge.files.reading import line_blocks
-from rankgauge.files.records import as_name, check_keys, parquet_batches, parquet_fields, shown
 from rankgauge.files.text_layout import is_number
 
 Kind = Literal["qrels", "a run", "candidates"]
@@ -43,7 +43,7 @@ _MOST_ABOVE = 8  # titles above a header
 _LINE_END = "\0"  # no text holds it
 
 
-class Rows(NamedTuple):
+class TableRows(NamedTuple):
     """Consecutive rows of a table."""
 
     # "query", then "item" or a list of "items", and perhaps "grade", "score" and "rank"
@@ -93,7 +93,7 @@ def _headed_places(headings: Sequence[str], kind: Kind, where: str) -> dict[str,
     return {role: places[role] for role in roles}
 
 
-def _with_names(rows: Rows) -> Rows:
+def _with_names(rows: TableRows) -> TableRows:
     for role in ("query", "item"):
         names = rows.columns.get(role)
         if names and not (set(map(type, names)) == {str} and all(names)):
@@ -101,7 +101,7 @@ def _with_names(rows: Rows) -> Rows:
     return rows
 
 
-def record_rows(records: Iterable[tuple[int, Any]], kind: Kind, counted_in: str) -> Iterator[Rows]:
+def record_rows(records: Iterable[tuple[int, Any]], kind: Kind, counted_in: str) -> Iterator[TableRows]:
     """The rows of numbered records, such as JSON lines."""
     records, fields = iter(records), dict[str, str]()
     while batch := list(islice(records, 1024)):
@@ -119,17 +119,17 @@ def record_rows(records: Iterable[tuple[int, Any]], kind: Kind, counted_in: str)
                 if field not in record:
                     raise InputError(f"{counted_in} {number} has no field {field!r}.")
         columns = {role: [record[field] for _, record in batch] for role, field in fields.items()}
-        yield _with_names(Rows(columns, [number for number, _ in batch], counted_in))
+        yield _with_names(TableRows(columns, [number for number, _ in batch], counted_in))
 
 
-def parquet_rows(path: Path, kind: Kind) -> Iterator[Rows]:
+def parquet_rows(path: Path, kind: Kind) -> Iterator[TableRows]:
     headings, first = parquet_fields(path), 1
     headings = [heading for heading in headings if not heading.startswith("__index_level_")]  # from pandas
     fields = {role: headings[place] for role, place in _headed_places(headings, kind, str(path)).items()}
     for batch in parquet_batches(path, list(fields.values())):
         columns = {role: batch[field] for role, field in fields.items()}
         numbers = range(first, first + len(columns["query"]))
-        yield _with_names(Rows(columns, numbers, f"{path} row"))
+        yield _with_names(TableRows(columns, numbers, f"{path} row"))
         first = numbers.stop
 
 
@@ -274,7 +274,7 @@ def _list_in_cell(cell: str, where: str) -> list[Any]:
     return ["".join(groups) for groups in re.findall(name, cell)]
 
 
-def _split_line_by_line(first: int, block: str, layout: _Layout, path: Path) -> Rows:
+def _split_line_by_line(first: int, block: str, layout: _Layout, path: Path) -> TableRows:
     rows, numbers = [], []
     for number, line in enumerate(block.split("\n"), first):
         if not line.strip(_BLANK):
@@ -311,10 +311,10 @@ def _split_line_by_line(first: int, block: str, layout: _Layout, path: Path) -> 
         columns["items"] = [
             _list_in_cell(cell, f"{path} line {number}") for cell, number in cells_and_numbers
         ]
-    return Rows(columns, numbers, f"{path} line", are_text=True)
+    return TableRows(columns, numbers, f"{path} line", are_text=True)
 
 
-def text_rows(chunks: Iterable[str], kind: Kind, path: Path) -> Iterator[Rows]:
+def text_rows(chunks: Iterable[str], kind: Kind, path: Path) -> Iterator[TableRows]:
     # Files that were joined have a byte-order mark at each joint.
     blocks = ((first, block.replace("\ufeff", "")) for first, block in line_blocks(chunks) if block.strip())
     opening, lines = [], list[tuple[int, str]]()
@@ -328,6 +328,8 @@ def text_rows(chunks: Iterable[str], kind: Kind, path: Path) -> Iterator[Rows]:
     layout = _find_layout(lines, kind, path)
     for first, block in chain(opening, blocks):
         if columns := _split_at_once(block, layout):
-            yield Rows(columns, range(first, first + len(columns["query"])), f"{path} line", are_text=True)
+            yield TableRows(
+                columns, range(first, first + len(columns["query"])), f"{path} line", are_text=True
+            )
         else:
             yield _split_line_by_line(first, block, layout, path)

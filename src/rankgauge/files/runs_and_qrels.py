@@ -16,12 +16,19 @@ from typing import Any
 
 from rankgauge.errors import InputError, unknown
 from rankgauge.files.containers import is_container
+from rankgauge.files.json_and_parquet import (
+    are_json_lines,
+    as_name,
+    check_keys,
+    json_document,
+    json_lines,
+    shown,
+)
 from rankgauge.files.loader import locate
 from rankgauge.files.reading import format_suffix, is_gzipped, text_chunks
-from rankgauge.files.records import are_json_lines, as_name, check_keys, json_document, json_lines, shown
 from rankgauge.files.run_tables import (
     Kind,
-    Rows,
+    TableRows,
     names_queries_and_items,
     parquet_rows,
     record_rows,
@@ -159,7 +166,7 @@ def _items_with_values(items: dict[str, Any], where: str, kind: Kind) -> dict[st
     return dict(zip(items, numbers, strict=True))
 
 
-def _add_pairs(found: dict[str, Any], rows: Rows, values: list[Any], role: str) -> None:
+def _add_pairs(found: dict[str, Any], rows: TableRows, values: list[Any], role: str) -> None:
     queries, items, done = rows.columns["query"], rows.columns["item"], 0
     # Most files keep a query's lines together, and those are added faster at once.
     if queries[:1] == queries[4:5]:
@@ -182,7 +189,7 @@ def _add_pairs(found: dict[str, Any], rows: Rows, values: list[Any], role: str) 
             )
 
 
-def _add_rows(found: dict[str, Any], rows: Rows, kind: Kind) -> str:
+def _add_rows(found: dict[str, Any], rows: TableRows, kind: Kind) -> str:
     """Add the rows to what was found. Returns what their values are: "grade", "score", "rank" or ""."""
     queries = rows.columns["query"]
     if "items" in rows.columns:
@@ -206,14 +213,14 @@ def _add_rows(found: dict[str, Any], rows: Rows, kind: Kind) -> str:
     return role
 
 
-def _open(source: FilePath, kind: Kind, encoding: str) -> tuple[Path, dict[str, Any] | Iterator[Rows]]:
+def _open(source: FilePath, kind: Kind, encoding: str) -> tuple[Path, dict[str, Any] | Iterator[TableRows]]:
     """The file, and what it holds: JSON's items for each query, or the rows of a table."""
     path, selector = locate(os.fspath(source))
     if path.is_dir():
         example = f", such as {path / 'qrels' / 'test.tsv'}" * (kind == "qrels" and (path / "qrels").is_dir())
         raise InputError(f"{path} is a folder, but {kind} must be one file{example}.")
     suffix, content = format_suffix(path), dict[str, Any]()
-    rows: Iterator[Rows] | None = None
+    rows: Iterator[TableRows] | None = None
     if suffix == ".parquet":
         rows = parquet_rows(path, kind)
     elif is_container(path) and suffix != ".json":

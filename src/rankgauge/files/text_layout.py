@@ -15,7 +15,8 @@ COLUMN_NAME = re.compile(
     r"|scores?|similarity|distance"
 )
 _SAMPLE, _MOST_ABOVE = 60, 8
-WHOLE_LINE = "\0"  # the separator of a table with one column; no text holds it
+# The separator of a table with one column: a control character, but not NUL, which Python 3.10's csv refuses.
+WHOLE_LINE = "\x1e"
 
 
 def is_number(cell: str) -> bool:

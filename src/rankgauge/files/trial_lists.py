@@ -14,7 +14,7 @@ from rankgauge.files.pair_tables import Pair, Wanted, is_header, names_of_pairs,
 from rankgauge.files.text_columns import values_of
 
 
-class Trials(NamedTuple):
+class TrialList(NamedTuple):
     """A score or a mark for each pair, and the pairs' names if the file has them."""
 
     loaded: LoadedArray
@@ -24,11 +24,11 @@ class Trials(NamedTuple):
         return f"{self.loaded.path} data row {row + 1}"
 
 
-def _with_names_beside(loaded: LoadedArray, wanted: Wanted, may_have_header: bool) -> Trials:
+def _with_names_beside(loaded: LoadedArray, wanted: Wanted, may_have_header: bool) -> TrialList:
     """Values that were read as any others are, with the names in the columns that were not chosen."""
     table = loaded.table
     if table is None or len(table) != loaded.values.size or len(table.layout.numeric) == 1:
-        return Trials(loaded, None)
+        return TrialList(loaded, None)
     header, (place, *_) = table.layout.header, table.places
     columns: list[Sequence[str]] = list(zip(*map(table.layout.cells, table.lines), strict=False))
     first, later = [cells[0] for cells in columns], [cells[1:] for cells in columns]
@@ -37,17 +37,17 @@ def _with_names_beside(loaded: LoadedArray, wanted: Wanted, may_have_header: boo
         table, columns = table.with_header(), later
         loaded = replace(loaded, values=values_of(table, wanted), rows_set_aside=table.rows_set_aside)
     others = [cells for at, cells in enumerate(columns) if at != place and (not header or header[at])]
-    return Trials(loaded, names_of_pairs(others))
+    return TrialList(loaded, names_of_pairs(others))
 
 
-def read_trials(sources: FileLoader, source: str, wanted: Wanted) -> Trials:
+def read_trials(sources: FileLoader, source: str, wanted: Wanted) -> TrialList:
     """The scores or the marks of a source. In a table with names, their column need not be chosen."""
     path, selector = sources.locate(source)
     is_bare_text = not (selector or is_container(path) or path.is_dir())
     if is_bare_text and (table := read_pair_table(path, sources.options)):
         places = table.places_of(wanted)
         if len(places) == 1 and (pairs := table.pairs(places[0])):
-            return Trials(
+            return TrialList(
                 LoadedArray(table.values(places[0], wanted), path, source, table.rows_set_aside), pairs
             )
         if len(places) != 1 and len(table.columns) > 2 and table.pairs(-1):
@@ -63,7 +63,7 @@ def _shown(pair: Pair) -> str:
     return repr(" ".join(pair))
 
 
-def _rows_by_pair(trials: Trials, what: str) -> dict[Pair, int]:
+def _rows_by_pair(trials: TrialList, what: str) -> dict[Pair, int]:
     rows: dict[Pair, int] = {}
     values = trials.loaded.values.ravel().tolist()
     for row, pair in enumerate(trials.pairs or ()):
@@ -76,7 +76,7 @@ def _rows_by_pair(trials: Trials, what: str) -> dict[Pair, int]:
     return rows
 
 
-def join_by_names(scores: Trials, marks: Trials) -> tuple[Array, list[str]]:
+def join_by_names(scores: TrialList, marks: TrialList) -> tuple[Array, list[str]]:
     """The scores in the order of the trial list, and warnings. Without names on both sides, nothing moves."""
     values, scored, listed = scores.loaded.values.ravel(), scores.pairs, marks.pairs
     score_file, trial_list = scores.loaded.path, marks.loaded.path
@@ -117,7 +117,7 @@ def join_by_names(scores: Trials, marks: Trials) -> tuple[Array, list[str]]:
     return values[[row_of[pair] for pair in found]], warnings
 
 
-def rows_of_pairs(marks: Trials, names: list[str], names_source: str) -> Array:
+def rows_of_pairs(marks: TrialList, names: list[str], names_source: str) -> Array:
     """The two rows of the features for each trial, where `names` names those rows."""
     if not marks.pairs or len(marks.pairs[0]) != 2:
         raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import NOTHING, Context, Function, Range, over_extremes, ratio
 from rankgauge.metrics.top_sums import found_in_top
-from rankgauge.placement.model import TieGroups
+from rankgauge.placement.tie_groups import TieGroups
 from rankgauge.runtime.compiled import int64, kernel, kernel_part
 
 _NEGLIGIBLE, _LANES = 1e-18, 128

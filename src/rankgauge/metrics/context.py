@@ -8,7 +8,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
-from rankgauge.placement.model import ALL, Needs, Placement, TieGroups
+from rankgauge.placement.tie_groups import ALL, Needs, Placement, TieGroups
 from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.scores.lists import TieOrder
 from rankgauge.truth.base import Relevance
@@ -23,7 +23,7 @@ class Bins(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class SplitSetting:
     """One split under one convention."""
 
     convention: Convention
@@ -45,7 +45,7 @@ class Context:
     """One block of a split, for one measure."""
 
     placement: Placement
-    setting: Setting
+    setting: SplitSetting
     needs: Needs
     queries: Array  # counted in the split
     weights: Array  # 0 for a query that is left out

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.metrics.context import Context, Setting, ratio
+from rankgauge.metrics.context import Context, SplitSetting, ratio
 from rankgauge.metrics.definition import Definition, Findings, Summary
 from rankgauge.metrics.first_and_last import rank_chances
 from rankgauge.metrics.per_query import beyond_lists, first_match_needs
 from rankgauge.metrics.radius import precision_and_recall
-from rankgauge.placement.model import ALL, Needs
+from rankgauge.placement.tie_groups import ALL, Needs
 from rankgauge.runtime.compiled import kernel
 
 CMC_DEPTH = 100
@@ -84,12 +84,12 @@ class ByRadius(MeanCurve):
 
     columns = ("radius", "precision", "recall")
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         if not setting.bits:
             return "it needs Hamming scores. For other scores, ask for pr_rank"
         return super().obstacle(parameter, setting)
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return Needs(thresholds=tuple(range((setting.bits or 0) + 1)))
 
     def rules(self, parameter: Any) -> tuple[str, ...]:
@@ -113,7 +113,7 @@ class ByRank(MeanCurve):
 
     columns = ("k", "precision", "recall")
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return Needs(depth=ALL)
 
     def brings(self, parameter: Any) -> tuple[str, ...]:
@@ -137,11 +137,11 @@ class CumulativeMatch(MeanCurve):
 
     columns, takes_depth = ("k", "hit"), True
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         too_deep = setting.listed and not setting.unlisted_are_misses and (parameter or 0) > setting.ranks
         return beyond_lists(setting) if too_deep else None
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return first_match_needs(setting.convention)
 
     def rules(self, parameter: Any) -> tuple[str, ...]:

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from rankgauge.arrays import Array
 from rankgauge.convention import Convention
 from rankgauge.metrics.aggregate import Statistic
-from rankgauge.metrics.context import Context, Setting
-from rankgauge.placement.model import Needs
+from rankgauge.metrics.context import Context, SplitSetting
 from rankgauge.placement.pooled_counts import PairCounts
+from rankgauge.placement.tie_groups import Needs
 
 ONE_CAPTION = "one caption per image (cmc='single_gallery_shot') defines only hit@K, rsum and the cmc curve"
 
@@ -18,7 +18,7 @@ ONE_CAPTION = "one caption per image (cmc='single_gallery_shot') defines only hi
 class Part(NamedTuple):
     """What was found in one trial and fold of a scope."""
 
-    setting: Setting
+    setting: SplitSetting
     trial: int
     places: Array  # where each of its queries stands in the scope
     sums: Any  # what the measure's `of_block` gave, added over the blocks
@@ -79,11 +79,11 @@ class Definition(ABC):
         """Whether it has no value for a relevant item that is never found."""
         return False
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         """Why it cannot be given here, if so."""
         return ONE_CAPTION if setting.weights is not None else None
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return Needs()
 
     def rules(self, parameter: Any) -> tuple[str, ...]:

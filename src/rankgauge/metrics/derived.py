@@ -7,7 +7,7 @@ import numpy as np
 
 from rankgauge.convention import Convention
 from rankgauge.metrics.aggregate import Statistic
-from rankgauge.metrics.context import Setting
+from rankgauge.metrics.context import SplitSetting
 from rankgauge.metrics.definition import Definition, Findings, Summary
 
 
@@ -18,7 +18,7 @@ class SumOverDirections(Definition):
     summands: tuple[str, ...]
     spans_directions = True
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         return None if setting.directions == 2 else "it sums both directions of image–text retrieval"
 
     def made_from(self) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ class AreaUnder(Definition):
     curve: str
     by_radius: bool = False
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         if self.by_radius and setting.convention.empty_ball == "skip_no_hit":
             return "under empty_ball='skip_no_hit', recall can fall"
         return None

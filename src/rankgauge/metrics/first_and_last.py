@@ -7,7 +7,7 @@ from rankgauge.arrays.ragged import offsets
 from rankgauge.errors import InputError
 from rankgauge.metrics.context import Context
 from rankgauge.metrics.identity_ranks import rank_chances_by_identity
-from rankgauge.placement.model import Placement, TieGroups
+from rankgauge.placement.tie_groups import Placement, TieGroups
 from rankgauge.runtime.compiled import kernel
 
 _NEGLIGIBLE = 1e-18

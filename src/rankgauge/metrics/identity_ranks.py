@@ -19,7 +19,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import Context
-from rankgauge.placement.model import TieGroups
+from rankgauge.placement.tie_groups import TieGroups
 from rankgauge.runtime.compiled import kernel
 
 _LOG_NEGLIGIBLE = math.log(1e18)

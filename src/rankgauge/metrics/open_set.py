@@ -8,11 +8,11 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.metrics.context import Context, Setting
+from rankgauge.metrics.context import Context, SplitSetting
 from rankgauge.metrics.definition import Findings, Part, Summary
 from rankgauge.metrics.pooled import OnOneScale, Reading, every_radius, radius_counts, summary_of
 from rankgauge.metrics.threshold_metrics import allowed, too_few
-from rankgauge.placement.model import Needs
+from rankgauge.placement.tie_groups import Needs
 
 
 class Accepted(NamedTuple):
@@ -31,7 +31,7 @@ class OfOpenSet(OnOneScale):
 
     expects_unmatched = True
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         radii = every_radius(setting)
         return Needs(found=1, thresholds=radii, best=not radii)
 

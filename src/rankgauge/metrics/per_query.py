@@ -10,9 +10,9 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import cached_chunks
 from rankgauge.convention import Convention
 from rankgauge.metrics.aggregate import Estimate, Statistic, samples_of
-from rankgauge.metrics.context import Context, Function, Range, Setting, over_extremes
+from rankgauge.metrics.context import Context, Function, Range, SplitSetting, over_extremes
 from rankgauge.metrics.definition import Definition, Findings, Summary
-from rankgauge.placement.model import ALL, Needs
+from rankgauge.placement.tie_groups import ALL, Needs
 from rankgauge.truth.base import Relevance
 
 
@@ -21,7 +21,7 @@ def first_match_needs(convention: Convention) -> Needs:
     return Needs(found=found, identities=convention.cmc != "first_match")
 
 
-def beyond_lists(setting: Setting) -> str:
+def beyond_lists(setting: SplitSetting) -> str:
     return f"it needs ranks beyond the {setting.ranks} that are listed"
 
 
@@ -47,14 +47,14 @@ class PerQuery(Definition):
     # Rules that define the metric on one order only, and so take away its tie range.
     fixed_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         return super().obstacle(parameter, setting) or self._unlisted(parameter, setting)
 
     @property
     def needs_ranks(self) -> bool:
         return self.reads == "all" or self.unit == "rank"
 
-    def _unlisted(self, cutoff: int | None, setting: Setting) -> str | None:
+    def _unlisted(self, cutoff: int | None, setting: SplitSetting) -> str | None:
         if not setting.listed or setting.unlisted_are_misses:
             return None
         if self.needs_ranks:
@@ -65,7 +65,7 @@ class PerQuery(Definition):
         )
         return beyond_lists(setting) if too_deep else None
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         if self.reads == "first":
             return Needs(found=1)
         return Needs(depth=min(parameter or ALL, ALL) if self.reads == "top" else ALL, grades=self.graded)
@@ -124,29 +124,29 @@ class PerQuery(Definition):
 class Hit(PerQuery):
     """hit@K, with ranks counted as the convention's `cmc` says."""
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         return self._unlisted(parameter, setting)
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return first_match_needs(setting.convention)
 
 
 class FirstRank(PerQuery):
     """A metric of the first match's rank, counted as the convention's `ranks` says."""
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return Needs(found=1, identities=setting.convention.ranks == "identities")
 
 
 class AveragePrecisionAtK(PerQuery):
     """map@K. Under `first_relevant` it reads the first K relevant items, wherever they rank."""
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         if setting.listed and setting.convention.ap_denominator == "first_relevant":
             return beyond_lists(setting)
         return super().obstacle(parameter, setting)
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         if setting.convention.ap_denominator == "first_relevant":
             return Needs(found=min(parameter, ALL))
         return super().needs(parameter, setting)
@@ -155,10 +155,10 @@ class AveragePrecisionAtK(PerQuery):
 class WithinRadius(PerQuery):
     """A metric of the items within a Hamming radius, whose order does not matter."""
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         return super().obstacle(None, setting) if setting.bits else "it needs Hamming scores"
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         return Needs(thresholds=(min(parameter, setting.bits or 0),))
 
     def rules(self, parameter: Any) -> tuple[str, ...]:

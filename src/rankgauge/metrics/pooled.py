@@ -14,10 +14,10 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
-from rankgauge.metrics.context import Context, Setting
+from rankgauge.metrics.context import Context, SplitSetting
 from rankgauge.metrics.definition import Definition, Findings, Part, Summary
-from rankgauge.placement.model import Needs
 from rankgauge.placement.pooled_counts import PairCounts
+from rankgauge.placement.tie_groups import Needs
 
 
 class Reading(NamedTuple):
@@ -66,7 +66,7 @@ def summary_of(readings: list[Reading], parts: list[Part]) -> Summary:
     )
 
 
-def every_radius(setting: Setting) -> tuple[int, ...]:
+def every_radius(setting: SplitSetting) -> tuple[int, ...]:
     """The radii from 0 to the code length, which a histogram counts without tiles. Empty for other scores."""
     return tuple(range(setting.bits + 1)) if setting.bits else ()
 
@@ -81,7 +81,7 @@ def radius_counts(context: Context) -> list[Array]:
 class OnOneScale(Definition):
     """A measure that applies one threshold to the scores of all queries."""
 
-    def obstacle(self, parameter: Any, setting: Setting) -> str | None:
+    def obstacle(self, parameter: Any, setting: SplitSetting) -> str | None:
         if setting.listed:
             return "it needs a score for every pair, which ranked lists, runs and candidates do not hold"
         if setting.missing:
@@ -94,7 +94,7 @@ class OnOneScale(Definition):
 class OfPairs(OnOneScale):
     """A measure that reads `PairCounts`."""
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         radii = every_radius(setting)
         return Needs(thresholds=radii, pairs=not radii)
 

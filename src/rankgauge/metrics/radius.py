@@ -4,7 +4,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.metrics.context import Context, ratio
-from rankgauge.placement.model import RadiusCounts, TieGroups
+from rankgauge.placement.tie_groups import RadiusCounts, TieGroups
 
 
 def _radius_counts(context: Context) -> RadiusCounts:

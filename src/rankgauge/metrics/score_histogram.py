@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.metrics.context import Bins, Context, Setting
+from rankgauge.metrics.context import Bins, Context, SplitSetting
 from rankgauge.metrics.curves import Curve
 from rankgauge.metrics.definition import Findings, Summary
 from rankgauge.metrics.pooled import OfPairs
-from rankgauge.placement.model import Needs
+from rankgauge.placement.tie_groups import Needs
 
 BINS = 100
 _SIGN = np.uint64(1 << 63)
@@ -73,7 +73,7 @@ class ScoreHistogram(OfPairs, Curve):
 
     columns = ("edges", "matches", "others")
 
-    def needs(self, parameter: Any, setting: Setting) -> Needs:
+    def needs(self, parameter: Any, setting: SplitSetting) -> Needs:
         if setting.bins is None:
             return super().needs(parameter, setting)
         return Needs(thresholds=tuple(np.unique(setting.bins.keys).tolist()))

@@ -7,7 +7,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.metrics.context import NOTHING, Context, ratio
-from rankgauge.placement.model import TOP_GAIN_GRADE, TieGroups
+from rankgauge.placement.tie_groups import TOP_GAIN_GRADE, TieGroups
 from rankgauge.runtime.compiled import kernel
 
 

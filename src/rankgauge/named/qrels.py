@@ -14,7 +14,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
-from rankgauge.evaluation.names import (
+from rankgauge.evaluation.named_truth import (
     NamedTruth,
     as_distinct_names,
     as_text_names,

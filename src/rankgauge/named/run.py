@@ -13,7 +13,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import offsets
 from rankgauge.errors import InputError, warn_caller, whole_number
-from rankgauge.evaluation.names import as_distinct_names, by_query_name
+from rankgauge.evaluation.named_truth import as_distinct_names, by_query_name
 from rankgauge.evaluation.setup import Setup, set_up
 from rankgauge.evaluation.top_k import top_of_rows
 from rankgauge.io.atomic import FilePath

@@ -13,7 +13,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import owners
-from rankgauge.placement.model import (
+from rankgauge.placement.tie_groups import (
     IdentityNegatives,
     Needs,
     Placement,

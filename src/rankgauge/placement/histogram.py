@@ -21,7 +21,14 @@ from rankgauge.placement.histogram_kernels import (
     key_buffer,
     rank_relevant,
 )
-from rankgauge.placement.model import Needs, Placement, RadiusCounts, TieGroups, ideal_of_lists, ideal_order
+from rankgauge.placement.tie_groups import (
+    Needs,
+    Placement,
+    RadiusCounts,
+    TieGroups,
+    ideal_of_lists,
+    ideal_order,
+)
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.hamming import Codes, pair_distances
 from rankgauge.truth.base import LabelSides, Relevance

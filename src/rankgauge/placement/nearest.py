@@ -91,7 +91,7 @@ def _most_among(lists: Ragged, items: Array) -> int:
     return int(np.max(before[lists.end] - before[lists.begin]))
 
 
-class Candidates(NamedTuple):
+class Contenders(NamedTuple):
     """Pairs whose keys lie from `lower` to `upper`. Where the two are equal, that is the exact key."""
 
     pairs: Array  # a row in the high bits, and a gallery index in the low ones
@@ -106,8 +106,8 @@ class Candidates(NamedTuple):
     def columns(self) -> Array:
         return self.pairs & ((1 << _COLUMN_BITS) - 1)
 
-    def take(self, places: Array) -> "Candidates":
-        return Candidates(*(part.take(places) for part in self))
+    def take(self, places: Array) -> "Contenders":
+        return Contenders(*(part.take(places) for part in self))
 
 
 class Nearest(Reducer):
@@ -118,7 +118,7 @@ class Nearest(Reducer):
         self._queries, self._k, self._hidden, self._farthest = queries, k, hidden, farthest
         self._uppers, self._filled = np.empty((queries, 2 * k + _GROUP)), np.zeros(queries, np.int64)
         self._limits = np.full(queries, np.inf)
-        self._found = [Candidates(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
+        self._found = [Contenders(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))]
         self._pending = 0  # the candidates found since they were last cut back to k for each query
         self._exact: ExactKeys | None = None
 
@@ -145,7 +145,7 @@ class Nearest(Reducer):
             limits[beaten] = np.nextafter(limits[beaten].astype(least.dtype), least.dtype.type(-np.inf))
             rows, columns, keys = tile.within(limits)
         pairs, bound = (rows << _COLUMN_BITS) + (columns + tile.first_column), tile.row_bound.take(rows)
-        found = Candidates(pairs, keys - bound, keys + bound)
+        found = Contenders(pairs, keys - bound, keys + bound)
         self._found.append(found)
         self._exact = tile.exact
         self._pending += len(pairs)
@@ -153,32 +153,32 @@ class Nearest(Reducer):
             self.state()
         return int(np.count_nonzero(found.upper > self._limits.take(rows)))
 
-    def _starts(self, found: Candidates) -> Array:
+    def _starts(self, found: Contenders) -> Array:
         return np.searchsorted(found.pairs, np.arange(self._queries + 1, dtype=np.int64) << _COLUMN_BITS)
 
-    def _kth(self, found: Candidates, values: Array, k: int) -> Array:
+    def _kth(self, found: Contenders, values: Array, k: int) -> Array:
         """For each candidate, the k-th least of the values of its row."""
         starts, kth = self._starts(found), np.empty(self._queries)
         _kth_least(values.copy(), starts, k, kth)
         return np.repeat(kth, np.diff(starts))
 
-    def _possible(self, k: int) -> Candidates:
+    def _possible(self, k: int) -> Contenders:
         """The candidates whose keys may be at most their row's k-th, by row and then by index."""
         parts = [
             each.take(np.flatnonzero(each.lower <= self._limits.take(each.rows))) for each in self._found
         ]
-        found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+        found = Contenders(*map(np.concatenate, zip(*parts, strict=True)))
         found = found.take(np.argsort(found.pairs, kind="stable"))  # This merges the parts, each in order.
         return found.take(np.flatnonzero(found.lower <= self._kth(found, found.upper, k)))
 
-    def _make_exact(self, found: Candidates, wanted: Array | bool = True) -> None:
+    def _make_exact(self, found: Contenders, wanted: Array | bool = True) -> None:
         places = np.flatnonzero(wanted & (found.lower < found.upper))
         if len(places):
             assert self._exact is not None
             asked = found.take(places)
             found.lower[places] = found.upper[places] = self._exact(asked.rows, asked.columns)
 
-    def _first(self, found: Candidates, k: int) -> tuple[Candidates, Array]:
+    def _first(self, found: Contenders, k: int) -> tuple[Contenders, Array]:
         """Each row's k first by `upper` and then by index, and the rows where one more ties with them."""
         kth = self._kth(found, found.upper, k)
         kept, tied = found.upper < kth, np.flatnonzero(found.upper == kth)
@@ -187,7 +187,7 @@ class Nearest(Reducer):
         kept[tied[fits]] = True
         return found.take(np.flatnonzero(kept)), rows[~fits]
 
-    def _table(self, found: Candidates, values: Array, k: int, padding: float) -> Array:
+    def _table(self, found: Contenders, values: Array, k: int, padding: float) -> Array:
         table = np.full((self._queries, k), padding, values.dtype)
         table[np.arange(k) < np.diff(self._starts(found))[:, None]] = values
         return table
@@ -195,14 +195,14 @@ class Nearest(Reducer):
     def empty_copy(self) -> "Nearest":
         return type(self)(self._queries, self._k, self._hidden, self._farthest)
 
-    def state(self) -> Candidates:
+    def state(self) -> Contenders:
         """The k nearest so far, with exact keys."""
         found = self._possible(self._k)
         self._make_exact(found)
         self._found, self._pending, self._exact = [self._first(found, self._k)[0]], 0, None
         return self._found[0]
 
-    def merge(self, state: Candidates) -> None:
+    def merge(self, state: Contenders) -> None:
         self._found.append(state)
 
     def result(self) -> tuple[Array, Array]:
@@ -261,10 +261,10 @@ class BestKeys(Reducer):
     def empty_copy(self) -> "BestKeys":
         return BestKeys(self.rows, self.ignored)
 
-    def state(self) -> Candidates:
+    def state(self) -> Contenders:
         return self.nearest.state()
 
-    def merge(self, state: Candidates) -> None:
+    def merge(self, state: Contenders) -> None:
         self.nearest.merge(state)
 
     def keys(self) -> Array:

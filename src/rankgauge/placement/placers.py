@@ -11,11 +11,11 @@ from rankgauge.arrays.ragged import owners
 from rankgauge.placement import blocks
 from rankgauge.placement.cuts import Cuts, read_counts, standing
 from rankgauge.placement.histogram import HistogramPlacer, ListedHistogramPlacer
-from rankgauge.placement.listed import ListPlacer
-from rankgauge.placement.model import Needs, Placement, RadiusCounts
+from rankgauge.placement.list_placer import ListPlacer
 from rankgauge.placement.nearest import BestKeys
-from rankgauge.placement.ranks import RankCounts
+from rankgauge.placement.rank_counts import RankCounts
 from rankgauge.placement.scan import Backend, Reducer
+from rankgauge.placement.tie_groups import Needs, Placement, RadiusCounts
 from rankgauge.placement.tiles import ExactKeys
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores

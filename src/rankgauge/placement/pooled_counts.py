@@ -10,7 +10,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.placement.bands import Band, count_pooled
 from rankgauge.placement.cuts import Cuts
-from rankgauge.placement.ranks import RankCounts
+from rankgauge.placement.rank_counts import RankCounts
 from rankgauge.placement.scan import Reducer
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.truth.base import Relevance

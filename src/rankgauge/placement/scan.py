@@ -12,7 +12,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import as_selection
 from rankgauge.placement.blocks import SMALL_GALLERY
 from rankgauge.placement.histogram import HistogramPlacer
-from rankgauge.placement.model import Needs
+from rankgauge.placement.tie_groups import Needs
 from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores

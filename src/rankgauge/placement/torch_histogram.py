@@ -9,7 +9,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.placement.histogram import CodedItems, HistogramPlacer
 from rankgauge.placement.histogram_kernels import Overlay
-from rankgauge.placement.model import Needs
+from rankgauge.placement.tie_groups import Needs
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.hamming import Codes

@@ -10,8 +10,8 @@ from rankgauge.arrays import Array, is_tensor
 from rankgauge.arrays.indexing import EVERYTHING, cached_chunks, uneven_chunks
 from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.placement.cuts import Cuts
-from rankgauge.placement.model import Needs
 from rankgauge.placement.scan import Backend, Reducer
+from rankgauge.placement.tie_groups import Needs
 from rankgauge.placement.tiles import ScanTile
 from rankgauge.placement.torch_device import OnDevice, full_precision, torch
 from rankgauge.placement.torch_histogram import TorchHistogramPlacer, hamming_distances

@@ -10,7 +10,7 @@ import numpy as np
 from rankgauge.arrays import Array
 from rankgauge.errors import InputError
 from rankgauge.evaluation.case import same_items
-from rankgauge.evaluation.names import NamedTruth, as_distinct_names, nothing_in_common
+from rankgauge.evaluation.named_truth import NamedTruth, as_distinct_names, nothing_in_common
 from rankgauge.named.qrels import about_run
 from rankgauge.named.run import Run
 from rankgauge.protocols.annotations import Annotations, GivenNames

@@ -9,8 +9,8 @@ from typing import Any
 from rankgauge.convention import NAMED_PRESETS, PRESETS, RARE_RULES, RULES, Convention, resolve, with_rules
 from rankgauge.errors import InputError, warn_caller
 from rankgauge.evaluation.input_checks import about_input
+from rankgauge.evaluation.jobs import run_plans
 from rankgauge.evaluation.plan import make_plan
-from rankgauge.evaluation.scanning import run_plans
 from rankgauge.evaluation.setup import AnyScores, Setup, set_up
 from rankgauge.io import markup
 from rankgauge.metrics.measure import Measure, Names, listed

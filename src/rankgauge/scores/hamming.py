@@ -14,7 +14,7 @@ from rankgauge.errors import InputError, whole_number
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.intrinsics import popcount
 from rankgauge.scores.base import Scores
-from rankgauge.scores.codes import MOST_BITS, as_bytes, binarise
+from rankgauge.scores.bit_packing import MOST_BITS, as_bytes, binarise
 from rankgauge.scores.forms import Form, Precision, Tile
 from rankgauge.scores.shards import about_parts, as_table_or_shards
 

@@ -40,7 +40,7 @@ class Terms(NamedTuple):
     shift: Array
 
 
-def _gamma(roundings: int, dtype: type[np.floating[Any]]) -> float:
+def gamma(roundings: int, dtype: type[np.floating[Any]]) -> float:
     total = roundings * float(np.finfo(dtype).eps) / 2
     return total / (1 - total)
 
@@ -137,9 +137,9 @@ class Product(Form):
         if precision.eight_bit is not None:
             summed += _QUANTISING_ROUNDINGS
         # The exact key and the squared lengths behind the terms are themselves float64 sums.
-        of_exact = 2 * _gamma(width + 8, np.float64)
-        per_length = _gamma(summed + _RESCALING_ROUNDINGS, precision.dtype) + of_exact
-        per_shift = _gamma(_RESCALING_ROUNDINGS, precision.dtype) + of_exact
+        of_exact = 2 * gamma(width + 8, np.float64)
+        per_length = gamma(summed + _RESCALING_ROUNDINGS, precision.dtype) + of_exact
+        per_shift = gamma(_RESCALING_ROUNDINGS, precision.dtype) + of_exact
         lengths = (
             np.abs(self.query_terms.scale) * np.sqrt(self.query.squares) + centres[0],
             np.abs(self.gallery_terms.scale[columns]) * np.sqrt(self.gallery.squares[columns]) + centres[1],

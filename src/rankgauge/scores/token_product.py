@@ -21,7 +21,7 @@ from rankgauge.arrays.indexing import EVERYTHING, Selection, uneven_chunks
 from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.runtime.compiled import kernel, kernel_part
 from rankgauge.scores.forms import FLOAT64, Form, Precision, Tile
-from rankgauge.scores.product import _gamma
+from rankgauge.scores.product import gamma
 from rankgauge.scores.sums import LANES, lane_products
 from rankgauge.scores.tokens import Tokens, squares_of
 
@@ -190,7 +190,7 @@ class TokenProduct(Form):
         The exact key rounds too, and both add `summed` maxima in float64.
         """
         roundings = self.query.width + _OTHER_ROUNDINGS
-        return _MARGIN * (_gamma(roundings, dtype) + 2 * _gamma(roundings + summed, np.float64))
+        return _MARGIN * (gamma(roundings, dtype) + 2 * gamma(roundings + summed, np.float64))
 
     def _greatest_norms(self, side: Tokens, items: Selection) -> Array:
         norms = side.greatest_norms[items]

@@ -23,7 +23,7 @@ def embed(
 ) -> None:
     from rankgauge.cli.image_text_task import caption_notes, split_warnings
     from rankgauge.cli.printing import tell
-    from rankgauge.features import bundle
+    from rankgauge.features.embed import embed as write_bundle
     from rankgauge.files.caption_files import read_captions
     from rankgauge.files.loader import locate
     from rankgauge.io.atomic import check_outputs
@@ -40,7 +40,7 @@ def embed(
         )
     tell("note", caption_notes(file))
     tell("warning", split_warnings(file, split, path))
-    notes = bundle.embed(
+    notes = write_bundle(
         file.images,
         file.captions,
         file.image_of_text,

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from rankgauge.errors import InputError, warn_caller, whole_number
 from rankgauge.metrics.measure import listed
 from rankgauge.reports.diff.changes import changed_queries_in, changes_in
+from rankgauge.reports.diff.diff_result import Diff, diff_as_json, rows_of, sentences_of
 from rankgauge.reports.diff.limits import Limits
-from rankgauge.reports.diff.model import Diff, diff_as_json, rows_of, sentences_of
 from rankgauge.reports.diff.suite import default_metric, lacking_runs, suite_of
 from rankgauge.reports.loading import Sources, gather
 from rankgauge.reports.mixing import mixing_warnings

@@ -25,7 +25,7 @@ from rankgauge.reports.records import Record, records_of, scopes_of, tag_text
 from rankgauge.reports.retrieved import hardest_first, query_texts, telling_metric
 from rankgauge.reports.selection import common_metrics
 from rankgauge.reports.statistics.groups import breakdown
-from rankgauge.reports.tables.compare import TableOptions, tabulate
+from rankgauge.reports.tables import TableOptions, tabulate
 from rankgauge.reports.tables.style import HTML
 from rankgauge.reports.tables.table import grid_of
 from rankgauge.result import Result, measures_of

@@ -11,11 +11,11 @@ from rankgauge.reports.grouping import by_method, by_tags, setting_tags, trials_
 from rankgauge.reports.loading import Sources, gather, with_images_found
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.page import leads, plain_tables, summary
-from rankgauge.reports.page.changes import ShownChange, changes_in, old_first
 from rankgauge.reports.page.charts import Chart, charts_of
 from rankgauge.reports.page.examples import ExampleSection, hardest_examples
 from rankgauge.reports.page.method_section import findings_of, method_paragraphs
 from rankgauge.reports.page.plain_tables import PlainTable
+from rankgauge.reports.page.shown_changes import ShownChange, changes_in, old_first
 from rankgauge.reports.page.thumbnails import Thumbnails
 from rankgauge.reports.page.wording import Labelled, counted, joined, labelled, listing
 from rankgauge.reports.records import Record, natural_order, tag_text
@@ -23,12 +23,12 @@ from rankgauge.reports.records import Record, natural_order, tag_text
 _FEW_RESULTS = 4
 
 
-class Part(NamedTuple):
+class DataSetSection(NamedTuple):
     """All that the page says of one data set."""
 
     title: str
     sizes: str
-    standings: list[summary.Standing]
+    standings: list[summary.Leader]
     tables: list[PlainTable]
     unpaired: str  # why its results cannot be compared, if they cannot
     findings: list[tuple[str, str]]
@@ -66,14 +66,16 @@ def _sizes(results: Labelled) -> str:
     return f"{counted(queries, 'query', 'queries')}{of_gallery}."
 
 
-def _part(title: str, records: list[Record], methods: list[str], parts: int, thumbnails: Thumbnails) -> Part:
+def _part(
+    title: str, records: list[Record], methods: list[str], parts: int, thumbnails: Thumbnails
+) -> DataSetSection:
     trials, contests = trials_of(records), summary.contests_of(title, records)
     every, first_trials = labelled(trials), labelled(trials, first_trials=True)
     for_summary = summary.contests_of(title, records, all(map(summary.is_summed, every.values())))
     tables, unpaired = plain_tables.metric_tables(records)
     charts, lacks_charts = charts_of(records, methods, parts)
     thumbnails.start_part()
-    return Part(
+    return DataSetSection(
         title=title,
         sizes=_sizes(every),
         standings=[standing for contest in for_summary for standing in summary.standings_in(contest)],

@@ -34,7 +34,7 @@ class Contest(NamedTuple):
     records: list[Record]
 
 
-class Standing(NamedTuple):
+class Leader(NamedTuple):
     """The best method of a contest. Without a rival, it is the only one, and the last three are empty."""
 
     title: str
@@ -105,14 +105,14 @@ def _verdict(best: Quantity, others: dict[str, Quantity], changes: dict[str, Cha
     return f"yes ({p})"
 
 
-def _standing(contest: Contest, key: str) -> Standing:
+def _standing(contest: Contest, key: str) -> Leader:
     numbers = [number for number in by_metric(contest.records) if number.key == key]
     quantities, measure = contests.contest(group_by(numbers, lambda each: each.method)), Measure.of_key(key)
     sign = -1 if measure.definition.less_is_better else 1
     best, *others = sorted(quantities, key=lambda method: -sign * quantities[method].value)
     intervals, changes = contests.assess(quantities, dict.fromkeys(others, best), RESAMPLES, seed=0)
     value = _with_interval(measure, quantities[best].value, intervals.get(best))
-    alone = Standing(contest.title, metric_title(key, numbers[0].result), best, value)
+    alone = Leader(contest.title, metric_title(key, numbers[0].result), best, value)
     if not others:
         return alone
     lead, interval = abs(quantities[best].value - quantities[others[0]].value), None
@@ -126,7 +126,7 @@ def _standing(contest: Contest, key: str) -> Standing:
     )
 
 
-def standings_in(contest: Contest) -> Iterator[Standing]:
+def standings_in(contest: Contest) -> Iterator[Leader]:
     """One, or where the methods cannot be compared, one for each method."""
     groups = group_by(contest.records, lambda record: record.method)
     try:
@@ -140,7 +140,7 @@ def standings_in(contest: Contest) -> Iterator[Standing]:
             yield alone._replace(verdict="not compared")
 
 
-def _sentence(contested: list[Standing]) -> str:
+def _sentence(contested: list[Leader]) -> str:
     if len(contested) == 1:
         (only,) = contested
         lead = str(only.lead).partition("<br>")[0]
@@ -159,7 +159,7 @@ def _sentence(contested: list[Standing]) -> str:
     )
 
 
-def summary_of(standings: list[Standing]) -> tuple[str, PlainTable | None]:
+def summary_of(standings: list[Leader]) -> tuple[str, PlainTable | None]:
     """A sentence if there are rivals, and the table if there are metrics."""
     contested = [each for each in standings if each.runner_up]
     if not standings:

@@ -12,8 +12,8 @@ from rankgauge.metrics.measure import Measure, listed, scoped, within
 from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import lines, paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Orders, Panel, PlotOptions, Series
-from rankgauge.reports.plots.labels import axis_label, metric_units
 from rankgauge.reports.plots.lines import by_seed
+from rankgauge.reports.plots.plot_titles import axis_label, metric_units
 from rankgauge.reports.records import MAIN, Record, by_metric, one_per_result, with_main
 from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.result import Result

@@ -12,8 +12,8 @@ from rankgauge.errors import InputError
 from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import paper_figure
 from rankgauge.reports.plots.kind import Handles, Kind, Panel, PlotOptions
-from rankgauge.reports.plots.labels import value_title
 from rankgauge.reports.plots.paper_figure import LINE_HEIGHT, PaperFigure, text_width, wrapped
+from rankgauge.reports.plots.plot_titles import value_title
 from rankgauge.reports.records import REPEATS
 
 # Code lengths and directions are read against each other. Data sets and metrics are not.

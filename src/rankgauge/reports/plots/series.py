@@ -12,8 +12,8 @@ from rankgauge.reports.display_names import DisplayNames
 from rankgauge.reports.grouping import by_method, by_tags, check_only_repeats
 from rankgauge.reports.mixing import mixing_warnings
 from rankgauge.reports.plots.kind import Kind, Orders, Panel, PlotOptions, Series, Tags
-from rankgauge.reports.plots.labels import value_title
 from rankgauge.reports.plots.paper_figure import COLOURS, LineStyle
+from rankgauge.reports.plots.plot_titles import value_title
 from rankgauge.reports.plots.sizes import CODES, along_size
 from rankgauge.reports.records import Record, given_values, tags_of, values_of, varying
 from rankgauge.reports.selection import (

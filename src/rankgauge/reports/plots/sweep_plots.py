@@ -12,8 +12,8 @@ from rankgauge.errors import InputError
 from rankgauge.reports.grouping import group_by
 from rankgauge.reports.plots import lines, paper_figure
 from rankgauge.reports.plots.kind import Handles, Orders, Panel, PlotOptions, Scale, Series
-from rankgauge.reports.plots.labels import axis_label, metric_units
 from rankgauge.reports.plots.metric_plots import MetricPlot, fit_metric
+from rankgauge.reports.plots.plot_titles import axis_label, metric_units
 from rankgauge.reports.plots.sizes import SIZES
 from rankgauge.reports.records import Record
 from rankgauge.result.tags import number_in

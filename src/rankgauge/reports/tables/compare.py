@@ -45,8 +45,6 @@ from rankgauge.reports.tables.style import checked_style
 from rankgauge.reports.tables.table import Comparison
 from rankgauge.result.tags import Tag
 
-__all__ = ["TableOptions", "compare", "tabulate"]
-
 
 def _baseline(given: str | None, arrangement: Arrangement, methods: list[Tag]) -> dict[str, Tag | None]:
     """The tags of the rival that the others are tested against: by default, the first that is not quoted.

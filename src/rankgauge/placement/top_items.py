@@ -6,7 +6,7 @@ import numpy as np
 
 from rankgauge.arrays import Array
 from rankgauge.placement.blocks import scan_costs
-from rankgauge.placement.listed import ListedItems, list_costs
+from rankgauge.placement.list_placer import ListEntries, list_costs
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 from rankgauge.placement.scan import Block
@@ -23,7 +23,7 @@ def top_of_block(judgments: Judgments, k: int, block: Block) -> tuple[Array, Arr
         nearest = Nearest.of_block(block, k, judgments.ignored)
         block.scan([nearest])
         return nearest.result()
-    listed, places = ListedItems.of(form, block.rows, judgments).ranked(form.gallery_order)
+    listed, places = ListEntries.of(form, block.rows, judgments).ranked(form.gallery_order)
     top, places = listed.take(places < k), places[places < k]
     indices, keys = np.full((len(block.rows), k), -1), np.full((len(block.rows), k), np.nan)
     indices[top.rows, places], keys[top.rows, places] = top.items, np.where(top.items < 0, np.nan, top.keys)

@@ -9,7 +9,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.placement import blocks, tile_kernels
 from rankgauge.placement.cuts import Cuts, read_counts
-from rankgauge.placement.model import ALL, Needs, Placement, RadiusCounts
+from rankgauge.placement.tie_groups import ALL, Needs, Placement, RadiusCounts
 from rankgauge.runtime.compiled import kernel
 from rankgauge.runtime.intrinsics import first_from
 from rankgauge.runtime.threads import Tick
@@ -29,7 +29,7 @@ def _places_in(begin: Array, end: Array, values: Array, rows: Array, wanted: Arr
     return places
 
 
-class ListedItems(NamedTuple):
+class ListEntries(NamedTuple):
     """The entries of some queries' lists, query after query."""
 
     rows: Array  # counted among those queries
@@ -37,7 +37,7 @@ class ListedItems(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, lists: Lists, queries: Array, judgments: Judgments) -> "ListedItems":
+    def of(cls, lists: Lists, queries: Array, judgments: Judgments) -> "ListEntries":
         """Without the items that leave the ranking."""
         taken = lists.items.take(queries)
         entries = taken.positions()
@@ -48,14 +48,14 @@ class ListedItems(NamedTuple):
                 stays &= listed.places_in(ignored) < 0
         return listed if stays.all() else listed.take(stays)
 
-    def take(self, entries: Array) -> "ListedItems":
-        return ListedItems(self.rows[entries], self.items[entries], self.keys[entries])
+    def take(self, entries: Array) -> "ListEntries":
+        return ListEntries(self.rows[entries], self.items[entries], self.keys[entries])
 
     def places_in(self, lists: Ragged) -> Array:
         """Where each entry stands in its query's sorted list of items, or -1."""
         return _places_in(lists.begin, lists.end, lists.items, self.rows, self.items)
 
-    def ranked(self, gallery_order: TieOrder | None) -> tuple["ListedItems", Array]:
+    def ranked(self, gallery_order: TieOrder | None) -> tuple["ListEntries", Array]:
         """Best first and ties in gallery order; and how many entries of its query precede each."""
         listed = self.take(np.lexsort((self.items, self.keys, self.rows)))
         as_next = (listed.keys[1:] == listed.keys[:-1]) & (listed.rows[1:] == listed.rows[:-1])
@@ -84,7 +84,7 @@ class ListPlacer:
     def costs(self, queries: Array) -> Array:
         return list_costs(self.lists, self.relevance, queries)
 
-    def _count(self, judgments: Judgments, keys: Array, others: ListedItems) -> tuple[Cuts, Array]:
+    def _count(self, judgments: Judgments, keys: Array, others: ListEntries) -> tuple[Cuts, Array]:
         """The cuts at the relevant `keys`, and the other items counted into their slots."""
         cuts, tie_ranks = Cuts.at_relevant(judgments, keys, self.needs), others.items
         if self.tie_order is not None:
@@ -109,7 +109,7 @@ class ListPlacer:
         tile_kernels.settle(unsettled, 0, others.keys, np.zeros(0, np.int32), *layout, counts)
         return cuts, counts
 
-    def _within_thresholds(self, listed: ListedItems, queries: int) -> Array:
+    def _within_thresholds(self, listed: ListEntries, queries: int) -> Array:
         span = len(self.needs.thresholds) + 1
         cells = listed.rows.astype(np.int64) * span + np.searchsorted(self.needs.thresholds, listed.keys)
         return np.bincount(cells, minlength=queries * span).reshape(queries, span).cumsum(axis=1)[:, :-1]
@@ -132,7 +132,7 @@ class ListPlacer:
 
     def place(self, queries: Array, tick: Tick) -> Placement:
         lists, judged = self.lists, self.relevance.judge(queries)
-        listed = ListedItems.of(lists, queries, judged)
+        listed = ListEntries.of(lists, queries, judged)
         places = listed.places_in(judged.relevant)
         hits = listed.take(places >= 0)
         is_listed, keys = np.zeros(len(judged.relevant.items), bool), np.empty(len(judged.relevant.items))

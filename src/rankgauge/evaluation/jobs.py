@@ -16,12 +16,12 @@ from rankgauge.evaluation.plan import Plan
 from rankgauge.evaluation.score_bins import with_score_bins
 from rankgauge.evaluation.sharing import SharedScan, rows_in_scan, share_scans
 from rankgauge.evaluation.totals import Totals, measure_block
-from rankgauge.placement.listed import ListPlacer
-from rankgauge.placement.model import Needs, Placement
+from rankgauge.placement.list_placer import ListPlacer
 from rankgauge.placement.placers import Placer, choose_placer
 from rankgauge.placement.pooled_counts import PairCounts
 from rankgauge.placement.runner import Runner, Scanner
 from rankgauge.placement.scan import Block, Reducer, Transposed
+from rankgauge.placement.tie_groups import Needs, Placement
 from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.threads import Tick, no_tick
 from rankgauge.scores.base import View

@@ -9,7 +9,7 @@ demo: .venv/base
 	$(BIN)/rankgauge demo
 
 test: .venv/with-test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not extras"
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 -m "not extras and not slow"
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

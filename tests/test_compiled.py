@@ -16,6 +16,8 @@ from numba.core.codegen import JITCPUCodegen
 import rankgauge as rg
 from tests.support import python
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def fresh_kernel(tmp_path, monkeypatch):

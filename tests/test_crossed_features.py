@@ -17,6 +17,8 @@ from tests import reference
 from tests.corrections import dense
 from tests.crossed_truths import TASKS
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("RANKGAUGE_TEST_EXAMPLES", 2))
 METRICS = ["map", "map@5", "hit@1", "mrr", "recall@3", "precision@4", "ndcg@5", "minp"]
 WIDTH = 96

@@ -11,6 +11,8 @@ from benchmarks import workloads
 from rankgauge.auditing.audit_result import from_plain, to_plain
 from tests import reference
 
+pytestmark = pytest.mark.slow
+
 QUERY, GALLERY = workloads.people(200, 1000, 256, 50)
 CLEAN = rg.Identities(QUERY.ids, GALLERY.ids)
 

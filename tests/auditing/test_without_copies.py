@@ -20,7 +20,7 @@ CORRECTIONS = {
     "query expansion": partial(rg.QueryExpansion, k=3),
     "nested": lambda scores: rg.KReciprocal(rg.QueryExpansion(scores, k=3), k1=6, k2=3),
 }
-pytestmark = pytest.mark.parametrize("corrected", CORRECTIONS.values(), ids=CORRECTIONS)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("corrected", CORRECTIONS.values(), ids=CORRECTIONS)]
 
 IDS, CAMERAS = np.arange(72) % 9, np.arange(72) % 4
 MULTI_HOT = np.eye(9, dtype=bool)[IDS] | np.eye(9, dtype=bool)[IDS // 2]

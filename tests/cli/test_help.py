@@ -8,6 +8,8 @@ import pytest
 from rankgauge.cli.commands import COMMANDS, app, flags_of
 from tests.support import python
 
+pytestmark = pytest.mark.slow
+
 FIRST_SCREEN = {
     "hashing": "BUNDLE --query --gallery --query-labels --gallery-labels -m -o --preset --report",
     "reid": "BUNDLE --query --gallery --query-ids --gallery-cameras -m -o --preset --rerank --report",

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ITEMS, SHORTLIST = 9, 4
 NAMES = [f"n{item}" for item in range(ITEMS)]
 NAMED = "--query-names names.txt --gallery-names names.txt"

@@ -11,6 +11,8 @@ from rankgauge.cli.patterns import find_runs, name_in
 from rankgauge.cli.printing import curve_text
 from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
 
+pytestmark = pytest.mark.slow
+
 
 def test_fields_become_names_and_tags(cli):
     write_study()

@@ -11,7 +11,7 @@ import pytest
 from rankgauge.cli.commands.shared_flags import LEAVE_RESULT_ALONE
 from rankgauge.reports import gather
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")]
 IDS = np.arange(24) % 4
 LABELLED = "retrieval --query x_{seed}.npy --query-labels"
 

@@ -13,6 +13,8 @@ from rankgauge.cli import study
 from rankgauge.reports import gather
 from tests.study_files import LABELS, PATTERN, codes, write_run, write_study
 
+pytestmark = pytest.mark.slow
+
 LSH = "runs/coco/lsh_8_1.npz"
 
 

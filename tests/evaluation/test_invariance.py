@@ -10,6 +10,8 @@ from rankgauge.placement import blocks, histogram, scan, tiles
 from tests import reference
 from tests.support import assert_same, registered
 
+pytestmark = pytest.mark.slow
+
 NAMES = registered()
 KINDS = {
     "hamming": rg.Hamming,

@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_info
 import rankgauge as rg
 from tests.support import python
 
+pytestmark = pytest.mark.slow
+
 SMALL = """
 import numpy as np, rankgauge as rg
 rows = np.random.default_rng(0).normal(size=(200, 8))

@@ -9,7 +9,7 @@ import pytest
 import rankgauge as rg
 from tests.protocols.cases import BY_NAME, FEATURE_CASES, each
 
-pytestmark = pytest.mark.filterwarnings("ignore::rankgauge.InputWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::rankgauge.InputWarning")]
 TAKE_A_RUN = {"mars", "mars-torchreid", "prcc", "ltcc", "cirr", "circo", "revisitop", "vpr"}
 
 

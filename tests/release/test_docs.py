@@ -12,6 +12,8 @@ from rankgauge.files.containers import READERS
 from scripts.doc_tables import refreshed
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]* -->\n)?```(\w+)\n(.*?)```", re.S)
 

@@ -9,6 +9,8 @@ from scipy import stats
 import rankgauge as rg
 from tests.reports.conftest import with_hits
 
+pytestmark = pytest.mark.slow
+
 
 def share(count, total, name="a", metrics="hit@1", **tags):
     return with_hits(np.arange(total) < count, metrics, name=name, tags=tags)

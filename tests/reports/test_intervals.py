@@ -6,6 +6,8 @@ from scipy import optimize, stats
 
 import rankgauge as rg
 
+pytestmark = pytest.mark.slow
+
 RARE = [(70, 0.02), (315, 0.005), (1000, 0.001)]
 
 

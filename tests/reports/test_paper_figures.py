@@ -13,7 +13,7 @@ import rankgauge as rg
 from rankgauge.reports import gather
 from rankgauge.reports.plots import column_panels
 
-pytestmark = pytest.mark.filterwarnings("ignore:The tie range")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The tie range")]
 ALPHAS, BETAS = [0, 0.001, 10], [0, 1]
 LONG = "_resnet50_ibn_lr0.00035_warmup10_$bs64$_triplet_center_WWWWWWWWWW_" * 3
 

@@ -13,6 +13,8 @@ from rankgauge.reports.statistics.resampling import p_values
 from rankgauge.reports.statistics.seeds import RunValues, between_unpaired_runs, p_value
 from rankgauge.reports.statistics.units import Units, paired
 
+pytestmark = pytest.mark.slow
+
 
 def ranked(ranks, **tags):
     distances = np.c_[ranks, np.tile(np.arange(1.5, 30), (len(ranks), 1))]

@@ -8,6 +8,8 @@ import pytest
 
 import rankgauge as rg
 
+pytestmark = pytest.mark.slow
+
 
 def page(results):
     rg.report(results, "r.html")

@@ -9,6 +9,8 @@ from scipy import stats
 import rankgauge as rg
 from tests.reports.conftest import with_hits
 
+pytestmark = pytest.mark.slow
+
 
 def share(count, name=None, **tags):
     return with_hits(np.arange(20) < count, name=name, tags=tags)

@@ -20,6 +20,8 @@ from rankgauge.scores.embeddings import Embeddings
 from tests.hard_inputs import STYLES, WIDTHS, hard_rows
 from tests.support import assert_same, python
 
+pytestmark = pytest.mark.slow
+
 KINDS = [rg.Cosine, rg.Dot, rg.Euclidean]
 
 

@@ -11,7 +11,7 @@ import pytest
 import rankgauge as rg
 
 FOLDER = Path(__file__).with_name("saved")
-SAVED, SAVED_2 = (sorted(FOLDER.glob(f"v{version}-*.json")) for version in (1, 2))
+SAVED, SAVED_2, SAVED_3 = (sorted(FOLDER.glob(f"v{version}-*.json")) for version in (1, 2, 3))
 
 
 def test_each_kind_is_there():
@@ -28,6 +28,8 @@ def test_each_kind_is_there():
         "audited",
     }
     assert {path.stem.removeprefix("v2-") for path in SAVED_2} == added
+    added = {"named", "two-stages", "candidates", "maxsim", "near"}
+    assert {path.stem.removeprefix("v3-") for path in SAVED_3} == added
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -61,8 +63,8 @@ def holds(later, stored):
     return later == stored
 
 
-@pytest.mark.parametrize("path", SAVED_2, ids=lambda path: path.stem)
-def test_version_2_loads_whole(path, cli):
+@pytest.mark.parametrize("path", SAVED_2 + SAVED_3, ids=lambda path: path.stem)
+def test_versions_2_and_3_load_whole(path, cli):
     stored, result = json.loads(path.read_text(encoding="utf-8")), rg.load(path)
     assert (result.metrics, result.tags, result.protocol) == (
         stored["metrics"],
@@ -72,8 +74,8 @@ def test_version_2_loads_whole(path, cli):
     result.save("again.json")
     again = json.loads(Path("again.json").read_text(encoding="utf-8"))
     # Paths are saved as seen from the result, so they change with its place.
-    assert [own["sha256"] for own in again["inputs"]["files"]] == [
-        own["sha256"] for own in stored["inputs"]["files"]
+    assert [file["sha256"] for file in again["inputs"].get("files", [])] == [
+        file["sha256"] for file in stored["inputs"].get("files", [])
     ]
     assert holds(again, {key: own for key, own in stored.items() if key not in ("format_version", "inputs")})
     assert cli("compare", path, "--resamples", 20).code == 0

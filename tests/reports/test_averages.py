@@ -47,6 +47,15 @@ def test_an_average_is_unweighted_and_stands_last_or_alone():
     assert "task" not in record
 
 
+def test_the_order_of_the_results_moves_no_interval_of_an_average():
+    results = suite() + [share(n + 2, total, "b", dataset=d, task=task) for d, task, n, total in SUITE]
+    found = []
+    for order in itertools.permutations(range(3)):
+        listed = [results[start + place] for start in (0, 3) for place in order]
+        found.append({(cell.interval, cell.p) for cell in cells(listed, average="dataset").values()})
+    assert all(each == found[0] for each in found)
+
+
 def test_methods_may_be_the_columns_of_a_lone_row():
     table = rg.compare([*suite(), *suite("b")], columns="method", average="dataset", style="paper")
     assert str(table).split()[:4] == ["a", "b", "*50.00*", "*50.00*"]

@@ -102,7 +102,8 @@ def contest(
             raise InputError(f"Cannot pair the averages: that of {lacking!r} is without {shown}.")
 
     members, first_unit = {each: list[Member]() for each in names.values()}, 0
-    for data_set in _data_sets(list(by_member.values())):
+    # In a fixed order, so that the same resamples are drawn however the files are listed.
+    for data_set in _data_sets([by_member[member] for member in sorted(by_member, key=repr)]):
         scopes: dict[str, None] = {}
         for rivals in data_set:
             first = next(iter(rivals.values()))[0]

@@ -65,3 +65,14 @@ def test_a_bundle_with_pairs_needs_no_labels(suggested, rng):
     np.savez("matrix.npz", similarities=query @ gallery.T, pairs=pairs)
     for file, kind in ("features.npz", rg.Cosine), ("matrix.npz", rg.Dot):
         assert suggested(file) == rg.evaluate(kind(query, gallery), rg.Pairs(pairs)).metrics
+
+
+def test_tokens_beside_their_lengths(suggested, rng):
+    lengths, labels = rng.integers(2, 6, 8), np.arange(8) % 3
+    tokens = rng.normal(size=(lengths.sum(), 4))
+    np.savez("pages.npz", lengths=lengths, tokens=tokens)
+    np.save("query.npy", tokens[::-1])
+    np.save("labels.npy", labels)
+    scores = rg.MaxSim(tokens[::-1], tokens, query_lengths=lengths, gallery_lengths=lengths)
+    found = suggested("pages.npz", QUERY="query.npy", LENGTHS="pages.npz:lengths", LABELS="labels.npy")
+    assert found["map"] == rg.evaluate(scores, rg.Labels(labels, labels), "map")["map"]

@@ -146,12 +146,13 @@ def test_tokens_in_parts_that_are_padded_differently(mrr, maxsim):
     assert mrr(f"{line} --measure maxsim") == pytest.approx(mrr_of(maxsim))
 
 
-@pytest.mark.parametrize("path", ["items.pkl", "items.npy"])
+@pytest.mark.parametrize("path", ["items.pkl", "items.npy", "items.npz"])
 def test_a_saved_list_with_an_array_for_each_item(path, mrr, maxsim):
     with np.load("g.npz") as saved:
         items = np.split(saved["flat"], np.cumsum(saved["lengths"])[:-1])
     Path("items.pkl").write_bytes(pickle.dumps(items))
     np.save("items.npy", np.array(items, object))
+    np.savez("items.npz", *items)
     line = COMMANDS["qrels"].format("q.npz:zeros", path)
     assert mrr(f"{line} --measure maxsim --allow-pickle") == pytest.approx(mrr_of(maxsim))
 

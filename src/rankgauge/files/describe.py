@@ -42,6 +42,7 @@ class Content(Enum):
     MULTI_HOT = "multi-hot labels"
     CLASSES = "ids or classes"
     RANKED_LISTS = "ranked lists"
+    LENGTHS = "each item's number of tokens"
     WORDS = "names or captions"
     IMAGE_NAMES = "image names"
     CAPTIONS = "captions"
@@ -209,6 +210,26 @@ def _with_search_results(rows: list[ArraySummary]) -> list[ArraySummary]:
     ]
 
 
+def _as_tokens(
+    loader: FileLoader, path: Path, rows: list[ArraySummary]
+) -> tuple[list[ArraySummary], str] | None:
+    """One side's tokens end to end, beside fewer lengths that add up to them."""
+    if len(rows) != 2:
+        return None
+    lengths, tokens = sorted(rows, key=lambda row: len(row.shape))
+    if lengths.content is not Content.CLASSES or "int" not in lengths.dtype or len(tokens.shape) != 2:
+        return None
+    counts = loader.entries(path)[lengths.key].load()
+    if not counts.size < counts.sum() == tokens.shape[0]:
+        return None
+    source, counted = (shlex.quote(f"{path}:{row.key}") for row in (tokens, lengths))
+    command = (
+        f"retrieval --measure maxsim --query QUERY --query-lengths LENGTHS --gallery {source} "
+        f"--gallery-lengths {counted} --query-labels LABELS --gallery-labels LABELS"
+    )
+    return [tokens, lengths._replace(content=Content.LENGTHS, looks_like=Content.LENGTHS.value)], command
+
+
 def _as_listed_pairs(loader: FileLoader, path: Path) -> tuple[list[ArraySummary], str] | None:
     """A table with one column that says which pairs match, beside their scores or their two indices."""
     table = read_table(path, loader.options)
@@ -292,6 +313,8 @@ def _describe_arrays(
         return captions
     if is_container(path) and not selector:
         rows = _with_search_results(list(_container_rows(loader, path)))
+        if tokens := _as_tokens(loader, path, rows):
+            return tokens
         beside = (Content.CLASSES, Content.SORTED_SCORES)
         main = next((row for row in rows if len(row.shape) > 1 and row.content not in beside), rows[0])
         command = _bundle_command(path, {row.key: row for row in rows})

@@ -139,11 +139,14 @@ def _keys_within(key: str | None, entries: dict[str, StoredArray], path: Path) -
     raise InputError(f"Unknown key {key!r}.{hint} {path} holds: {listing(entries)}.")
 
 
-def _are_one_list(entries: dict[str, StoredArray]) -> bool:
-    """Whether the entries are those of one list or cell array: key.0, key.1 and so on."""
+def _as_one_list(entries: dict[str, StoredArray], role: Role) -> list[StoredArray]:
+    """The entries in order, if they are those of one list or cell array: key.0, key.1 and so on."""
     prefix = next(iter(entries)).removesuffix("0")
-    numbered = set(entries) == {f"{prefix}{number}" for number in range(len(entries))}
-    return numbered and prefix[-1:] in ("", ".")
+    keys = [f"{prefix}{number}" for number in range(len(entries))]
+    # `numpy.savez(file, *arrays)` counts from arr_0. Two such arrays may as well be queries and a gallery.
+    saved_by_numpy = prefix == "arr_" and role == "tokens" and len(keys) > 2
+    is_list = set(entries) == set(keys) and (prefix[-1:] in ("", ".") or saved_by_numpy)
+    return [entries[key] for key in keys] if is_list else []
 
 
 def _one_entry(entries: dict[str, StoredArray], role: Role, path: Path) -> StoredArray:
@@ -152,9 +155,9 @@ def _one_entry(entries: dict[str, StoredArray], role: Role, path: Path) -> Store
     shapes = [entry.shape for entry in entries.values()]
     are_rows = role == "scores" and all(map(is_vector, shapes))
     are_items = role == "tokens" and all(len(shape) == 2 and shape[1] == shapes[0][-1] for shape in shapes)
-    if not ((are_rows or are_items) and _are_one_list(entries)):
+    rows = _as_one_list(entries, role) if are_rows or are_items else []
+    if not rows:
         raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.")
-    rows = [entries[key] for key in sorted(entries, key=lambda key: int(key.rpartition(".")[2]))]
     return StoredArray(
         (len(rows),),
         lambda: as_rectangle([row.load() if are_items else row.load().ravel() for row in rows], str(path)),

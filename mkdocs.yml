@@ -1,5 +1,5 @@
 site_name: rankgauge
-site_description: Exact, fast evaluation of hash codes, re-identification and image–text retrieval
+site_description: Exact, fast evaluation of hash codes, re-identification, image–text retrieval and named benchmarks
 theme:
   name: readthedocs
   highlightjs: false
@@ -26,27 +26,28 @@ plugins:
             filters: ["^(add|gather|by_query|for_logging|from_scores|preset|from_grades|save|records|signature|to_markdown|to_latex|to_csv)$"]
 nav:
   - Start: index.md
-  - Evaluate a model:
+  - Your task:
       - Hashing: hashing.md
       - Re-identification: reid.md
       - Image–text: image-text.md
       - Qrels and runs: named.md
-      - Two stages and many vectors: stages.md
       - Other retrieval: retrieval.md
       - Benchmarks by name: protocols.md
-      - Corrections at test time: corrections.md
-      - Moving from scripts: migrating.md
-  - Write the paper:
+  - Your paper and your training:
       - A paper's experiments: paper.md
+      - During training: training.md
+      - Moving from scripts: migrating.md
+  - When you need more:
+      - Two stages and many vectors: stages.md
+      - Corrections at test time: corrections.md
       - Tables: publishing.md
       - Figures: figures.md
       - The report: report.md
-  - Deploy a system:
+      - Comparing two models: gate.md
       - Thresholds: thresholds.md
       - The cost of smaller embeddings: compression.md
-      - Comparing two models: gate.md
       - Auditing a test set: audit.md
-  - Look up:
+  - Reference:
       - Metrics and conventions: metrics.md
       - Files: files.md
       - Performance: performance.md

@@ -199,3 +199,9 @@ def test_docstring_examples(documented, monkeypatch):
     for example in doctest.DocTestFinder().find(documented, globs={"rg": rg, "np": np, "compat": compat}):
         failed, attempted = doctest.DocTestRunner().run(example)
         assert (failed, attempted > 0) == (0, True)
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(rg.InputWarning) as caught:
+        compat.eval_func([[0.1, 0.2], [0.3, 0.1]], [7, 9], [3, 7], [0, 0], [1, 1])
+    assert {warning.filename for warning in caught} == {__file__}

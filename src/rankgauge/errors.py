@@ -61,7 +61,9 @@ def warn_caller(texts: Iterable[str]) -> None:
     A line of the caller's gets each warning once, unless a filter such as "always" or "error" says otherwise.
     """
     caller = sys._getframe(1)
-    caller = caller.f_back or caller
+    caller, level = caller.f_back or caller, 3
+    while caller.f_back and caller.f_globals.get("__name__", "").startswith("rankgauge.compat."):
+        caller, level = caller.f_back, level + 1  # The user called a function that wraps the public one.
     earlier = set(_shown)
     for text in texts:
         if _action(text, caller.f_globals.get("__name__", ""), caller.f_lineno) in (
@@ -73,7 +75,7 @@ def warn_caller(texts: Iterable[str]) -> None:
             if key in earlier:
                 continue
             _shown.add(key)
-        warnings.warn(text, InputWarning, stacklevel=3)
+        warnings.warn(text, InputWarning, stacklevel=level)
 
 
 def unknown(kind: str, given: object, choices: Iterable[str]) -> InputError:

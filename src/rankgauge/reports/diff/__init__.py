@@ -1,6 +1,6 @@
 """What changed from an old model to a new one, and whether the new one may pass.
 
-`suite` pairs their results, `changes` tests each figure, `limits` judges them, and `model` prints it all.
+`suite` pairs their results, `changes` tests each figure, `limits` judges them, and `diff_result` prints it.
 """
 
 from collections.abc import Iterable, Mapping

@@ -182,8 +182,10 @@ def _queries(by_data_set: list[tuple[str, dict[int, str | int]]]) -> str:
 
 def _about_queries(diff: Diff) -> str:
     if not diff._queries:
-        return "Fixed and broken queries are listed only where both results have hit@1 beside this metric" + (
-            ", and all trials have the same queries." if diff._overall["runs"] != (1, 1) else "."
+        trials = ", and all trials have the same queries" if diff._overall["runs"] != (1, 1) else ""
+        return (
+            "Fixed and broken queries are listed only where both results have hit@1 in the split and "
+            f"direction of the first metric{trials}."
         )
     places = [(tags_text(each.tags), each) for each in diff._queries]
     fixed = _queries([(where, each.fixed) for where, each in places])

@@ -44,6 +44,7 @@ REFUSALS = {
     "negative": lambda: rg.Pairs.from_grades([[-1, 1]]),
     "does not divide": lambda: rg.evaluate(SCORES, rg.Captions([0, 1, 1], folds=3)),
     "cannot pair row by row": lambda: rg.evaluate(SCORES, rg.Captions()),
+    "several metrics": lambda: rg.evaluate(SCORES, LABELS, "map,hit@1"),
     "Did you mean 'precision@5'": lambda: rg.evaluate(SCORES, LABELS, "precison@5"),
     "is 'hit@5'": lambda: rg.evaluate(SCORES, LABELS, "R@5"),
     "needs a number": lambda: rg.evaluate(SCORES, LABELS, "recall"),
@@ -253,3 +254,8 @@ def test_items_without_a_class_are_no_class(name):
     assert warns(rg.Identities(ids, junk_id=None))
     assert not warns(rg.Identities(ids, junk_id=name))
     assert not warns(rg.Labels([-1, -1, -1, 1, 1, 1]))
+
+
+def test_a_metric_may_be_spelt_as_a_table_heads_it():
+    result = rg.evaluate(SCORES, LABELS, "Rank-1")
+    assert result["Rank-1"] == result["hit@1"] == 0.5

@@ -86,6 +86,8 @@ def _meant(name: str) -> str | None:
 
 
 def _no_such_metric(name: str, given: str) -> InputError:
+    if "," in name:
+        return InputError(f"{given!r} is several metrics. Give them as a list, or repeat -m for each.")
     if name.startswith("r@"):
         return InputError(f"Unknown metric {given!r}. What papers print as R@K is 'hit{name[1:]}'.")
     if (needed := name.removesuffix("@k") + "@K") in METRICS.keys() | SPELLINGS:
@@ -114,7 +116,7 @@ class Measure:
         if not isinstance(text, str):
             raise InputError(f"A metric is a name such as 'map@100', not {text!r}.")
         scope, name = split_scope(text.strip())
-        form, parameter = _form_and_parameter(name.lower(), text)
+        form, parameter = _form_and_parameter(re.sub("^rank-", "rank@", name.lower()), text)
         form = SPELLINGS.get(form, form)
         if form not in METRICS:
             raise _no_such_metric(name.lower(), text)

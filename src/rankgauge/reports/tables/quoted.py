@@ -104,7 +104,7 @@ def _number(row: dict[str, str], known: dict[str, list[Tag]]) -> Record | None:
     if not row["method"] or not row["metric"]:
         raise InputError("It lacks a method or a metric. Fill both in on every line.")
     is_main = row["metric"].lower() == MAIN  # which is read as any rate is
-    measure = Measure.parse("map" if is_main else re.sub(r"(?i)\brank-(?=[0-9])", "rank@", row["metric"]))
+    measure = Measure.parse("map" if is_main else row["metric"])
     if (value := _value(row, measure)) is None:
         return None
     texts = {tag: text for tag, text in row.items() if tag not in _UNITS and text.lower() not in ("", "nan")}

@@ -140,3 +140,8 @@ def test_a_variant_has_one_row_however_its_yes_or_no_is_spelt():
     on = [share(10, "m", seed=1, part=1), share(14, "m", seed=2, part="yes")]
     cells = rg.compare(off + on, variants="part").records()
     assert [cell["value"] for cell in cells] == pytest.approx([6 / 20, 12 / 20])
+
+
+def test_the_legend_gives_nameless_variants_no_name():
+    table = rg.compare([share(8, A=0, dataset="X"), share(12, A=1, dataset="X")], variants="A", style="paper")
+    assert "\nX. " in str(table)

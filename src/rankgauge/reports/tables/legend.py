@@ -29,7 +29,8 @@ def _subject(grid: Grid) -> Iterator[str]:
         tag for tag in tags_of(evaluated) if tag not in (*arrangement.row_tags, *grid.headed_tags, *REPEATS)
     ]
     shared = {tag: values[0] for tag in tags if len(values := values_of(evaluated, tag)) == 1}
-    shared = {tag: value for tag, value in shared.items() if value != AVERAGE}
+    # Nameless variants all have the method "method", which tells the reader nothing.
+    shared = {tag: value for tag, value in shared.items() if value not in (AVERAGE, tag)}
     parts = []
     if (metric := shared.pop("metric", None)) is not None:
         in_percent = all(n.measure.scale == 100 for n in evaluated) and not grid.style.fractions

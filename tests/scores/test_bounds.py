@@ -108,6 +108,47 @@ def test_every_precision_gives_the_same_digits(kind, style, rng, monkeypatch):
         assert all(each == found[0] for each in found)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("kept_bytes", [0, 1 << 20])
+def test_blocks_that_share_a_rounded_gallery(kind, style, kept_bytes, rng, monkeypatch):
+    monkeypatch.setattr(eight_bit, "_KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(eight_bit, "_UNEVEN", 1e100)
+    rows = hard_rows(style, rng, 640, 70)
+    scores = kind(rows[:40], rows[40:])
+    exact = scores.keys(*np.indices(scores.shape).reshape(2, -1)).reshape(scores.shape)
+    for queries in (slice(33, 40), slice(0, 33)):  # The second block gets the centres of the first.
+        form = scores.select(queries).form
+        for columns in (slice(240, 530), slice(0, 64), slice(528, 600), slice(7, 300)):
+            keys, row_bound, column_bound = form.tile(columns, form.precisions()[0])
+            assert np.all(
+                np.abs(keys - exact[queries, columns]) <= np.minimum(row_bound[:, None], column_bound)
+            )
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_each_row_is_rounded_once(threads, rng, monkeypatch):
+    rounded, quantise = [], eight_bit._quantise
+    monkeypatch.setattr(
+        eight_bit, "_quantise", lambda *given: rounded.append(len(given[0])) or quantise(*given)
+    )
+    ids, centres = np.arange(3000) % 300, rng.normal(size=(300, 128))
+    query, gallery = ((centres[ids] + 0.3 * rng.normal(size=(3000, 128))).astype("f4") for _ in range(2))
+    rg.evaluate(rg.Cosine(query, gallery), rg.Identities(ids, ids), threads=threads)
+    assert sum(rounded) == 3000 + 3000
+
+
+def test_rounded_rows_do_not_outlive_a_change_of_the_features(rng):
+    ids, centres = np.arange(600) % 60, rng.normal(size=(60, 128))
+    query, gallery = ((centres[ids] + 0.3 * rng.normal(size=(600, 128))).astype("f4") for _ in range(2))
+    scores, truth = rg.Cosine(query, gallery), rg.Identities(ids, ids)
+    assert rg.evaluate(scores, truth)["map"] == 1
+    gallery[:60] = gallery[1:61].copy()
+    assert rg.evaluate(scores, truth) == rg.evaluate(
+        rg.Cosine(query.astype(float), gallery.astype(float)), truth
+    )
+
+
 def test_a_weak_model_soon_leaves_eight_bits(rng, monkeypatch):
     tiles, make = [], Backend.tile
 

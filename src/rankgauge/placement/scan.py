@@ -16,6 +16,7 @@ from rankgauge.placement.tie_groups import Needs
 from rankgauge.placement.tiles import ExactKeys, ScanTile
 from rankgauge.runtime.threads import Tick
 from rankgauge.scores.base import Scores
+from rankgauge.scores.byte_product import COLUMN_MULTIPLE
 from rankgauge.scores.forms import Precision
 from rankgauge.scores.hamming import Codes
 from rankgauge.scores.product import Product
@@ -104,7 +105,9 @@ class Backend:
         if any(reducer.transposes for reducer in reducers):  # The transpose is a second copy.
             width //= 2
         wanted = max(reducer.least_width for reducer in reducers)
-        return min(max(1, width, min(wanted, LARGEST_TILE // column_bytes)), form.widest_tile())
+        width = min(max(1, width, min(wanted, LARGEST_TILE // column_bytes)), form.widest_tile())
+        # The gallery's bytes lie in panels, so the next tile must begin with one.
+        return width if precision.eight_bit is None else width + -width % COLUMN_MULTIPLE
 
     def tile(self, scores: Scores, columns: slice, precision: Precision, **place: Any) -> ScanTile:
         return ScanTile(*scores.form.tile(columns, precision), **place)

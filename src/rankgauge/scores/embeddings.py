@@ -100,7 +100,10 @@ class Embeddings(Scores):
         return other
 
     def select(self, rows: Selection, columns: Selection = EVERYTHING) -> "Embeddings":
-        return self.between(self.query.take(rows), self.gallery.take(columns))
+        other = self.between(self.query.take(rows), self.gallery.take(columns))
+        if other.gallery is self.gallery and isinstance(other.form, Product):
+            other.form.rounding = self.form.rounding
+        return other
 
     def transposed(self) -> "Embeddings":
         return self.between(self.gallery, self.query)

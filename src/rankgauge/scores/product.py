@@ -6,7 +6,7 @@ true one, where gamma(n) = n u / (1 - n u): each term passes through at most n r
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from rankgauge.arrays import Array
 from rankgauge.arrays.indexing import EVERYTHING
 from rankgauge.runtime.compiled import kernel
 from rankgauge.scores.byte_product import fast_kernel
-from rankgauge.scores.eight_bit import WIDTHS, quantised_keys
+from rankgauge.scores.eight_bit import WIDTHS, EightBitTiles, SharedRounding
 from rankgauge.scores.forms import FLOAT64, Form, Precision, Tile
 from rankgauge.scores.rows import Rows
 
@@ -73,6 +73,8 @@ class Product(Form):
     gallery: Rows
     terms_of: Callable[[Array, Array], tuple[Terms, Terms]]  # from the squared lengths of both sides' rows
     offsets: Array | None = None  # a correction's number for each gallery item, added to its keys
+    # Products share it where their gallery and its terms are the same.
+    rounding: SharedRounding = field(default_factory=SharedRounding)
 
     multiplies = True
 
@@ -169,17 +171,21 @@ class Product(Form):
             multiply(query, rows.astype(precision.dtype, copy=False), precision.block, out=out)
         return products
 
+    @cached_property
+    def _eight_bit(self) -> EightBitTiles:
+        scales = self.query_terms.scale, self.gallery_terms.scale
+        return EightBitTiles(self.query, self.gallery, scales, self.rounding)
+
     def tile(self, columns: slice, precision: Precision) -> Tile:
-        query = self.query.read(EVERYTHING).astype(precision.dtype, copy=False)
         terms = self.terms(columns, precision)
         if precision.eight_bit is None:
+            query = self.query.read(EVERYTHING).astype(precision.dtype, copy=False)
             keys = self._products(query, columns, precision)
             _rescale(keys, *terms)
             return Tile(keys, *self.bounds(columns, precision))
-        gallery = self.gallery.read(columns).astype(np.float32, copy=False)
-        if (quantised := quantised_keys(query, gallery, terms, precision.eight_bit)) is None:
+        if (tile := self._eight_bit.tile(columns, terms[1], terms[3], precision.eight_bit)) is None:
             return self.tile(columns, precision._replace(eight_bit=None))
-        keys, of_bytes, (left, right) = quantised
         least = _FLOAT32_SQUARES[0] ** 0.5  # so that the bound covers underflow, even for a row of zeros
-        of_rounding = self.bounds(columns, precision, (left + least, right + least))
-        return Tile(keys, _MARGIN * of_bytes[0] + of_rounding[0], _MARGIN * of_bytes[1] + of_rounding[1])
+        m, n = self._eight_bit.centre_lengths
+        of_rows, of_columns = self.bounds(columns, precision, (m + least, n + least))
+        return Tile(tile.keys, _MARGIN * tile.row_bound + of_rows, _MARGIN * tile.column_bound + of_columns)

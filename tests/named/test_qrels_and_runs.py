@@ -254,3 +254,15 @@ def test_a_run_serves_as_candidates():
 def test_a_run_is_not_told_to_choose_a_direction_that_would_be_refused_too():
     with pytest.raises(rg.InputError, match="knows its items by name"):
         rg.evaluate(rg.Run(RUN), rg.Captions([0, 1, 2]))
+
+
+def test_an_item_that_is_judged_for_another_query_keeps_its_name():
+    run = rg.Run({"q1": {"b": 1.0, "a": 1.0, "c": 1.0}, "q2": {"b": 1.0, "z": 2.0}, "q3": {"a": 1.0}})
+    result = rg.evaluate(run, rg.Qrels({"q1": ["b"], "q2": ["a", "c"]}), "mrr", convention="trec")
+    assert result.by_query("mrr") == {"q1": 1 / 2, "q2": 0}  # trec_eval ranks the tie c, b, a.
+
+
+def test_a_run_that_misses_is_not_said_to_have_other_names():
+    result = rg.evaluate(rg.Run({"q1": ["b"], "q2": ["a"]}), rg.Qrels({"q1": ["a"], "q2": ["b"]}), "mrr")
+    assert result["mrr"] == 0
+    assert not any("in common" in warning for warning in result.warnings)

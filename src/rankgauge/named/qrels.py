@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from rankgauge.arrays import Array
 from rankgauge.arrays.ragged import Ragged
 from rankgauge.convention import Convention
 from rankgauge.errors import InputError
@@ -91,10 +90,12 @@ def _ragged(lists: list[list[int]]) -> Ragged:
     return Ragged.of_runs(np.array([len(each) for each in lists]), np.fromiter(chain(*lists), np.int32))
 
 
-def about_run(run: NamedLists, lists: ScoredLists, judged: Collection[str], columns: Array) -> None:
-    """Warn if a run lists none of the `judged` items, which have these columns."""
-    if not np.isin(lists.items.items, columns).any():
-        lists.warnings += (nothing_in_common("item", judged, dict.fromkeys(run.items[:99]), "the run"),)
+def about_run(run: NamedLists, lists: ScoredLists, judged: set[str]) -> None:
+    """Warn if a run lists none of the `judged` items."""
+    if judged.isdisjoint(run.items):
+        lists.warnings += (
+            nothing_in_common("item", sorted(judged), dict.fromkeys(run.items[:99]), "the run"),
+        )
 
 
 class _Joined(Pairs):
@@ -152,7 +153,9 @@ class Qrels(NamedTruth):
     ) -> None:
         self.judgments = _read_judgments(judgments)
         self.query_names = None if query_names is None else names_of_side(query_names, "query_names")
-        self.gallery_names = None if gallery_names is None else names_of_side(gallery_names, "gallery_names")
+        self.gallery_names: Sequence[str] | None = (
+            None if gallery_names is None else names_of_side(gallery_names, "gallery_names")
+        )
         self.ignored = {} if ignore is None else _read_lists(ignore, "ignore", self.judgments)
         self.candidates = (
             None if candidates is None else _read_lists(candidates, "candidates", self.judgments)
@@ -164,14 +167,23 @@ class Qrels(NamedTruth):
         self.knows_gallery = gallery_names is not None
 
     @cached_property
-    def _judged_items(self) -> list[str]:
-        return sorted({item for judged in self.judgments.values() for item in judged})
+    def _judged_items(self) -> set[str]:
+        return set().union(*self.judgments.values())
 
     @cached_property
-    def _named_items(self) -> list[str]:
-        """The names to find in the gallery, judged items first. Queries are there for `self_match`."""
-        lists = [*self.ignored.values(), *(self.candidates or {}).values()]
-        return list(dict.fromkeys(chain(self._judged_items, self.judgments, *lists)))
+    def _named_items(self) -> dict[str, int]:
+        """The names to find in the gallery, each with the column that it gets where no gallery is listed."""
+        column_of: dict[str, int] = {}
+        for name in chain.from_iterable(map(self._named_for, self.judgments)):
+            column_of.setdefault(name, len(column_of))
+        return column_of
+
+    def _named_for(self, query: str) -> Iterable[str]:
+        """The names that bear on this query. Its own is there for `self_match`."""
+        if query not in self.judgments:
+            return ()
+        candidates = (self.candidates or {}).get(query, ())
+        return chain(self.judgments[query], [query], self.ignored.get(query, ()), candidates)
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -181,8 +193,9 @@ class Qrels(NamedTruth):
     def describe(self) -> list[str]:
         return describe_lists(sum(map(len, self.ignored.values())), self.candidates is not None)
 
-    def names(self, extent: Extent) -> tuple[list[str], list[str]]:
-        queries, gallery = self.query_names, self.gallery_names
+    def names(self, extent: Extent) -> tuple[Sequence[str], Sequence[str]]:
+        queries: Sequence[str] | None = self.query_names
+        gallery = self.gallery_names
         if extent.one_set:
             queries, gallery = queries or gallery, gallery or queries
             if queries != gallery:
@@ -200,21 +213,20 @@ class Qrels(NamedTruth):
         return queries, gallery
 
     def join(self, runs: list[NamedLists]) -> tuple["Qrels", list[ScoredLists]]:
-        joined = copy.copy(self)
+        named, joined = self._named_items, copy.copy(self)
         joined.query_names = self.query_names or list(dict.fromkeys(chain(*(run.queries for run in runs))))
         for run in runs:
             if self.judgments.keys().isdisjoint(run.queries):
                 raise InputError(nothing_in_common("query", self.judgments, sorted(run.queries), "the run"))
         queries = joined.query_names
         if self.gallery_names is None:
-            numbered, joined.gallery_names = without_gallery(runs, queries, self._named_items, "rising_name")
-            judged_columns = np.arange(len(self._judged_items))
+            numbered, joined.gallery_names = without_gallery(
+                runs, queries, named, "rising_name", self._named_for
+            )
         else:
             numbered = [among_gallery(run, queries, self.gallery_names, "gallery_names") for run in runs]
-            column_of = self._columns(self.gallery_names)
-            judged_columns = np.array([column_of[item] for item in self._judged_items if item in column_of])
         for run, lists in zip(runs, numbered, strict=True):
-            about_run(run, lists, self._judged_items, judged_columns)
+            about_run(run, lists, self._judged_items)
             if unnamed := sorted((self.judgments.keys() & run.queries).difference(queries)):
                 lists.warnings += (
                     f"query_names lacks {len(unnamed)} of the run's judged queries, such as "
@@ -238,12 +250,12 @@ class Qrels(NamedTruth):
 
     def _columns(self, gallery: Sequence[str]) -> dict[str, int]:
         if not self.knows_gallery and self.query_names is not None and self.gallery_names is not None:
-            return {name: column for column, name in enumerate(self._named_items)}  # as `join` numbered them
-        wanted = set(self._named_items)
+            return self._named_items  # as `join` numbered them
+        wanted = self._named_items
         column_of = {name: column for column, name in enumerate(gallery) if name in wanted}
         if column_of.keys().isdisjoint(self._judged_items):
             raise InputError(
-                nothing_in_common("item", self._judged_items, sorted(gallery[:99]), "gallery_names")
+                nothing_in_common("item", sorted(self._judged_items), sorted(gallery[:99]), "gallery_names")
             )
         return column_of
 

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from os import PathLike
 from typing import Any
 
@@ -75,18 +75,21 @@ class Run(NamedLists):
         lists = by_query_name(run, "The run", "{query: {item: score}}")
         if not lists:
             raise InputError("The run has no query.")
-        self.queries, self.items, self.is_similarity = list(lists), [], True
-        keys = []
-        for query, listed in lists.items():
+        self.queries, self.is_similarity, keys = list(lists), True, list[Array]()
+
+        def checked(query: str, listed: Any) -> Iterable[str]:
             what = f"The run's list for query {query!r}"
             if isinstance(listed, Mapping):
-                self.items += _items(listed, what)
+                items = _items(listed, what)
                 keys.append(-_scores(query, listed))
-            else:
-                names = as_distinct_names(listed, what)
-                self.items += names
-                keys.append(np.arange(1.0, len(names) + 1))
-                self.is_similarity = self.is_similarity and not names
+                return items
+            names = as_distinct_names(listed, what)
+            keys.append(np.arange(1.0, len(names) + 1))
+            self.is_similarity = self.is_similarity and not names
+            return names
+
+        # Each list is copied right after its check, while its names are in the cache.
+        self.items = tuple(chain.from_iterable(starmap(checked, lists.items())))
         self.counts, self.keys = np.array([len(each) for each in keys]), np.concatenate(keys)
 
     @classmethod

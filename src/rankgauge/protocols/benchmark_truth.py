@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from os import PathLike
 
 import numpy as np
@@ -111,9 +112,8 @@ class Protocol(NamedTruth):
         self.no_relevant = benchmark.convention.no_relevant or "skip"
         self.warnings, self.encoding = benchmark.warnings, annotations.loader.options.encoding
         self.suits_named_presets = benchmark.columns.verbatim and benchmark.open_order is not None
-        self.listed_items: list[str] | None = (
-            None  # the names behind a run's columns, where no gallery is listed
-        )
+        # the names behind a run's columns, where no gallery is listed
+        self.listed_items: Sequence[str] | None = None
         open_ended = benchmark.with_distractors is not None
         query, gallery = annotations.query_names, annotations.gallery_names
         rows = None if query is None else rows_of(benchmark.rows, *query)
@@ -224,13 +224,14 @@ class Protocol(NamedTruth):
         if splits[0].gallery is not None:
             gallery = [gallery[item] for item in splits[0].gallery.tolist()]
         elif self.listed_items is not None:
-            gallery = gallery[: len(self.sides[1].items) + len(topics)]  # `join` numbers them first.
+            # `join` numbers them first.
+            gallery = list(islice(gallery, len(self.sides[1].items) + len(topics)))
         wanted = set(topics)
         item_of = {name: item for item, name in reversed(list(enumerate(gallery))) if name in wanted}
         items = np.array([item_of.get(topic, -1) for topic in topics])
         return [replace(split, self_items=items) for split in splits]
 
-    def names(self, extent: Extent) -> tuple[list[str], list[str]]:
+    def names(self, extent: Extent) -> tuple[Sequence[str], Sequence[str]]:
         query, gallery = self.sides
         return query.names_of_rows(extent.rows), self.listed_items or gallery.names_of_rows(extent.columns)
 
@@ -255,7 +256,7 @@ class Protocol(NamedTruth):
             spelling = dict(zip(distinct, respelt(distinct, gallery, False), strict=True))
             if len(set(spelling.values())) < len(distinct):
                 raise InputError(f"The run spells one of the {listed.noun} in two ways. Give each one name.")
-            run.items = [spelling[item] for item in run.items]
+            run.items = tuple(spelling[item] for item in run.items)
         return run
 
     def check_takes_a_run(self) -> None:
@@ -280,16 +281,15 @@ class Protocol(NamedTruth):
             joined.benchmark = replace(benchmark, splits=kept)
             left_out = " and ".join(split.name for split in narrower)
             joined.warnings += (f"{left_out} ranks a narrower gallery than the run did, and is left out.",)
-        queries, gallery = self.names(Extent(None, None))[:: -1 if main.transposed else 1]
+        queries, gallery = map(list, self.names(Extent(None, None))[:: -1 if main.transposed else 1])
         runs = [self._spelt_as_here(run, queries, gallery, main.transposed) for run in runs]
         if benchmark.open_order is None or self.sides[1].given is not None:
             origin = f"the {self.sides[not main.transposed].items.noun} of {self.name}"
             return joined, [among_gallery(run, queries, gallery, origin) for run in runs]
-        numbered, joined.listed_items = without_gallery(
-            runs, queries, list(dict.fromkeys(gallery + queries)), benchmark.open_order
-        )
+        known = {name: column for column, name in enumerate(dict.fromkeys(gallery + queries))}
+        numbered, joined.listed_items = without_gallery(runs, queries, known, benchmark.open_order)
         for run, lists in zip(runs, numbered, strict=True):
-            about_run(run, lists, gallery, np.arange(len(gallery)))
+            about_run(run, lists, set(gallery))
         return joined, numbered
 
     def read_run(self, path: str | PathLike[str]) -> RankedLists:

@@ -1,13 +1,14 @@
 """Lists that know their queries and items only by name, until a truth gives them numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count, repeat
+from itertools import chain, count, repeat
+from typing import Any
 
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import Ragged
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.errors import InputError
 from rankgauge.scores.base import Ranker
 from rankgauge.scores.lists import RankedLists, ScoredLists
@@ -28,7 +29,7 @@ class NamedLists(Ranker):
 
     queries: list[str]
     counts: Array
-    items: list[str]
+    items: tuple[str, ...]  # The garbage collector would walk a list of millions again and again.
     keys: Array
 
     @property
@@ -73,26 +74,63 @@ def among_gallery(
     return run.numbered(queries, columns, len(gallery))
 
 
+class _Names(Sequence[str]):
+    """Several tuples of names as one, since a copy of millions takes long."""
+
+    def __init__(self, parts: list[tuple[str, ...]]) -> None:
+        self.parts = parts
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(self.parts)
+
+    def __getitem__(self, column: Any) -> Any:
+        """One name. Nothing slices these."""
+        for part in self.parts:
+            if column < len(part):
+                return part[column]
+            column -= len(part)
+        raise IndexError(column)
+
+
+def _known_columns(
+    run: NamedLists, column_of: dict[str, int], named_for: Callable[[str], Iterable[str]] | None
+) -> Array:
+    """Each listed item's column, or -1."""
+    starts, columns = offsets(run.counts).tolist(), []
+    for query, begin, end in zip(run.queries, starts, starts[1:], strict=False):
+        # A small dict stays in the cache, where it is several times faster than that of all names.
+        own = column_of if named_for is None else {name: column_of[name] for name in named_for(query)}
+        columns.append(np.fromiter(map(own.get, run.items[begin:end], repeat(-1)), np.int32, end - begin))
+    return np.concatenate(columns)
+
+
 def without_gallery(
-    runs: list[NamedLists], queries: Sequence[str], known: Sequence[str], order: str
-) -> tuple[list[ScoredLists], list[str]]:
-    """Number the runs' items where no gallery is listed: the `known` names first, then any others.
+    runs: list[NamedLists],
+    queries: Sequence[str],
+    known: dict[str, int],
+    order: str,
+    named_for: Callable[[str], Iterable[str]] | None = None,
+) -> tuple[list[ScoredLists], Sequence[str]]:
+    """Number the runs' items where no gallery is listed: after the `known` names, which count from 0.
 
     Returns the name of each number too. `order` is the tie rule that stands for the gallery order.
+    `named_for` may give those of the known names that matter to a query.
     """
-    column_of, names, columns = dict(zip(known, count())), list(known), []
+    column_of, columns, first = known.copy(), [], len(known)
     for run in runs:
-        known_columns = np.fromiter(map(column_of.get, run.items, repeat(-1)), np.int32, len(run.items))
-        # An unknown item needs only a number that is free in its list, unless two runs must agree on it.
+        # Any other item needs only a number that is free in its list, unless two runs must agree on it.
         # Remembering millions of such names would take most of the time.
         if len(runs) == 1:
-            free = np.arange(len(names), len(names) + len(run.items), dtype=np.int32)
+            found = _known_columns(run, known, named_for)
+            found = np.where(found < 0, np.arange(first, first + len(found), dtype=np.int32), found)
         else:
-            free = np.fromiter(
-                map(column_of.setdefault, run.items, count(len(names))), np.int32, len(run.items)
-            )
-        columns.append(np.where(known_columns < 0, free, known_columns))
-        names += run.items
+            found = np.fromiter(map(column_of.setdefault, run.items, count(first)), np.int32, len(run.items))
+        columns.append(found)
+        first += len(found)
+    names = _Names([tuple(known), *(run.items for run in runs)])
     numbered = [run.numbered(queries, each, len(names)) for run, each in zip(runs, columns, strict=True)]
     for lists in numbered:
         lists.gallery_order = partial(order_by_name, order, names)

@@ -18,6 +18,7 @@ rg.evaluate(scores, rg.Labels(np.arange(20) % 4, np.arange(200) % 4))
 
 def python(*arguments, **environment):
     command = [sys.executable, *arguments]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     return subprocess.run(command, env=os.environ | environment, check=True, capture_output=True, text=True)
 
 

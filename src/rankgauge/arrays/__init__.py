@@ -37,6 +37,8 @@ def read_only(array: Array) -> Array:
 
 
 def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list | tuple):  # First, since a table may have many such rows.
+        return [_unwrapped(row) for row in value] if value and not np.isscalar(value[0]) else value
     if is_tensor(value):
         value = value.detach().cpu().to_dense()
         return (value.float() if value.is_floating_point() and value.itemsize < 4 else value).numpy()
@@ -44,8 +46,6 @@ def _unwrapped(value: Any) -> Any:
         return (value.float() if "bfloat" in str(value.dtype).lower() else value).asnumpy()
     if is_sparse(value):
         return value.toarray()
-    if isinstance(value, list | tuple) and value and not np.isscalar(value[0]):
-        return [_unwrapped(row) for row in value]
     return value
 
 

@@ -23,16 +23,23 @@ class Row(NamedTuple):
     met: bool = True
 
 
+def _seconds(run):
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
 def best_times(*runs, repeats=5):
     """Each one's best time. They take turns, so a busy moment of the machine costs all alike."""
     times = [[] for _ in runs]
     for turn in range(repeats + 1):
         for run, taken in zip(runs, times, strict=True):
             time.sleep(0.15)  # BLAS threads spin for a moment after a product.
-            start = time.perf_counter()
-            run()
+            seconds = _seconds(run)
+            # A virtual machine is slow to give back memory that has lain idle. That can triple the time of a
+            # large product, and so flatter us. At once again, the memory is still there.
             if turn:  # The first turn warms up.
-                taken.append(time.perf_counter() - start)
+                taken.append(min(seconds, _seconds(run)) if seconds < 2 else seconds)
     return [min(taken) for taken in times]
 
 

@@ -68,13 +68,13 @@ def study():
         again, evaluated = timed(folder)
         assert not evaluated
         work = "A study of 120 files, 2,000 × 18,015 in both directions"
-        yield harness.within(f"{work}, with nothing changed", again, first, "its first run", 0.5)
+        yield harness.within(f"{work}, with nothing changed", again, first, "its first run", 0.3)
         write_runs(folder, ["c"], rng)
         changed, evaluated = timed(folder)
         assert [own["name"] for own in evaluated] == ["c"] * 24
         check_answer(evaluated[0])
         yield harness.within(
-            "The same, with one of five methods changed", changed, first, "its first run", 0.7
+            "The same, with one of five methods changed", changed, first, "its first run", 0.5
         )
 
 

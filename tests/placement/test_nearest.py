@@ -5,7 +5,7 @@ import pytest
 
 import rankgauge as rg
 from rankgauge.arrays.ragged import Ragged
-from rankgauge.placement import nearest, scan
+from rankgauge.placement import nearest, scan, tile_kernels
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
 
@@ -84,3 +84,15 @@ def test_equal_rows_add_few_exact_keys_to_an_audit(rng, asked):
     features[::2] = features[0]
     rg.audit(rg.Cosine(features), rg.Identities(ids))
     assert 30 * 1200 < sum(asked) < 100 * 1200  # The equal rows alone form 300 × 1200 pairs.
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [1, 63, 64, 65, 200])
+def test_the_keys_within_a_limit(dtype, width, rng):
+    tile = rng.choice([-np.inf, 0, 1, 2, 3, np.inf, np.nan], (5, width)).astype(dtype)
+    limits = np.array([-np.inf, -1, 1, 2.5, np.inf], dtype)
+    inside = tile <= limits[:, None]
+    found = tile_kernels.within(tile, limits)
+    assert [each.tolist() for each in found] == [
+        each.tolist() for each in (*np.nonzero(inside), tile[inside])
+    ]

@@ -41,6 +41,30 @@ def take_columns(tile: Array, columns: Array, out: Array) -> None:
             out[q, j] = tile[q, np.uint64(columns[j])]
 
 
+@kernel
+def within(tile: Array, limits: Array) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of the keys that are at most their row's limit."""
+    whole, count = tile.shape[1] // 64, 0
+    masks = np.zeros((len(tile), whole + 1), np.uint64)
+    for q in range(len(tile)):
+        for group in range(whole):
+            masks[q, group] = mask_up_to(tile[q], 64 * group, limits[q])
+        for j in range(64 * whole, tile.shape[1]):
+            masks[q, whole] |= np.uint64(tile[q, j] <= limits[q]) << np.uint64(j % 64)
+        for inside in masks[q]:
+            count += int64(popcount(inside))
+    rows, columns, keys = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, tile.dtype)
+    found = np.uint64(0)
+    for q in range(len(tile)):
+        for group in range(whole + 1):
+            inside = masks[q, group]
+            while inside:
+                column = np.uint64(64 * group) + lowest_bit(inside)
+                rows[found], columns[found], keys[found] = q, column, tile[q, column]
+                found, inside = found + _ONE, inside & (inside - _ONE)
+    return rows, columns, keys
+
+
 @kernel_part
 def _sift(run: Array, limit: float, masks: Array, keys: Array, columns: Array) -> int:
     """Gather the keys up to `limit`, with their places. Returns their number, or -1 if too many to pay."""

@@ -125,6 +125,4 @@ class ScanTile:
 
     def within(self, limits: Array) -> tuple[Array, Array, Array]:
         """The rows, columns and keys of the pairs whose keys are at most their row's limit."""
-        inside = self.keys <= limits.astype(self.keys.dtype)[:, None]
-        rows, columns = np.divmod(np.flatnonzero(inside), self.keys.shape[1])
-        return rows, columns, self.keys[rows, columns]
+        return tile_kernels.within(self.keys, limits.astype(self.keys.dtype))

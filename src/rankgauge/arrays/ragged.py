@@ -62,9 +62,15 @@ class Ragged(NamedTuple):
         counts = self.counts
         return np.asarray(np.repeat(self.begin - offsets(counts)[:-1], counts) + np.arange(counts.sum()))
 
+    def gathered(self, values: Array) -> Array:
+        """From a value for each place of `items`, those of each query's entries, query after query."""
+        if len(self.begin) and np.array_equal(self.begin[1:], self.end[:-1]):
+            return values[self.begin[0] : self.end[-1]].copy()
+        return np.asarray(values[self.positions()])
+
     def pairs(self) -> tuple[Array, Array]:
         """The query and the item of every entry."""
-        return owners(self.counts), self.items[self.positions()]
+        return owners(self.counts), self.gathered(self.items)
 
     def _first_from(self, least: Array | int) -> Array:
         """Where each query's items of at least this value begin: a binary search of all lists at once."""

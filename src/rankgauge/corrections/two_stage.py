@@ -11,7 +11,7 @@ from rankgauge.arrays.indexing import Selection
 from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.corrections.base import CorrectedTiles, Recipe, parts_of
 from rankgauge.errors import InputError, whole_number
-from rankgauge.placement.candidates import for_all_queries, listed_keys
+from rankgauge.placement.candidates import listed_keys
 from rankgauge.placement.list_placer import ListEntries
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
@@ -80,7 +80,7 @@ class Shortlisted(CorrectedTiles):
         keys = tile.keys if self._fits_float32 else _with_room_below(tile.keys)
         inside = self.shortlists.items.within(columns.start, columns.stop)
         rows, items = inside.pairs()
-        keys[rows, items - columns.start] = self.shortlists.item_keys[inside.positions()]
+        keys[rows, items - columns.start] = inside.gathered(self.shortlists.item_keys)
         return tile._replace(keys=keys)
 
 
@@ -191,10 +191,10 @@ class TwoStage(Recipe):
         k = min(self.k, max(1, first.shape[1]))
         job, costs = partial(_shortlists_of_block, relevance, k), top_costs(first, relevance, k, queries)
         found, counts = zip(*runner.on(first).map(job, queries, costs), strict=True)
-        lengths = np.concatenate([lists.counts for lists in found])
+        lengths = np.zeros(first.shape[0], np.int64)
+        lengths[queries] = np.concatenate([lists.counts for lists in found])
         items = np.concatenate([lists.items for lists in found])
-        shortlists = for_all_queries(Ragged.of_runs(lengths, items), queries, first.shape[0])
-        return shortlists, ShortlistCounts.sum(counts)
+        return Ragged.of_runs(lengths, items), ShortlistCounts.sum(counts)
 
     def fit(
         self, first: Scores, second: Scores, relevance: Relevance, queries: Array, reach: int, runner: Runner
@@ -241,7 +241,5 @@ def _followed_by_the_rest(
     in_shortlist = shortlists.take(rows).find(items)
     # Part 0 is what the second stage lists, 1 the rest of the shortlist, and 2 (at place -1) all behind it.
     parts = np.append(unlisted, 2)[in_shortlist]
-    keys = np.where(
-        in_shortlist < 0, first.item_keys[first.items.positions()], np.append(keys, 0)[in_shortlist]
-    )
+    keys = np.where(in_shortlist < 0, first.items.gathered(first.item_keys), np.append(keys, 0)[in_shortlist])
     return first.holding(Ragged.of_runs(first.items.counts, items), _ranks(rows, parts, keys))

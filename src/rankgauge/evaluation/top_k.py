@@ -33,8 +33,9 @@ def nearest_in(case: Case, k: int, queries: Array, runner: Runner) -> tuple[Arra
     """The k nearest items of some queries, and their scores. Both sides are numbered as in the split."""
     scores = case.ranking(runner, queries, reach=k)[0]
     indices, keys = find_top(scores, case.split.relevance, k, queries, runner)
-    ranks = np.where(indices < 0, np.nan, np.arange(1, k + 1))
-    return indices, scores.to_values(keys) if case.has_scores else ranks
+    if case.has_scores:
+        return indices, scores.to_values(keys)
+    return indices, np.where(indices < 0, np.nan, np.arange(1, k + 1))
 
 
 def top_of_rows(setup: Setup, cases: list[Case], k: int, runner: Runner) -> tuple[Array, Array]:

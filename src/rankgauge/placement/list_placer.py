@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgauge.arrays import Array
-from rankgauge.arrays.ragged import Ragged, offsets, owners
+from rankgauge.arrays.ragged import Ragged, offsets
 from rankgauge.placement import blocks, tile_kernels
 from rankgauge.placement.cuts import Cuts, read_counts
 from rankgauge.placement.tie_groups import ALL, Needs, Placement, RadiusCounts
@@ -40,8 +40,7 @@ class ListEntries(NamedTuple):
     def of(cls, lists: Lists, queries: Array, judgments: Judgments) -> "ListEntries":
         """Without the items that leave the ranking."""
         taken = lists.items.take(queries)
-        entries = taken.positions()
-        listed = cls(owners(taken.counts), lists.items.items[entries], lists.item_keys[entries])
+        listed = cls(*taken.pairs(), taken.gathered(lists.item_keys))
         stays = listed.items != ABSENT
         for ignored in judgments.ignored:
             if len(ignored.items):

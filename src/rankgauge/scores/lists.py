@@ -62,7 +62,7 @@ class ScoredLists(Scores):
     def _by_item(self) -> tuple[Ragged, Array]:
         rows, items = self.items.pairs()
         order = np.argsort(rows.astype(np.int64) << 32 | items.astype(np.int64) - ABSENT)
-        return Ragged.of_runs(self.items.counts, items[order]), self.item_keys[self.items.positions()[order]]
+        return Ragged.of_runs(self.items.counts, items[order]), self.items.gathered(self.item_keys)[order]
 
     def is_listed(self, rows: Array, columns: Array) -> Array:
         """Whether each pair is listed. Its key cannot tell, since -inf is an ordinary score."""

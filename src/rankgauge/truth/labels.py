@@ -121,7 +121,7 @@ class Labels(Relevance):
     def judge_all(self, rows: Array) -> Judgments:
         if self.classes is not None:
             members = self._members.take(self.classes.query[rows])
-            return Judgments(Ragged.of_runs(members.counts, members.items[members.positions()]), None)
+            return Judgments(Ragged.of_runs(members.counts, members.gathered(members.items)), None)
         assert self.planes is not None
         query, gallery = self.planes
         shared = np.zeros((len(rows), self.gallery), np.min_scalar_type(self.top_grade))

@@ -184,7 +184,7 @@ class Near(Relevance):
 
     def judge_all(self, rows: Array) -> Judgments:
         relevant = self._relevant.take(rows)
-        return Judgments(Ragged.of_runs(relevant.counts, relevant.items[relevant.positions()]), None)
+        return Judgments(Ragged.of_runs(relevant.counts, relevant.gathered(relevant.items)), None)
 
     def most_relevant(self) -> Array:
         return self._relevant.counts

@@ -12,6 +12,8 @@ from PIL import Image
 import rankgauge as rg
 from tests import reference
 
+pytestmark = pytest.mark.slow
+
 IDS = np.arange(12) % 6, np.arange(48) % 6
 
 

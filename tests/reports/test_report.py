@@ -75,6 +75,7 @@ def test_the_hardest_queries_are_those_whose_match_ranks_last(metric, rng, tmp_p
     assert places[listed].tolist() == list(range(14, 4, -1))
 
 
+@pytest.mark.slow
 def test_the_demo(cli):
     out = cli("demo").out
     lsh, itq = (

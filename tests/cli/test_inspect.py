@@ -76,3 +76,13 @@ def test_tokens_beside_their_lengths(suggested, rng):
     scores = rg.MaxSim(tokens[::-1], tokens, query_lengths=lengths, gallery_lengths=lengths)
     found = suggested("pages.npz", QUERY="query.npy", LENGTHS="pages.npz:lengths", LABELS="labels.npy")
     assert found["map"] == rg.evaluate(scores, rg.Labels(labels, labels), "map")["map"]
+
+
+def test_an_array_of_tokens_for_each_item(cli, rng):
+    np.savez("tokens.npz", *(rng.normal(size=(2 + item % 5, 8)) for item in range(12)))
+    np.save("labels.npy", np.arange(12) % 3)
+    printed = cli("inspect", "tokens.npz").out
+    assert "retrieval --measure maxsim --query QUERY --gallery tokens.npz" in printed
+    assert "arr_0" not in printed
+    sides = "--query tokens.npz --gallery tokens.npz --query-labels labels.npy --gallery-labels labels.npy"
+    assert "give --measure maxsim" in cli("retrieval", *sides.split()).refusal

@@ -20,6 +20,7 @@ from rankgauge.files.caption_files import NoCaptionsError, read_captions
 from rankgauge.files.containers import is_container
 from rankgauge.files.describe_named import describe_named
 from rankgauge.files.image_names import ids_and_cameras, load_names
+from rankgauge.files.keys_and_slices import as_items_of_tokens
 from rankgauge.files.loader import FileLoader
 from rankgauge.files.reading import NeedsPickleError, UnreadableError
 from rankgauge.files.text_columns import Role
@@ -42,6 +43,7 @@ class Content(Enum):
     MULTI_HOT = "multi-hot labels"
     CLASSES = "ids or classes"
     RANKED_LISTS = "ranked lists"
+    TOKENS = "each item's tokens, for maxsim"
     LENGTHS = "each item's number of tokens"
     WORDS = "names or captions"
     IMAGE_NAMES = "image names"
@@ -230,6 +232,16 @@ def _as_tokens(
     return [tokens, lengths._replace(content=Content.LENGTHS, looks_like=Content.LENGTHS.value)], command
 
 
+def _as_items_of_tokens(loader: FileLoader, path: Path) -> tuple[list[ArraySummary], str] | None:
+    """An array for each item. Batches of embeddings would be equally long, apart from the last."""
+    items = as_items_of_tokens(loader.entries(path))
+    if len(items) < 10 or len({item.shape[0] for item in items[:-1]}) < 2:
+        return None
+    row = ArraySummary("", (len(items),), "arrays", Content.TOKENS, Content.TOKENS.value)
+    labels = "--query-labels LABELS --gallery-labels LABELS"
+    return [row], f"retrieval --measure maxsim --query QUERY --gallery {shlex.quote(str(path))} {labels}"
+
+
 def _as_listed_pairs(loader: FileLoader, path: Path) -> tuple[list[ArraySummary], str] | None:
     """A table with one column that says which pairs match, beside their scores or their two indices."""
     table = read_table(path, loader.options)
@@ -312,6 +324,8 @@ def _describe_arrays(
     if names is None and (captions := _as_captions(loader, source, split)):
         return captions
     if is_container(path) and not selector:
+        if items := _as_items_of_tokens(loader, path):
+            return items
         rows = _with_search_results(list(_container_rows(loader, path)))
         if tokens := _as_tokens(loader, path, rows):
             return tokens

@@ -149,15 +149,22 @@ def _as_one_list(entries: dict[str, StoredArray], role: Role) -> list[StoredArra
     return [entries[key] for key in keys] if is_list else []
 
 
+def as_items_of_tokens(entries: dict[str, StoredArray]) -> list[StoredArray]:
+    """The entries in order, if they are a list of equally wide tables. Otherwise none."""
+    shapes = [entry.shape for entry in entries.values()]
+    equally_wide = all(len(shape) == 2 and shape[1] == shapes[0][-1] for shape in shapes)
+    return _as_one_list(entries, "tokens") if equally_wide and len(shapes) > 1 else []
+
+
 def _one_entry(entries: dict[str, StoredArray], role: Role, path: Path) -> StoredArray:
     if len(entries) == 1:
         return next(iter(entries.values()))
-    shapes = [entry.shape for entry in entries.values()]
-    are_rows = role == "scores" and all(map(is_vector, shapes))
-    are_items = role == "tokens" and all(len(shape) == 2 and shape[1] == shapes[0][-1] for shape in shapes)
-    rows = _as_one_list(entries, role) if are_rows or are_items else []
+    are_rows = role == "scores" and all(is_vector(entry.shape) for entry in entries.values())
+    are_items, items = role == "tokens", as_items_of_tokens(entries)
+    rows = items if are_items else _as_one_list(entries, role) if are_rows else []
     if not rows:
-        raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.")
+        hint = " If each is one item's tokens, give --measure maxsim." if items else ""
+        raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.{hint}")
     return StoredArray(
         (len(rows),),
         lambda: as_rectangle([row.load() if are_items else row.load().ravel() for row in rows], str(path)),

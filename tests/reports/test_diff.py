@@ -160,3 +160,11 @@ def test_trials_with_other_queries_have_no_fixed_queries(rng):
     splits = [[0, 0, 1, 1], [0, 1, 0, 1]]
     trials = [rg.evaluate(rg.Cosine(rng.normal(size=(4, 2))), rg.Identities(each)) for each in splits]
     assert fixed_and_broken(trials, trials, "") is None
+
+
+def test_a_metric_that_was_not_evaluated_is_not_called_unknown():
+    result = rg.evaluate(rg.Distances([[1, 2]] * 20), rg.Pairs([[0]] * 20), "hit@1")
+    with pytest.raises(
+        rg.InputError, match=r"Evaluate with -m recall@1, or choose from: hit@1\. .* R@K is hit@K"
+    ):
+        rg.diff(result, result, "recall@1")

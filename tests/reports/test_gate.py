@@ -109,7 +109,7 @@ def test_floors_for_threshold_metrics(cli):
     assert (run.code, failure["old"], failure["new"], failure["minimum"]) == (1, 1, 0.5, 0.6)
     assert "must be at most 1.00" in cli("diff", "old", "new", "--min", "eer=1%").out
     assert "If you meant 0.8%" in cli("diff", "old", "new", "--min", "eer=0.8").err
-    assert "Choose from: tar@far=0, eer" in cli("diff", "old", "new", "--min", "map=1").refusal
+    assert "choose from: tar@far=0, eer" in cli("diff", "old", "new", "--min", "map=1").refusal
     assert "as in --min map=80" in cli("diff", "old", "new", "--min", "eer").refusal
 
 
@@ -123,7 +123,7 @@ def test_the_command_takes_folders(cli, traded):
     found = json.loads(run.out)
     assert (run.code, found["metric"], found["failures"][0]["value"]) == (1, "hit@1", "<small>")
     assert cli(*command, "--markdown").out.startswith("| map | queries |")
-    assert "Choose from: map, hit@1, mean_rank" in cli(*command, "-m", "mrr").refusal
+    assert "choose from: map, hit@1, mean_rank" in cli(*command, "-m", "mrr").refusal
     Path("new/0.json").unlink()
     assert "Only the old results have dataset <small>" in cli(*command).refusal
 

@@ -163,6 +163,12 @@ def common_metrics(records: list[Record], wanted: Iterable[str] | None = None) -
     return keys_for(wanted, common, "Not every result has")
 
 
+def instead_of(asked: Measure, held: Iterable[str]) -> str:
+    """What to do about a metric that is known, but was not evaluated."""
+    hint = " What papers print as R@K is hit@K." if asked.name.startswith("recall@") else ""
+    return f"Evaluate with -m {asked.name}, or choose from: {', '.join(dict.fromkeys(held))}.{hint}"
+
+
 def keys_for(wanted: Iterable[str], held: list[str], lack: str) -> list[str]:
     """The keys among those held that the wanted names stand for. `lack` opens the refusal."""
     keys, measures = [], [Measure.of_key(key) for key in held]
@@ -174,7 +180,7 @@ def keys_for(wanted: Iterable[str], held: list[str], lack: str) -> list[str]:
             str(each) for each in measures if each.name == asked.name and within(each.scope, asked.scope)
         ]
         if not found:
-            raise InputError(f"{lack} {asked}. {unknown('metric', str(asked), held)}")
+            raise InputError(f"{lack} {asked}. {instead_of(asked, held)}")
         keys += found
     if not keys:
         raise InputError("No metric was asked for. Leave out metrics to get all that the results share.")

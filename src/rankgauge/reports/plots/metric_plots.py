@@ -15,6 +15,7 @@ from rankgauge.reports.plots.kind import Handles, Kind, Orders, Panel, PlotOptio
 from rankgauge.reports.plots.lines import by_seed
 from rankgauge.reports.plots.plot_titles import axis_label, metric_units
 from rankgauge.reports.records import MAIN, Record, by_metric, one_per_result, with_main
+from rankgauge.reports.selection import instead_of
 from rankgauge.reports.statistics.groups import breakdown
 from rankgauge.result import Result
 
@@ -64,7 +65,7 @@ class MetricPlot(Kind):
                 and any(asked.name == name and within(record.scope, asked.scope) for asked in wanted)
             ]
             if not having:
-                missing = unknown("metric", str(wanted[0]), (record.key for record in records))
+                missing = instead_of(wanted[0], (record.key for record in records))
                 raise InputError(f"Not every result has {wanted[0]}. {missing}")
             chosen += having
         for asked in wanted:

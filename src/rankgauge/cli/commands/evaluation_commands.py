@@ -41,7 +41,10 @@ def _evaluate(flags: Flags, build_task: "BuildTask[Flags]") -> None:
     if not is_study(flags):
         run_once(flags, build_task)
     elif isinstance(flags, RunFlags) and flags.save_run:
-        raise InputError("--save-run is for one evaluation, but a pattern stands for many. Name one file.")
+        raise InputError(
+            "--save-run is for one evaluation, but a pattern stands for many. Run the command for each, "
+            "with its files in place of the pattern."
+        )
     else:
         run_study(flags, build_task)
 

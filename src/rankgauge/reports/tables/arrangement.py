@@ -160,7 +160,7 @@ def lengths_need_columns(numbers: list[Record], places: Places) -> bool:
 
 
 def _check_cell(numbers: list[Record]) -> None:
-    check_only_repeats(numbers, "cell", "--rows or --columns")
+    check_only_repeats(numbers, "cell", "--variants, --rows or --columns")
     if numbers[0].is_quoted and len(numbers) > len(group_by(numbers, lambda number: number.member)):
         raise InputError(
             f"The quoted numbers give {numbers[0].key} of {numbers[0].method!r} twice for one cell."

@@ -11,7 +11,7 @@ from rankgauge.arrays.indexing import Selection
 from rankgauge.arrays.ragged import Ragged, offsets, owners
 from rankgauge.corrections.base import CorrectedTiles, Recipe, parts_of
 from rankgauge.errors import InputError, whole_number
-from rankgauge.placement.candidates import listed_keys
+from rankgauge.placement.candidates import for_all_queries, listed_keys
 from rankgauge.placement.list_placer import ListEntries
 from rankgauge.placement.nearest import Nearest
 from rankgauge.placement.runner import Runner
@@ -191,10 +191,10 @@ class TwoStage(Recipe):
         k = min(self.k, max(1, first.shape[1]))
         job, costs = partial(_shortlists_of_block, relevance, k), top_costs(first, relevance, k, queries)
         found, counts = zip(*runner.on(first).map(job, queries, costs), strict=True)
-        lengths = np.zeros(first.shape[0], np.int64)
-        lengths[queries] = np.concatenate([lists.counts for lists in found])
+        lengths = np.concatenate([lists.counts for lists in found])
         items = np.concatenate([lists.items for lists in found])
-        return Ragged.of_runs(lengths, items), ShortlistCounts.sum(counts)
+        shortlists = for_all_queries(Ragged.of_runs(lengths, items), queries, first.shape[0])
+        return shortlists, ShortlistCounts.sum(counts)
 
     def fit(
         self, first: Scores, second: Scores, relevance: Relevance, queries: Array, reach: int, runner: Runner

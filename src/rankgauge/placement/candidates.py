@@ -48,7 +48,7 @@ def listed_keys(scores: Scores, lists: Ragged, runner: Runner) -> Array:
     return np.concatenate(list(runner.on(scores).map(partial(_keys_of_block, lists), rows, costs)))
 
 
-def _for_all_queries(lists: Ragged, queries: Array, count: int) -> Ragged:
+def for_all_queries(lists: Ragged, queries: Array, count: int) -> Ragged:
     """The lists of some rising `queries`, among empty ones for the rest of `count`."""
     counts = np.zeros(count, np.int64)
     counts[queries] = lists.counts
@@ -59,12 +59,12 @@ def among_candidates(scores: Scores, relevance: Relevance, queries: Array, runne
     """The scores of these rising queries for their candidates, and for no other item."""
     assert relevance.candidates is not None
     if isinstance(scores, ScoredLists):
-        lists = _for_all_queries(scores.items.take(queries), queries, scores.shape[0])
+        lists = for_all_queries(scores.items.take(queries), queries, scores.shape[0])
         is_candidate = relevance.candidates.take(owners(lists.counts)).holds(lists.items)
         lists = lists._replace(items=np.where(is_candidate, lists.items, np.int32(ABSENT)))
         return scores.holding(lists, scores.items.take(queries).gathered(scores.item_keys))
     ranked = relevance.judge(queries).not_ignored(relevance.candidates.take(queries))
-    lists = _for_all_queries(ranked, queries, scores.shape[0])
+    lists = for_all_queries(ranked, queries, scores.shape[0])
     scored = ScoredLists(lists, listed_keys(scores, lists, runner), scores.shape[1], units=scores)
     scored.whole = True
     return scored

@@ -119,17 +119,16 @@ def without_gallery(
     Returns the name of each number too. `order` is the tie rule that stands for the gallery order.
     `named_for` may give those of the known names that matter to a query.
     """
-    column_of, columns, first = known.copy(), [], len(known)
-    for run in runs:
-        # Any other item needs only a number that is free in its list, unless two runs must agree on it.
-        # Remembering millions of such names would take most of the time.
-        if len(runs) == 1:
-            found = _known_columns(run, known, named_for)
-            found = np.where(found < 0, np.arange(first, first + len(found), dtype=np.int32), found)
-        else:
-            found = np.fromiter(map(column_of.setdefault, run.items, count(first)), np.int32, len(run.items))
-        columns.append(found)
-        first += len(found)
+    # Any other item needs only a number that is free in its list, unless two runs must agree on it.
+    # Remembering millions of such names would take most of the time.
+    if len(runs) == 1:
+        found = _known_columns(runs[0], known, named_for)
+        columns = [np.where(found < 0, np.arange(len(known), len(known) + len(found), dtype=np.int32), found)]
+    else:
+        column_of, free = known.copy(), count(len(known))
+        columns = [
+            np.fromiter(map(column_of.setdefault, run.items, free), np.int32, len(run.items)) for run in runs
+        ]
     names = _Names([tuple(known), *(run.items for run in runs)])
     numbered = [run.numbered(queries, each, len(names)) for run, each in zip(runs, columns, strict=True)]
     for lists in numbered:

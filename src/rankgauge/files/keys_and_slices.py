@@ -159,11 +159,13 @@ def as_items_of_tokens(entries: dict[str, StoredArray]) -> list[StoredArray]:
 def _one_entry(entries: dict[str, StoredArray], role: Role, path: Path) -> StoredArray:
     if len(entries) == 1:
         return next(iter(entries.values()))
-    are_rows = role == "scores" and all(is_vector(entry.shape) for entry in entries.values())
-    are_items, items = role == "tokens", as_items_of_tokens(entries)
-    rows = items if are_items else _as_one_list(entries, role) if are_rows else []
+    are_items, rows = role == "tokens", []
+    if are_items:
+        rows = as_items_of_tokens(entries)
+    elif role == "scores" and all(is_vector(entry.shape) for entry in entries.values()):
+        rows = _as_one_list(entries, role)
     if not rows:
-        hint = " If each is one item's tokens, give --measure maxsim." if items else ""
+        hint = " If each is one item's tokens, give --measure maxsim." if as_items_of_tokens(entries) else ""
         raise InputError(f"{path} holds several arrays: {listing(entries)}. Choose one as {path}:KEY.{hint}")
     return StoredArray(
         (len(rows),),
